@@ -1,0 +1,26 @@
+use super::params::{EXPIRY, GET, PAYLOAD, WITNESS};
+use super::single;
+use crate::model::error::Result;
+use crate::model::request::Verb;
+use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Spec};
+
+pub struct Cas;
+
+impl Command for Cas {
+    const SPEC: Spec = Spec {
+        name: c"vstate.cas",
+        summary: c"Stores a payload under a new version if the witness holds.",
+        complexity: c"O(N) in the size of the payload; O(1) for a refusal without GET",
+        since: c"0.1.0",
+        arity: -4,
+        flags: c"write deny-oom",
+        acl_categories: c"write string slow",
+        keys: Keys::First,
+        access: Access::ReadWrite,
+        params: &[Param::KEY, WITNESS, PAYLOAD, EXPIRY, GET],
+    };
+
+    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+        single::run(ctx, args, Verb::Cas)
+    }
+}

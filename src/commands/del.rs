@@ -1,0 +1,26 @@
+use super::params::{GET, WITNESS};
+use super::single;
+use crate::model::error::Result;
+use crate::model::request::Verb;
+use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Spec};
+
+pub struct Del;
+
+impl Command for Del {
+    const SPEC: Spec = Spec {
+        name: c"vstate.del",
+        summary: c"Deletes an entry if the witness holds.",
+        complexity: c"O(1) without GET",
+        since: c"0.1.0",
+        arity: -3,
+        flags: c"write fast",
+        acl_categories: c"write string fast",
+        keys: Keys::First,
+        access: Access::ReadDelete,
+        params: &[Param::KEY, WITNESS, GET],
+    };
+
+    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+        single::run(ctx, args, Verb::Del)
+    }
+}

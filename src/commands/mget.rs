@@ -1,0 +1,27 @@
+use crate::model::error::Result;
+use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec};
+
+pub struct Mget;
+
+impl Command for Mget {
+    const SPEC: Spec = Spec {
+        name: c"vstate.mget",
+        summary: c"Atomically returns the versions and the payloads of several entries.",
+        complexity: c"O(N) in the number and size of the payloads",
+        since: c"0.1.0",
+        arity: -2,
+        flags: c"readonly fast",
+        acl_categories: c"read string fast",
+        keys: Keys::All,
+        access: Access::Read,
+        params: &[Param::KEY.repeated()],
+    };
+
+    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+        ctx.reply_array(args.len());
+        for name in args {
+            ctx.reply_entry(ctx.open(name, Purpose::Read).stored().entry().unwrap_or(None));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,26 @@
+use super::params::{EXPIRY, GET, PATCH, WITNESS};
+use super::single;
+use crate::model::error::Result;
+use crate::model::request::Verb;
+use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Spec};
+
+pub struct Patch;
+
+impl Command for Patch {
+    const SPEC: Spec = Spec {
+        name: c"vstate.patch",
+        summary: c"Applies a JSON Merge Patch to an entry if the witness holds.",
+        complexity: c"O(N+M) in the sizes of the stored payload and the patch",
+        since: c"0.1.0",
+        arity: -4,
+        flags: c"write deny-oom",
+        acl_categories: c"write string slow",
+        keys: Keys::First,
+        access: Access::ReadWrite,
+        params: &[Param::KEY, WITNESS, PATCH, EXPIRY, GET],
+    };
+
+    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+        single::run(ctx, args, Verb::Patch)
+    }
+}

@@ -1,0 +1,18 @@
+//! A version: a stamped TSID, 0 for an entry with no usable frame, or a negative digest.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub i64);
+
+impl Version {
+    pub const ZERO: Self = Self(0);
+
+    pub fn digest(stored: &[u8]) -> Self {
+        Self(xxh3_64(stored).cast_signed() | i64::MIN)
+    }
+
+    pub fn is_digest(self) -> bool {
+        self.0 < 0
+    }
+}

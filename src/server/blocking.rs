@@ -1,0 +1,257 @@
+//! Blocks and wakes the clients of `VSTATE.WAIT`.
+//!
+//! String writes don't wake a client that is blocked on a key, so events mark keys, and the
+//! marked keys are read just before the event loop sleeps. No `MULTI`, script or load is under
+//! way then. Blocking on the key still buys `-MOVED` and `-UNBLOCKED` from the server.
+
+use super::context::{Ctx, Global};
+use super::guard::guard;
+use super::info::Stat;
+use super::key::Purpose;
+use super::string::{Arg, Owned};
+use super::{ERR, OK};
+use crate::model::entry::Stored;
+use crate::model::error::{Error, Result};
+use crate::model::step::Step;
+use crate::model::waiters::{Answer, Place, WaiterId, Waiters};
+use libc::{c_char, c_int, c_void};
+use redis_module::raw;
+use std::ptr::null_mut;
+
+/// How long until a key that has left a moving slot is looked at again.
+const MOVING_SLOT_RECHECK_MS: i64 = 100;
+
+#[derive(Default)]
+struct State {
+    waiters: Waiters<*mut raw::RedisModuleBlockedClient>,
+    /// The event loop is past the look at marked keys, and will sleep unless it is roused.
+    dozing: bool,
+}
+
+/// Unset, and subscribed to nothing, until the first wait: a subscription taxes every write.
+static STATE: Global<State> = Global::new();
+
+pub(super) fn stop() {
+    STATE.replace(None);
+}
+
+pub(super) fn mark_all() {
+    mark(Waiters::mark_all);
+}
+
+impl Ctx {
+    pub fn can_block(&self) -> bool {
+        !self.has_flag(
+            raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
+                | raw::REDISMODULE_CTX_FLAGS_MULTI
+                | raw::REDISMODULE_CTX_FLAGS_LUA,
+        )
+    }
+
+    /// Blocks the client while `check` holds on `key`, which expires at `deadline`.
+    pub fn block(
+        &mut self,
+        key: &Arg,
+        check: &Step<'_>,
+        deadline: Option<i64>,
+        timeout_ms: i64,
+    ) -> Result<()> {
+        if STATE.with(|_| ()).is_none() {
+            subscribe(self)?;
+            STATE.replace(Some(State::default()));
+        }
+        let id = STATE.with(|state| state.waiters.next_id()).ok_or(Error::Internal)?;
+        let place = Place { db: self.db(), key: key.as_ref().into() };
+        // SAFETY: the context is that of a command that may block, and the server retains the one
+        // key. The data is a number, and is never dereferenced.
+        let client = unsafe {
+            api!(RedisModule_BlockClientOnKeys)(
+                self.raw(),
+                Some(on_key_ready),
+                Some(on_timeout_or_wake),
+                Some(on_released),
+                // The server adds its own reading of the clock, which must not overflow.
+                timeout_ms.min(i64::MAX / 2),
+                &mut key.raw(),
+                1,
+                std::ptr::without_provenance_mut(id),
+            )
+        };
+        change_waiters(|waiters| waiters.add(id, client, place, check, deadline));
+        Ok(())
+    }
+
+    pub fn reply_answer(&self, answer: &Answer) {
+        match answer {
+            Answer::Outcome(outcome) => self.reply_outcome(outcome),
+            Answer::WrongType => self.reply_error(&Error::WrongType),
+        }
+    }
+
+    fn waiter(&self) -> WaiterId {
+        // SAFETY: only the callbacks of a blocked client call this, with their own context.
+        unsafe { api!(RedisModule_GetBlockedClientPrivateData)(self.raw()) }.addr()
+    }
+
+    /// Reads a key that is due, and wakes those whose witness it no longer bears out.
+    fn look(&mut self, place: &Place) {
+        let name = Owned::new(&place.key);
+        // SAFETY: the context is an event's, whose client is a temporary one.
+        unsafe { api!(RedisModule_SelectDb)(self.raw(), place.db) };
+        let missing = matches!(self.open(&name, Purpose::Watch).stored(), Stored::Missing);
+        if missing && self.is_elsewhere(&name) {
+            // The entry may well exist on another node. The server will send `-MOVED` when the
+            // slot has gone there; if the move is called off, no event tells.
+            let again = self.now_ms().saturating_add(MOVING_SLOT_RECHECK_MS);
+            STATE.with(|state| state.waiters.look_at(place, Some(again)));
+            return;
+        }
+        let key = self.open(&name, Purpose::Watch);
+        let (deadline, settings) = (key.deadline(), self.settings());
+        let woken = STATE.with(|state| {
+            state.waiters.look_at(place, deadline);
+            state.waiters.settle(place, key.stored(), &settings)
+        });
+        drop(key);
+        for client in woken.unwrap_or_default() {
+            // SAFETY: a handle lives until `on_released`, which removes its waiter and can't run
+            // before this callback returns. One that is already unblocked is ignored.
+            unsafe { api!(RedisModule_UnblockClient)(client, null_mut()) };
+        }
+    }
+}
+
+fn subscribe(ctx: &Ctx) -> Result<()> {
+    let events: [(u64, raw::RedisModuleEventCallback); 4] = [
+        (raw::REDISMODULE_EVENT_EVENTLOOP, Some(on_event_loop)),
+        (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_dataset_event)),
+        (raw::REDISMODULE_EVENT_SWAPDB, Some(on_dataset_event)),
+        (raw::REDISMODULE_EVENT_LOADING, Some(on_dataset_event)),
+    ];
+    // SAFETY: the context is live, and the server drops the subscriptions when it unloads.
+    let subscribed = unsafe {
+        // The server's own list, so that types newer than this build are covered.
+        let types = api!(RedisModule_GetKeyspaceNotificationFlagsAll)() & !REDUNDANT_EVENTS;
+        events.into_iter().all(|(id, callback)| {
+            api!(RedisModule_SubscribeToServerEvent)(
+                ctx.raw(),
+                raw::RedisModuleEvent { id, dataver: 1 },
+                callback,
+            ) == OK
+        }) && api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), types, Some(on_key_event))
+            == OK
+    };
+    subscribed.then_some(()).ok_or(Error::Internal)
+}
+
+/// Events that change nothing, or that always come with another. Each would cost a callback.
+const REDUNDANT_EVENTS: c_int = raw::REDISMODULE_NOTIFY_KEY_MISS
+    | raw::REDISMODULE_NOTIFY_LOADED
+    | raw::REDISMODULE_NOTIFY_OVERWRITTEN
+    | raw::REDISMODULE_NOTIFY_TYPE_CHANGED;
+
+fn change_waiters(change: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>)) {
+    STATE.with(|state| {
+        change(&mut state.waiters);
+        Stat::Waiters.set(state.waiters.count() as u64);
+    });
+}
+
+fn mark(mark: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>) -> bool) {
+    if STATE.with(|state| mark(&mut state.waiters) && std::mem::take(&mut state.dozing))
+        == Some(true)
+    {
+        // Any callback rouses the loop. `free(NULL)` does nothing, and unlike a function of this
+        // library it is still there if the module is unloaded first.
+        // SAFETY: the server calls the function once, with the null pointer.
+        unsafe { api!(RedisModule_EventLoopAddOneShot)(Some(libc::free), null_mut()) };
+    }
+}
+
+unsafe extern "C" fn on_key_event(
+    ctx: *mut raw::RedisModuleCtx,
+    _type: c_int,
+    _event: *const c_char,
+    key: *mut raw::RedisModuleString,
+) -> c_int {
+    if Stat::Waiters.get() > 0 {
+        // SAFETY: the server passes this event's context and key.
+        let (ctx, keys) = unsafe { (Ctx::new(ctx), Arg::slice(&key, 1)) };
+        guard(|| {
+            for key in keys {
+                let (db, key) = (ctx.db(), key.as_ref());
+                mark(|waiters| waiters.mark(db, key));
+            }
+        });
+    }
+    OK
+}
+
+extern "C" fn on_dataset_event(
+    _: *mut raw::RedisModuleCtx,
+    _: raw::RedisModuleEvent,
+    _: u64,
+    _: *mut c_void,
+) {
+    guard(mark_all);
+}
+
+unsafe extern "C" fn on_event_loop(
+    ctx: *mut raw::RedisModuleCtx,
+    _: raw::RedisModuleEvent,
+    phase: u64,
+    _: *mut c_void,
+) {
+    // SAFETY: the server passes this event's context.
+    let mut ctx = unsafe { Ctx::new(ctx) };
+    guard(|| {
+        let dozing = phase == raw::REDISMODULE_SUBEVENT_EVENTLOOP_BEFORE_SLEEP;
+        STATE.with(|state| state.dozing = dozing);
+        if dozing && Stat::Waiters.get() > 0 {
+            let now_ms = ctx.now_ms();
+            let due = STATE.with(|state| state.waiters.take_due(now_ms));
+            due.iter().flatten().for_each(|place| ctx.look(place));
+        }
+    });
+}
+
+/// The server also comes here for `UnblockClient` and `CLIENT UNBLOCK`. The latter can be in the
+/// middle of a `MULTI`, so this gives the answer that was found earlier and never reads the key.
+unsafe extern "C" fn on_timeout_or_wake(
+    ctx: *mut raw::RedisModuleCtx,
+    _: *mut *mut raw::RedisModuleString,
+    _: c_int,
+) -> c_int {
+    // SAFETY: the server passes the blocked client's context.
+    let ctx = unsafe { Ctx::new(ctx) };
+    guard(|| {
+        let id = ctx.waiter();
+        match STATE.with(|state| state.waiters.answer(id)).flatten() {
+            Some(answer) => ctx.reply_answer(&answer),
+            None => ctx.reply_nil(),
+        }
+    });
+    OK
+}
+
+/// Runs between commands, when the key has become a list or the like. `ERR` keeps the client blocked.
+unsafe extern "C" fn on_key_ready(
+    ctx: *mut raw::RedisModuleCtx,
+    _: *mut *mut raw::RedisModuleString,
+    _: c_int,
+) -> c_int {
+    // SAFETY: the server passes the blocked client's context.
+    let ctx = unsafe { Ctx::new(ctx) };
+    let served = guard(|| {
+        let id = ctx.waiter();
+        let (place, check) = STATE.with(|state| state.waiters.request(id))??;
+        let key = ctx.open(&Owned::new(&place.key), Purpose::Watch);
+        Answer::of(&check, key.stored(), &ctx.settings()).map(|answer| ctx.reply_answer(&answer))
+    });
+    if served.flatten().is_some() { OK } else { ERR }
+}
+
+/// Runs once for every wait, however it ended.
+extern "C" fn on_released(_: *mut raw::RedisModuleCtx, id: *mut c_void) {
+    guard(|| change_waiters(|waiters| waiters.remove(id.addr())));
+}

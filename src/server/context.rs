@@ -1,0 +1,64 @@
+//! The context of one callback, and state that lives between callbacks.
+
+use libc::c_int;
+use redis_module::raw;
+use std::cell::RefCell;
+
+/// Reads borrow it and writes need it exclusively, so no borrowed value outlives a write.
+pub struct Ctx(*mut raw::RedisModuleCtx);
+
+impl Ctx {
+    /// # Safety
+    /// `raw` must be the context of the running callback, and the result must not outlive that.
+    pub(super) unsafe fn new(raw: *mut raw::RedisModuleCtx) -> Self {
+        Self(raw)
+    }
+
+    pub(super) fn raw(&self) -> *mut raw::RedisModuleCtx {
+        self.0
+    }
+
+    /// The wall clock in Unix milliseconds: from Redis 7.2, the reading that native commands use.
+    pub fn now_ms(&self) -> i64 {
+        // SAFETY: the API table is written only while loading, and neither call takes arguments.
+        unsafe {
+            match raw::RedisModule_CachedMicroseconds {
+                Some(cached) => cached() / 1000,
+                None => api!(RedisModule_Milliseconds)(),
+            }
+        }
+    }
+
+    /// Whether any of these `REDISMODULE_CTX_FLAGS_*` is set.
+    pub(super) fn has_flag(&self, flags: u32) -> bool {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetContextFlags)(self.0) & flags as c_int != 0 }
+    }
+
+    pub(super) fn db(&self) -> i32 {
+        // SAFETY: the context is live, and every context that vstate gets has a client.
+        unsafe { api!(RedisModule_GetSelectedDb)(self.0) }
+    }
+}
+
+/// State that only callbacks touch, which the server runs one at a time.
+pub(super) struct Global<T>(RefCell<Option<T>>);
+
+// SAFETY: vstate starts no thread, and the server holds its global lock around every callback
+// that reaches a `Global`.
+unsafe impl<T> Sync for Global<T> {}
+
+impl<T> Global<T> {
+    pub const fn new() -> Self {
+        Self(RefCell::new(None))
+    }
+
+    pub fn replace(&self, value: Option<T>) -> Option<T> {
+        self.0.replace(value)
+    }
+
+    /// `None` while unset. `visit` must not call the server, which may call back.
+    pub fn with<R>(&self, visit: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.0.borrow_mut().as_mut().map(visit)
+    }
+}

@@ -1,0 +1,81 @@
+//! The server's strings.
+
+use redis_module::raw;
+use std::ptr::null_mut;
+
+/// A string that the server keeps alive for as long as it is borrowed.
+#[repr(transparent)]
+pub struct Arg(*mut raw::RedisModuleString);
+
+impl Arg {
+    /// # Safety
+    /// `first` must point to `count` strings, at least one, that stay alive and unchanged for `'a`.
+    pub(super) unsafe fn slice<'a>(
+        first: *const *mut raw::RedisModuleString,
+        count: usize,
+    ) -> &'a [Self] {
+        // SAFETY: `Arg` is a transparent wrapper, and the caller vouches for the rest.
+        unsafe { std::slice::from_raw_parts(first.cast(), count) }
+    }
+
+    pub(super) fn raw(&self) -> *mut raw::RedisModuleString {
+        self.0
+    }
+}
+
+impl AsRef<[u8]> for Arg {
+    fn as_ref(&self) -> &[u8] {
+        let mut len = 0;
+        // SAFETY: the string is alive while `self` is, and its buffer is never null.
+        unsafe {
+            let start = api!(RedisModule_StringPtrLen)(self.0, &mut len);
+            std::slice::from_raw_parts(start.cast(), len)
+        }
+    }
+}
+
+/// A string that the module owns.
+#[repr(transparent)]
+pub struct Owned(Arg);
+
+impl Owned {
+    pub fn new(bytes: &[u8]) -> Self {
+        // SAFETY: the bytes are copied, and a null context makes a string that no callback owns.
+        unsafe {
+            Self::adopt(api!(RedisModule_CreateString)(
+                null_mut(),
+                bytes.as_ptr().cast(),
+                bytes.len(),
+            ))
+        }
+    }
+
+    /// # Safety
+    /// `string` must be a live string whose reference the caller gives up.
+    pub unsafe fn adopt(string: *mut raw::RedisModuleString) -> Self {
+        Self(Arg(string))
+    }
+}
+
+impl std::ops::Deref for Owned {
+    type Target = Arg;
+
+    fn deref(&self) -> &Arg {
+        &self.0
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that was adopted, and automatic memory is never turned on.
+        unsafe { api!(RedisModule_FreeString)(null_mut(), self.raw()) }
+    }
+}
+
+/// Joins pieces with one copy, and for small values with no allocation.
+pub fn joined<R>(parts: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
+    let mut buffer = smallvec::SmallVec::<[u8; 8192]>::new();
+    buffer.reserve_exact(parts.iter().map(|part| part.len()).sum());
+    parts.iter().for_each(|part| buffer.extend_from_slice(part));
+    consume(&buffer)
+}

@@ -1,0 +1,64 @@
+use std::io::{Read, Write, copy};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
+
+/// A loopback proxy that can lose a reply: the command runs, and its caller sees a closed socket.
+pub struct Proxy {
+    pub port: u16,
+    flags: Arc<Flags>,
+}
+
+#[derive(Default)]
+struct Flags {
+    drop_reply: AtomicBool,
+    closed: AtomicBool,
+}
+
+impl Proxy {
+    pub fn to(server_port: u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { port: listener.local_addr().unwrap().port(), flags: Arc::default() };
+        let flags = proxy.flags.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().take_while(|_| !flags.closed.load(SeqCst)) {
+                if let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) {
+                    relay(client, server, flags.clone());
+                }
+            }
+        });
+        proxy
+    }
+
+    pub fn drop_next_reply(&self) {
+        self.flags.drop_reply.store(true, SeqCst);
+    }
+}
+
+fn relay(client: TcpStream, server: TcpStream, flags: Arc<Flags>) {
+    let (client, server) = (Arc::new(client), Arc::new(server));
+    let (from, to) = (client.clone(), server.clone());
+    thread::spawn(move || {
+        let _ = copy(&mut &*from, &mut &*to);
+        let _ = to.shutdown(Shutdown::Both);
+    });
+    thread::spawn(move || {
+        let mut buffer = [0; 16384];
+        while let Ok(len @ 1..) = (&*server).read(&mut buffer) {
+            if flags.drop_reply.swap(false, SeqCst) || (&*client).write_all(&buffer[..len]).is_err()
+            {
+                break;
+            }
+        }
+        let _ = client.shutdown(Shutdown::Both);
+    });
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.flags.closed.store(true, SeqCst);
+        // Ends the blocking `accept`.
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
