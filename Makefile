@@ -20,7 +20,6 @@ demo: ## Play a race, a retry and an adoption against a throwaway server
 	@scripts/demo "$(SERVER)"
 
 test: build ## Run the tests (SERVER; ONLY filters by name)
-	@scripts/need faketime
 	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
 
 lint: ## Check formatting and lints

@@ -1,1 +1,30 @@
+//! The suite that runs on every supported server: a file per concern.
 
+mod acl;
+mod bad_input;
+mod commands;
+mod concurrency;
+mod config;
+mod count;
+mod docs;
+mod environment;
+mod frames;
+mod index;
+mod legacy;
+mod lua_cas;
+mod metadata;
+mod native;
+mod once;
+mod patch;
+mod replication;
+mod stamps;
+mod txn;
+mod txn_atomicity;
+mod wait;
+mod wait_endings;
+
+/// A file under `tests/fixtures`, as JSON.
+fn fixture(name: &str) -> serde_json::Value {
+    let path = testkit::project_path("tests/fixtures").join(name);
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}

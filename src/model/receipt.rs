@@ -79,7 +79,8 @@ mod tests {
             prop_assert_eq!(decode(&receipt, Fingerprint(hash), steps), Some(numbers));
             prop_assert_eq!(decode(&receipt, Fingerprint(hash ^ 1), steps), None);
             prop_assert_eq!(decode(&receipt, Fingerprint(hash), steps + 1), None);
-            prop_assert_eq!(decode(&receipt, Fingerprint(hash), steps - 1), None);
+            // A transaction has at least one step.
+            prop_assert!((1..steps).all(|fewer| decode(&receipt, Fingerprint(hash), fewer).is_none()));
         }
     }
 }

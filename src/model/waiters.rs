@@ -90,13 +90,13 @@ impl<C: Copy> Waiters<C> {
         client: C,
         place: Place,
         check: &Step<'_>,
-        deadline: Option<i64>,
+        look_at: Option<i64>,
     ) {
         let question = (check.witness, check.get);
         let watched =
             self.watched.entry(place.db).or_default().entry(place.key.clone()).or_default();
         watched.questions.entry(question).or_default().insert(id);
-        self.look_at(&place, deadline);
+        self.look_at(&place, look_at);
         self.waiters.insert(id, Waiter { client, place, question, answer: None });
     }
 

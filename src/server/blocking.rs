@@ -9,21 +9,30 @@ use super::guard::guard;
 use super::info::Stat;
 use super::key::Purpose;
 use super::string::{Arg, Owned};
-use super::{ERR, OK};
+use super::{ERR, OK, events};
 use crate::model::entry::Stored;
 use crate::model::error::{Error, Result};
 use crate::model::step::Step;
 use crate::model::waiters::{Answer, Place, WaiterId, Waiters};
-use libc::{c_char, c_int, c_void};
+use crate::model::witness::Witness;
+use libc::{c_int, c_void};
 use redis_module::raw;
 use std::ptr::null_mut;
 
-/// How long until a key that has left a moving slot is looked at again.
-const MOVING_SLOT_RECHECK_MS: i64 = 100;
+/// How long until a missing key is looked at again, where no event would tell of its return.
+const RECHECK_MS: i64 = 100;
 
-#[derive(Default)]
+/// Which changes the subscribed events tell of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Coverage {
+    Full,
+    /// Not a new deadline, nor a key that `RENAME`, `RESTORE`, `COPY` or `MOVE` creates.
+    NoArrivals,
+}
+
 struct State {
     waiters: Waiters<*mut raw::RedisModuleBlockedClient>,
+    coverage: Coverage,
     /// The event loop is past the look at marked keys, and will sleep unless it is roused.
     dozing: bool,
 }
@@ -37,6 +46,23 @@ pub(super) fn stop() {
 
 pub(super) fn mark_all() {
     mark(Waiters::mark_all);
+}
+
+pub(super) fn mark_key(db: i32, key: &[u8]) {
+    mark(|waiters| waiters.mark(db, key));
+}
+
+pub(super) fn before_sleep(ctx: &mut Ctx) {
+    let now_ms = ctx.now_ms();
+    let due = STATE.with(|state| {
+        state.dozing = true;
+        state.waiters.take_due(now_ms)
+    });
+    due.iter().flatten().for_each(|place| ctx.look(place));
+}
+
+pub(super) fn after_sleep() {
+    STATE.with(|state| state.dozing = false);
 }
 
 impl Ctx {
@@ -57,8 +83,8 @@ impl Ctx {
         timeout_ms: i64,
     ) -> Result<()> {
         if STATE.with(|_| ()).is_none() {
-            subscribe(self)?;
-            STATE.replace(Some(State::default()));
+            let coverage = events::subscribe(self).ok_or(Error::Internal)?;
+            STATE.replace(Some(State { waiters: Waiters::default(), coverage, dozing: false }));
         }
         let id = STATE.with(|state| state.waiters.next_id()).ok_or(Error::Internal)?;
         let place = Place { db: self.db(), key: key.as_ref().into() };
@@ -77,7 +103,8 @@ impl Ctx {
                 std::ptr::without_provenance_mut(id),
             )
         };
-        change_waiters(|waiters| waiters.add(id, client, place, check, deadline));
+        let look_at = self.next_look(check.witness == Witness::Absent, deadline);
+        change_waiters(|waiters| waiters.add(id, client, place, check, look_at));
         Ok(())
     }
 
@@ -93,23 +120,28 @@ impl Ctx {
         unsafe { api!(RedisModule_GetBlockedClientPrivateData)(self.raw()) }.addr()
     }
 
+    /// When a key is due even if no event marks it.
+    fn next_look(&self, missing: bool, deadline: Option<i64>) -> Option<i64> {
+        let blind = missing && STATE.with(|state| state.coverage) == Some(Coverage::NoArrivals);
+        if blind { Some(self.now_ms().saturating_add(RECHECK_MS)) } else { deadline }
+    }
+
     /// Reads a key that is due, and wakes those whose witness it no longer bears out.
     fn look(&mut self, place: &Place) {
         let name = Owned::new(&place.key);
-        // SAFETY: the context is an event's, whose client is a temporary one.
-        unsafe { api!(RedisModule_SelectDb)(self.raw(), place.db) };
+        self.select(place.db);
         let missing = matches!(self.open(&name, Purpose::Watch).stored(), Stored::Missing);
         if missing && self.is_elsewhere(&name) {
             // The entry may well exist on another node. The server will send `-MOVED` when the
             // slot has gone there; if the move is called off, no event tells.
-            let again = self.now_ms().saturating_add(MOVING_SLOT_RECHECK_MS);
+            let again = self.now_ms().saturating_add(RECHECK_MS);
             STATE.with(|state| state.waiters.look_at(place, Some(again)));
             return;
         }
         let key = self.open(&name, Purpose::Watch);
-        let (deadline, settings) = (key.deadline(), self.settings());
+        let (look_at, settings) = (self.next_look(missing, key.deadline()), self.settings());
         let woken = STATE.with(|state| {
-            state.waiters.look_at(place, deadline);
+            state.waiters.look_at(place, look_at);
             state.waiters.settle(place, key.stored(), &settings)
         });
         drop(key);
@@ -120,35 +152,6 @@ impl Ctx {
         }
     }
 }
-
-fn subscribe(ctx: &Ctx) -> Result<()> {
-    let events: [(u64, raw::RedisModuleEventCallback); 4] = [
-        (raw::REDISMODULE_EVENT_EVENTLOOP, Some(on_event_loop)),
-        (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_dataset_event)),
-        (raw::REDISMODULE_EVENT_SWAPDB, Some(on_dataset_event)),
-        (raw::REDISMODULE_EVENT_LOADING, Some(on_dataset_event)),
-    ];
-    // SAFETY: the context is live, and the server drops the subscriptions when it unloads.
-    let subscribed = unsafe {
-        // The server's own list, so that types newer than this build are covered.
-        let types = api!(RedisModule_GetKeyspaceNotificationFlagsAll)() & !REDUNDANT_EVENTS;
-        events.into_iter().all(|(id, callback)| {
-            api!(RedisModule_SubscribeToServerEvent)(
-                ctx.raw(),
-                raw::RedisModuleEvent { id, dataver: 1 },
-                callback,
-            ) == OK
-        }) && api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), types, Some(on_key_event))
-            == OK
-    };
-    subscribed.then_some(()).ok_or(Error::Internal)
-}
-
-/// Events that change nothing, or that always come with another. Each would cost a callback.
-const REDUNDANT_EVENTS: c_int = raw::REDISMODULE_NOTIFY_KEY_MISS
-    | raw::REDISMODULE_NOTIFY_LOADED
-    | raw::REDISMODULE_NOTIFY_OVERWRITTEN
-    | raw::REDISMODULE_NOTIFY_TYPE_CHANGED;
 
 fn change_waiters(change: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>)) {
     STATE.with(|state| {
@@ -166,53 +169,6 @@ fn mark(mark: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>) -> b
         // SAFETY: the server calls the function once, with the null pointer.
         unsafe { api!(RedisModule_EventLoopAddOneShot)(Some(libc::free), null_mut()) };
     }
-}
-
-unsafe extern "C" fn on_key_event(
-    ctx: *mut raw::RedisModuleCtx,
-    _type: c_int,
-    _event: *const c_char,
-    key: *mut raw::RedisModuleString,
-) -> c_int {
-    if Stat::Waiters.get() > 0 {
-        // SAFETY: the server passes this event's context and key.
-        let (ctx, keys) = unsafe { (Ctx::new(ctx), Arg::slice(&key, 1)) };
-        guard(|| {
-            for key in keys {
-                let (db, key) = (ctx.db(), key.as_ref());
-                mark(|waiters| waiters.mark(db, key));
-            }
-        });
-    }
-    OK
-}
-
-extern "C" fn on_dataset_event(
-    _: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    _: u64,
-    _: *mut c_void,
-) {
-    guard(mark_all);
-}
-
-unsafe extern "C" fn on_event_loop(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    phase: u64,
-    _: *mut c_void,
-) {
-    // SAFETY: the server passes this event's context.
-    let mut ctx = unsafe { Ctx::new(ctx) };
-    guard(|| {
-        let dozing = phase == raw::REDISMODULE_SUBEVENT_EVENTLOOP_BEFORE_SLEEP;
-        STATE.with(|state| state.dozing = dozing);
-        if dozing && Stat::Waiters.get() > 0 {
-            let now_ms = ctx.now_ms();
-            let due = STATE.with(|state| state.waiters.take_due(now_ms));
-            due.iter().flatten().for_each(|place| ctx.look(place));
-        }
-    });
 }
 
 /// The server also comes here for `UnblockClient` and `CLIENT UNBLOCK`. The latter can be in the

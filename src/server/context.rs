@@ -35,6 +35,27 @@ impl Ctx {
         unsafe { api!(RedisModule_GetContextFlags)(self.0) & flags as c_int != 0 }
     }
 
+    pub(super) fn is_valkey(&self) -> bool {
+        // SAFETY: the context is live, and the info is freed once, after its only use.
+        unsafe {
+            let info = api!(RedisModule_GetServerInfo)(self.0, c"server".as_ptr());
+            let version = api!(RedisModule_ServerInfoGetFieldC)(info, c"valkey_version".as_ptr());
+            api!(RedisModule_FreeServerInfo)(self.0, info);
+            !version.is_null()
+        }
+    }
+
+    pub(super) fn has_several_databases(&self) -> bool {
+        let selected = self.db();
+        self.select(1) && self.select(selected)
+    }
+
+    /// False if there is no such database.
+    pub(super) fn select(&self, db: i32) -> bool {
+        // SAFETY: the context is live, and the server checks the number.
+        unsafe { api!(RedisModule_SelectDb)(self.0, db) == super::OK }
+    }
+
     pub(super) fn db(&self) -> i32 {
         // SAFETY: the context is live, and every context that vstate gets has a client.
         unsafe { api!(RedisModule_GetSelectedDb)(self.0) }

@@ -83,7 +83,8 @@ impl Key<'_> {
 
     /// When the key expires, in Unix milliseconds.
     pub fn deadline(&self) -> Option<i64> {
-        let handle = self.handle?.as_ptr();
+        // Redis 8.8 crashes if it is asked about a missing key.
+        let handle = self.handle.filter(|_| !matches!(self.stored, Stored::Missing))?.as_ptr();
         // SAFETY: the handle is open, and the API table is written only while loading.
         unsafe {
             if let Some(absolute) = raw::RedisModule_GetAbsExpire {

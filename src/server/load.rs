@@ -39,8 +39,7 @@ pub fn unload() -> c_int {
 }
 
 fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'static CStr> {
-    // SAFETY: the API table is filled, and the function takes no arguments.
-    if unsafe { raw::RedisModule_GetServerVersion.map(|version| version()) } < Some(OLDEST_SERVER) {
+    if server_version() < Some(OLDEST_SERVER) {
         return Err(c"not loaded: it needs Redis 7.0 or later, or Valkey");
     }
     if argc > 0 {
@@ -57,7 +56,7 @@ fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'stat
     // server would give up `repl-diskless-load swapdb`.
     let mut options = raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED
         | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
-    if is_valkey(ctx) {
+    if ctx.is_valkey() {
         options |= VALKEY_HANDLE_ATOMIC_SLOT_MIGRATION;
     }
     // SAFETY: the context is the load's.
@@ -80,13 +79,7 @@ fn module_version() -> c_int {
     parts.fold(0, |version, part| version * 100 + part.parse().unwrap_or(0))
 }
 
-fn is_valkey(ctx: &Ctx) -> bool {
-    // SAFETY: the context is live, and the info is freed once, after its only use.
-    unsafe {
-        let info = api!(RedisModule_GetServerInfo)(ctx.raw(), c"server".as_ptr());
-        let found =
-            !api!(RedisModule_ServerInfoGetFieldC)(info, c"valkey_version".as_ptr()).is_null();
-        api!(RedisModule_FreeServerInfo)(ctx.raw(), info);
-        found
-    }
+pub(super) fn server_version() -> Option<c_int> {
+    // SAFETY: the API table is filled, and the function takes no arguments.
+    unsafe { raw::RedisModule_GetServerVersion.map(|version| version()) }
 }

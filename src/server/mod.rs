@@ -14,6 +14,7 @@ mod blocking;
 mod commit;
 mod config;
 mod context;
+mod events;
 mod guard;
 mod info;
 mod key;

@@ -18,6 +18,12 @@ impl Arg {
         unsafe { std::slice::from_raw_parts(first.cast(), count) }
     }
 
+    /// # Safety
+    /// `string` must stay alive and unchanged for as long as the result.
+    pub(super) unsafe fn borrow(string: *mut raw::RedisModuleString) -> Self {
+        Self(string)
+    }
+
     pub(super) fn raw(&self) -> *mut raw::RedisModuleString {
         self.0
     }

@@ -45,6 +45,8 @@ pub struct Launch {
     pub module: Option<PathBuf>,
     pub config: String,
     pub sentinel: bool,
+    /// Seconds to add to the server's wall clock.
+    pub clock_shift_s: i64,
 }
 
 impl Launch {
@@ -55,6 +57,7 @@ impl Launch {
             module: Some(module_path().to_owned()),
             config: config.to_owned(),
             sentinel: false,
+            clock_shift_s: 0,
         }
     }
 
@@ -161,10 +164,20 @@ impl Server {
         self.child.take().unwrap().wait().unwrap().success()
     }
 
+    fn build_clock(&self, shift_s: i64) -> PathBuf {
+        let library = self.path("shifted_clock.so");
+        let built = Command::new("cc")
+            .args(["-shared", "-fPIC", "-Wall", "-Werror", &format!("-DSHIFT={shift_s}"), "-o"])
+            .args([&library, &project_path("tests/support/shifted_clock.c")])
+            .status();
+        assert!(built.unwrap().success());
+        library
+    }
+
     /// Kills the server if it runs, and starts it on the same port and files.
     pub fn restart(&mut self) {
         self.kill();
-        let Launch { command, module, config, sentinel } = &self.launch;
+        let Launch { command, module, config, sentinel, clock_shift_s } = &self.launch;
         let mut text = format!("bind 127.0.0.1\nport {}\n", self.port);
         if !sentinel {
             text += "save \"\"\nrepl-diskless-sync-delay 0\n";
@@ -172,6 +185,11 @@ impl Server {
         if let Some(module) = module {
             text += &format!("loadmodule \"{}\"\n", module.display());
         }
+        let preload = (*clock_shift_s != 0).then(|| {
+            // That thread sleeps until a time on the shifted clock, so it would spin.
+            text += "jemalloc-bg-thread no\n";
+            ("LD_PRELOAD", self.build_clock(*clock_shift_s))
+        });
         std::fs::write(self.path("server.conf"), text + config + "\n").unwrap();
         let log = std::fs::File::options()
             .append(true)
@@ -182,6 +200,7 @@ impl Server {
             .args(&command[1..])
             .arg(self.path("server.conf"))
             .args(sentinel.then_some("--sentinel"))
+            .envs(preload)
             .current_dir(self.dir.path())
             .stdout(log.try_clone().unwrap())
             .stderr(log)

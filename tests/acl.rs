@@ -1,0 +1,64 @@
+//! Key patterns and categories.
+
+use testkit::{Client, Server, run};
+
+const READS: [&str; 4] = ["GET k", "MGET k", "CHECK k ANY", "WAIT k 1 1"];
+const WRITES: [&str; 5] =
+    ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "DEL k ANY", "TXN 1 k CHECK ANY"];
+
+fn user(server: &Server, rules: &str) -> Client {
+    let mut c = server.client();
+    assert_eq!(run!(c, "ACL SETUSER u reset on nopass", rules), "+OK");
+    assert_eq!(run!(c, "AUTH u x"), "+OK");
+    c
+}
+
+/// The commands that a user with these rules may run.
+fn allowed(server: &Server, rules: &str) -> Vec<&'static str> {
+    let mut c = user(server, rules);
+    let permitted = |command: &&str| {
+        let reply = run!(c, format!("VSTATE.{command}"));
+        assert_eq!(reply.is_error(""), reply.is_error("NOPERM"), "{reply}");
+        !reply.is_error("")
+    };
+    READS.into_iter().chain(WRITES).filter(permitted).collect()
+}
+
+#[test]
+fn key_permissions_follow_what_a_command_reveals_and_changes() {
+    let server = Server::start();
+    assert_eq!(allowed(&server, "+@all ~k").len(), 9);
+    assert_eq!(allowed(&server, "+@all ~other"), [""; 0]);
+    assert_eq!(allowed(&server, "+@all %R~k"), READS);
+    assert_eq!(allowed(&server, "+@all %W~k"), ["SET k {}"]);
+    assert_eq!(allowed(&server, "+vstate.cas ~k"), ["CAS k ANY {}"]);
+}
+
+#[test]
+fn categories_apply_from_redis_7_2() {
+    let server = Server::start();
+    if server.redis_version() >= (7, 2) {
+        assert_eq!(allowed(&server, "+@read ~*"), READS);
+        assert_eq!(allowed(&server, "+@write ~*"), WRITES);
+        assert_eq!(allowed(&server, "+@all -@write ~*"), READS);
+        assert_eq!(allowed(&server, "+@blocking ~*"), ["WAIT k 1 1"]);
+        assert_eq!(allowed(&server, "+@string ~*").len(), 9);
+    } else {
+        assert_eq!(allowed(&server, "+@read +@write ~*"), [""; 0]);
+        assert_eq!(allowed(&server, "+@all -@write ~*").len(), 9);
+    }
+    let by_name = "+@all -@write -vstate.set -vstate.cas -vstate.patch -vstate.del -vstate.txn ~*";
+    assert_eq!(allowed(&server, by_name), READS);
+}
+
+#[test]
+fn every_key_of_a_multi_key_command_is_checked() {
+    let server = Server::start();
+    let mut c = user(&server, "+vstate.txn +vstate.mget ~ok:* %R~read-only");
+    for keys in ["no ok:b ok:c", "ok:a no ok:c", "ok:a ok:b no", "ok:a read-only ok:c"] {
+        run!(c, "VSTATE.TXN 3", keys, "CAS ANY {} CHECK ANY COUNT f").assert_error("NOPERM");
+    }
+    run!(c, "VSTATE.MGET ok:a no").assert_error("NOPERM");
+    assert_eq!(run!(server.client(), "DBSIZE"), ":0");
+    assert_eq!(run!(c, "VSTATE.TXN 3 ok:a ok:b ok:c CAS ANY {} CHECK ANY COUNT f")[0], "OK");
+}

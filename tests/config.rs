@@ -1,0 +1,85 @@
+//! Configs and `INFO vstate`.
+
+use testkit::{Server, run};
+
+#[test]
+fn configs_have_defaults_and_survive_a_rewrite() {
+    let mut server = Server::start();
+    let mut c = server.client();
+    let configs = [
+        ("max-payload", "67108864", "1048576", "0"),
+        ("validate", "shape", "json", "yes"),
+        ("legacy", "zero", "digest", "1"),
+    ];
+    for (name, default, other, invalid) in configs {
+        let name = format!("vstate.{name}");
+        run!(c, "CONFIG SET", name, invalid).assert_error("ERR");
+        assert_eq!(run!(c, "CONFIG GET", name)[1], default);
+        assert_eq!(run!(c, "CONFIG SET", name, other), "+OK");
+    }
+    assert_eq!(run!(c, "CONFIG REWRITE"), "+OK");
+    let rewritten = std::fs::read_to_string(server.path("server.conf")).unwrap();
+    server.launch.config =
+        rewritten.lines().filter(|line| line.starts_with("vstate.")).collect::<Vec<_>>().join("\n");
+    server.restart();
+    for (name, _, other, _) in configs {
+        assert_eq!(run!(server.client(), "CONFIG GET", format!("vstate.{name}"))[1], other);
+    }
+}
+
+#[test]
+fn max_payload_bounds_writes_and_not_reads() {
+    let server = Server::with("vstate.max-payload 1kb");
+    let mut c = server.client();
+    let payload = |size: usize| format!("{{{}}}", "x".repeat(size - 2));
+    let version = run!(c, "VSTATE.SET k", payload(1024));
+    assert_eq!(
+        run!(c, "VSTATE.CAS k ANY", payload(1025)),
+        "!ERR the payload is larger than vstate.max-payload (1024 bytes)"
+    );
+    run!(c, "CONFIG SET vstate.max-payload 10");
+    assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {}]", payload(1024)));
+}
+
+#[test]
+fn validate_json_names_the_line_and_column() {
+    let server = Server::start();
+    let mut c = server.client();
+    let cases: [(&[u8], &str); 4] = [
+        (b"\n{\r\n\"a\":1,\r\n}", "is not valid JSON: key must be a string at line 4 column 1"),
+        (b"\xef\xbb\xbf{\"a\":\"\xff\"}", "is not valid UTF-8 at line 1 column 7"),
+        (b"{\"a\":1} {}", "is not valid JSON: trailing characters at line 1 column 9"),
+        (b"{secret}", "is not valid JSON: key must be a string at line 1 column 2"),
+    ];
+    for (payload, fault) in cases {
+        run!(c, "CONFIG SET vstate.validate shape");
+        run!(c, "VSTATE.CAS k ANY", payload).ok_version();
+        run!(c, "CONFIG SET vstate.validate json");
+        assert_eq!(run!(c, "VSTATE.CAS k ANY", payload), format!("!BADJSON the payload {fault}"));
+    }
+    let deep = format!(r#"{{"big":1e999,"a":{}{}}}"#, "[".repeat(500_000), "]".repeat(500_000));
+    run!(c, "VSTATE.CAS k ANY", deep).ok_version();
+}
+
+#[test]
+fn info_counts_writes_refusals_adoptions_and_replays() {
+    let server = Server::start();
+    let mut c = server.client();
+    run!(c, r#"MSET legacy {} bad {"@v":00}"#);
+    let once = "TXN 2 k r CAS ANY {} ONCE 90000";
+    let writes = ["CAS legacy 0 {}", "DEL legacy ANY", once, once];
+    let refusals = [
+        "CAS k 1 {}",
+        "DEL k 1",
+        "TXN 2 k none CHECK 1 CHECK 1",
+        "SET none {} XX",
+        "SET k {} NX",
+        "CAS bad 0 {}",
+    ];
+    for command in writes.iter().chain(&refusals).chain(&["CHECK k 1", "SET k []"]) {
+        run!(c, format!("VSTATE.{command}"));
+    }
+    let expected = "# vstate vstate_writes:3 vstate_refused_stale:3 vstate_refused_missing:2 vstate_refused_exists:1 \
+        vstate_refused_malformed:1 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_internal_errors:0";
+    assert_eq!(run!(c, "INFO vstate").text().lines().collect::<Vec<_>>().join(" "), expected);
+}

@@ -1,0 +1,77 @@
+//! What the live server reports of each command.
+
+use testkit::{Reply, Server, project_path, run};
+
+const COMMANDS: [(&str, i64, &str, &str); 9] = [
+    ("get", 2, "readonly fast", "k"),
+    ("mget", -2, "readonly fast", "k"),
+    ("set", -3, "write denyoom", "k {}"),
+    ("cas", -4, "write denyoom", "k ANY {}"),
+    ("del", -3, "write fast", "k ANY"),
+    ("check", -3, "readonly fast", "k ANY"),
+    ("patch", -4, "write denyoom", "k ANY {}"),
+    ("wait", -4, "readonly blocking", "k 1 0"),
+    ("txn", -5, "write denyoom movablekeys", "1 k DEL ANY"),
+];
+
+#[test]
+fn arity_flags_and_keys_are_declared() {
+    let server = Server::start();
+    let mut c = server.client();
+    assert_eq!(run!(c, "COMMAND LIST FILTERBY MODULE vstate").items().len(), COMMANDS.len());
+    for (name, arity, flags, args) in COMMANDS {
+        let name = format!("vstate.{name}");
+        let info = run!(c, "COMMAND INFO", name);
+        assert_eq!(info[0][1].int(), arity);
+        let declared: Vec<_> =
+            info[0][2].items().iter().map(Reply::text).filter(|flag| *flag != "module").collect();
+        assert_eq!(declared.join(" "), flags);
+        assert_eq!(info[0][8].items().len(), 1, "one key spec");
+        assert_eq!(run!(c, "COMMAND GETKEYS", name, args), "[k]");
+    }
+    assert_eq!(run!(c, "COMMAND GETKEYS VSTATE.MGET a b c"), "[a b c]");
+    let txn = "VSTATE.TXN 3 a b c CAS ANY {} INDEX x ONCE 5";
+    assert_eq!(run!(c, "COMMAND GETKEYS", txn), "[a b c]");
+    assert_eq!(run!(c, "COMMAND GETKEYSANDFLAGS", txn)[2], "[c [+RW +access +update]]");
+    for numkeys in ["0", "-1", "9", "x", "2000000000", "4294967297"] {
+        run!(c, "COMMAND GETKEYS VSTATE.TXN", numkeys, "a DEL ANY").assert_error("ERR");
+    }
+}
+
+/// An argument as redis-cli hints it, but with `witness`, `expiry` and `step` left as names.
+fn syntax(arg: &Reply) -> String {
+    let (name, kind) = (arg.field("name").unwrap().text(), arg.field("type").unwrap().text());
+    let flags = arg.field("flags").map(Reply::to_string).unwrap_or_default();
+    let text = match kind {
+        "pure-token" => arg.field("token").unwrap().to_string(),
+        "oneof" if name == "condition" => arg
+            .field("arguments")
+            .unwrap()
+            .items()
+            .iter()
+            .map(syntax)
+            .collect::<Vec<_>>()
+            .join(" | "),
+        _ => name.to_owned(),
+    };
+    match (flags.contains("optional"), flags.contains("multiple")) {
+        (true, _) => format!("[{text}]"),
+        (_, true) => format!("{text} [{text} ...]"),
+        _ => text,
+    }
+}
+
+#[test]
+fn command_docs_give_the_syntax_of_the_reference() {
+    let server = Server::start();
+    let reference = std::fs::read_to_string(project_path("docs/commands.md")).unwrap();
+    for (name, ..) in COMMANDS {
+        let docs = &run!(server.client(), "COMMAND DOCS", format!("vstate.{name}"))[1];
+        for field in ["summary", "complexity", "since"] {
+            assert!(!docs.field(field).unwrap().text().is_empty());
+        }
+        let args: Vec<_> = docs.field("arguments").unwrap().items().iter().map(syntax).collect();
+        let line = format!("\nVSTATE.{} {}\n", name.to_uppercase(), args.join(" "));
+        assert!(reference.contains(&line), "the reference lacks{line}");
+    }
+}

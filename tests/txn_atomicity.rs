@@ -1,0 +1,118 @@
+//! Every way that a step can be refused or fail, in every place: nothing is written.
+
+use testkit::{Server, run, words};
+
+const ENTRY: &str = r#"SET k {"@v":5,"a":1}"#;
+const MALFORMED: &str = r#"SET k {"@v":05}"#;
+const LIST: &str = "LPUSH k x";
+
+/// How the key `k` is set up, its step, and that step's status or the error.
+fn failures() -> Vec<(&'static str, String, &'static str)> {
+    let mut failures = Vec::new();
+    for (verb, operand) in [("CHECK", ""), ("CAS", "{}"), ("PATCH", "{}"), ("DEL", "")] {
+        let cases = [
+            (ENTRY, "6", "STALE"),
+            ("PING", "5", "MISSING"),
+            ("PING", "PRESENT", "MISSING"),
+            (ENTRY, "ABSENT", "EXISTS"),
+            (MALFORMED, "0", "MALFORMED"),
+            (LIST, "ANY", "WRONGTYPE"),
+            (ENTRY, "05", "ERR"),
+        ];
+        failures.extend(cases.map(|(setup, witness, result)| {
+            (setup, format!("{verb} {witness} {operand}"), result)
+        }));
+    }
+    let large = |size: usize| format!(r#"{{"b":"{}"}}"#, "x".repeat(size - 8));
+    failures.extend([
+        (ENTRY, format!("CAS 5 {}", large(201)), "ERR"),
+        (ENTRY, format!("PATCH 5 {}", large(201)), "ERR"),
+        (ENTRY, format!("PATCH 5 {}", large(200)), "ERR"),
+    ]);
+    failures.push((
+        ENTRY,
+        format!(r#"PATCH 5 {{"a":{}{}}}"#, "[".repeat(64), "]".repeat(64)),
+        "ERR",
+    ));
+    let others = [
+        (ENTRY, "CAS 5 []", "BADJSON"),
+        (ENTRY, r#"CAS 5 {"@v":1}"#, "BADJSON"),
+        (ENTRY, "CAS 5 {} EX 0", "ERR"),
+        (ENTRY, "PATCH 5 {x}", "BADJSON"),
+        (ENTRY, r#"PATCH 5 {"@v":null}"#, "BADJSON"),
+        (ENTRY, "PATCH 5 {} PX -1", "ERR"),
+        (MALFORMED, "PATCH ANY {}", "MALFORMED"),
+        ("SET k text", "PATCH 0 {}", "BADJSON"),
+        (r#"SET k {"a":1,"@v":2}"#, r#"PATCH 0 {"a":null}"#, "BADJSON"),
+        (LIST, "INDEX x", "WRONGTYPE"),
+        (ENTRY, "INDEX x", "ERR"),
+        (MALFORMED, "INDEX x", "ERR"),
+        ("VSTATE.TXN 1 k ONCE 900000", "INDEX x", "ERR"),
+        ("PING", r#"INDEX {"@v":1}"#, "ERR"),
+        ("PING", "INDEX @vstate-receipt:2:", "ERR"),
+        (ENTRY, "COUNT f", "WRONGTYPE"),
+        (LIST, "COUNT f", "WRONGTYPE"),
+        ("HSET k f x", "COUNT f", "ERR"),
+        ("HSET k f 01", "COUNT f", "ERR"),
+        ("HSET k f -1", "COUNT f", "ERR"),
+        ("HSET k f 9223372036854775807", "COUNT f", "ERR"),
+        ("PING", "COUNT f INTO /none", "BADJSON"),
+        (LIST, "ONCE 9000", "WRONGTYPE"),
+        ("SET k other", "ONCE 9000", "EXISTS"),
+        ("VSTATE.TXN 1 k ONCE 900000", "ONCE 9000", "EXISTS"),
+        ("PING", "ONCE 0", "ERR"),
+    ];
+    failures.extend(others.map(|(setup, step, result)| (setup, step.to_owned(), result)));
+    failures
+}
+
+#[test]
+fn a_step_that_does_not_go_through_stops_all_the_others() {
+    let server = Server::with("vstate.max-payload 200");
+    let mut c = server.client();
+    for (setup, step, result) in failures() {
+        let mut sound = vec![
+            ("new", "CAS ABSENT {} EX 500"),
+            ("patched", r#"PATCH 1 {"b":2}"#),
+            ("deleted", "DEL 2"),
+            ("counter", "COUNT f"),
+        ];
+        if !step.starts_with("ONCE") {
+            sound.push(("receipt", "ONCE 90000"));
+        }
+        // These two can't be first, whatever their key holds.
+        let follows_a_cas = step.starts_with("INDEX") || step.contains("INTO");
+        for place in [usize::from(follows_a_cas), 2, sound.len()] {
+            run!(c, "FLUSHALL");
+            run!(c, r#"MSET patched {"@v":1} deleted {"@v":2}"#);
+            run!(c, setup);
+            let mut steps = sound.clone();
+            if place > 0 {
+                steps.push(("index", "INDEX new"));
+            }
+            let txn = |steps: &[(&str, &str)]| {
+                let (keys, steps): (Vec<_>, Vec<_>) = steps.iter().copied().unzip();
+                words!("VSTATE.TXN", keys.len(), keys.join(" "), steps.join(" "))
+            };
+            let without = txn(&steps);
+            steps.insert(if place > 2 { steps.len() } else { place }, ("k", &step));
+            let before = (c.snapshot(), c.stat("persistence", "rdb_changes_since_last_save"));
+
+            let reply = c.call(&txn(&steps));
+
+            if !reply.is_error(result) {
+                let statuses: Vec<_> =
+                    reply.items()[1..].iter().map(|outcome| outcome[0].text()).collect();
+                let expected: Vec<_> =
+                    steps.iter().map(|(key, _)| if *key == "k" { result } else { "OK" }).collect();
+                assert_eq!((reply[0].text(), statuses), ("REFUSED", expected), "{step} at {place}");
+            }
+            assert_eq!(
+                (c.snapshot(), c.stat("persistence", "rdb_changes_since_last_save")),
+                before,
+                "{step} at {place}"
+            );
+            assert_eq!(c.call(&without)[0], "OK", "the other steps are sound");
+        }
+    }
+}

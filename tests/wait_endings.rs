@@ -1,0 +1,133 @@
+//! Every way that a wait ends without a change leaves nothing behind.
+
+use crate::wait::{ENTRY, waiter};
+use testkit::{Client, Server, eventually, module_path, run, words};
+
+fn with_entry(config: &str) -> (Server, Client) {
+    let server = Server::with(config);
+    let mut c = server.client();
+    run!(c, ENTRY);
+    (server, c)
+}
+
+fn blocked_id(c: &mut Client) -> i64 {
+    let clients = run!(c, "CLIENT LIST");
+    let line = clients.text().lines().find(|line| line.contains("flags=b")).unwrap();
+    line[3..line.find(' ').unwrap()].parse().unwrap()
+}
+
+#[test]
+fn a_timeout_gives_nil_and_the_connection_goes_on() {
+    let (_server, mut c) = with_entry("");
+    let replies = c.pipeline(&[
+        words!("VSTATE.WAIT k 5 1 GET"),
+        words!("VSTATE.WAIT none ABSENT 1"),
+        words!("PING"),
+    ]);
+    assert_eq!(replies, ["nil", "nil", "+PONG"]);
+    c.await_waiters(0);
+}
+
+#[test]
+fn a_disconnect_a_kill_and_an_unblock_each_end_the_wait() {
+    let (server, mut c) = with_entry("");
+    drop(waiter(&server, 0, "k 5 0"));
+    c.await_waiters(0);
+
+    let mut killed = waiter(&server, 0, "k 5 9000000000000000000");
+    assert_eq!(run!(c, "CLIENT KILL ID", blocked_id(&mut c)), ":1");
+    assert!(killed.try_receive().is_err());
+    c.await_waiters(0);
+
+    for (how, expected) in [("TIMEOUT", "nil"), ("ERROR", "!UNBLOCKED")] {
+        let mut unblocked = waiter(&server, 0, "k 5 0");
+        let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
+        assert_eq!(c.multi(&[words!("SET k half-done"), unblock, words!(ENTRY)])[1], ":1");
+        assert!(unblocked.receive().to_string().starts_with(expected));
+        assert_eq!(run!(unblocked, "PING"), "+PONG");
+        c.await_waiters(0);
+    }
+}
+
+#[test]
+fn a_waiter_that_is_killed_as_its_key_changes_harms_no_other() {
+    let (server, mut c) = with_entry("");
+    let _killed = waiter(&server, 0, "k 5 0");
+    let kill = words!("CLIENT KILL ID", blocked_id(&mut c));
+    let mut other = waiter(&server, 0, "k 5 0");
+    c.pipeline(&[words!("DEL k"), kill]);
+    assert_eq!(other.receive(), "[MISSING nil]");
+    c.await_waiters(0);
+}
+
+#[test]
+fn a_demotion_ends_the_wait() {
+    let (server, mut c) = with_entry("");
+    let new_primary = Server::start();
+    let mut waiter = waiter(&server, 0, "k 5 0");
+    run!(c, "REPLICAOF 127.0.0.1", new_primary.port);
+    waiter.receive().assert_error("UNBLOCKED");
+    new_primary.sync(&server);
+    c.await_waiters(0);
+}
+
+#[test]
+fn unloading_is_refused_while_clients_wait_and_clean_afterwards() {
+    let (server, mut c) = with_entry("enable-module-command yes");
+    for _ in 0..3 {
+        let mut waiter = waiter(&server, 0, "k 5 0");
+        run!(c, "MODULE UNLOAD vstate").assert_error("ERR");
+        run!(c, "DEL k");
+        assert_eq!(waiter.receive(), "[MISSING nil]");
+        eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
+        c.pipeline(&[words!("FLUSHALL"), words!("SWAPDB 0 1"), words!(ENTRY)]);
+        assert_eq!(run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes()), "+OK");
+    }
+}
+
+#[test]
+fn memory_is_flat_over_100_000_waits() {
+    const WAITERS: usize = 100;
+    let (server, mut c) = with_entry("hz 500\nslowlog-log-slower-than -1\nlatency-tracking no");
+    // One that stays, since the tables are dropped whole when the last waiter leaves.
+    let _stays = waiter(&server, 0, "k 5 0");
+    let connect = || {
+        let mut client = server.client();
+        (run!(client, "CLIENT ID").int(), client)
+    };
+    let mut waiters: Vec<_> = (0..WAITERS).map(|_| connect()).collect();
+    let mut used = Vec::new();
+    for round in 0..1100 {
+        let key = |index: usize| format!("{round:0>200}:{index}");
+        let each =
+            |command: &dyn Fn(usize) -> Vec<Vec<u8>>| (0..WAITERS).map(command).collect::<Vec<_>>();
+        c.pipeline(&each(&|index| words!("SET", key(index), "{} EX 9000")));
+        let times_out = round % 10 == 0;
+        for (index, (_, client)) in waiters.iter_mut().enumerate() {
+            client.send(&words!("VSTATE.WAIT", key(index), "0", i32::from(times_out), "GET"));
+        }
+        if !times_out {
+            c.await_waiters(1 + WAITERS);
+            match round % 50 {
+                1 => _ = c.pipeline(&each(&|index| words!("CLIENT KILL ID", waiters[index].0))),
+                2 => waiters.clear(),
+                _ if round % 2 == 0 => {
+                    _ = c.pipeline(&each(&|index| words!("CLIENT UNBLOCK", waiters[index].0)))
+                }
+                _ => _ = c.pipeline(&each(&|index| words!("VSTATE.SET", key(index), "{}"))),
+            }
+        }
+        waiters.retain_mut(|(_, client)| client.try_receive().is_ok());
+        waiters.resize_with(WAITERS, connect);
+        c.await_waiters(1);
+        c.pipeline(&each(&|index| words!("DEL", key(index))));
+        // Just after all have reconnected, so that their buffers are of one size.
+        if round % 50 == 2 {
+            used.push(c.stat("memory", "used_memory"));
+        }
+    }
+    // The server's pool of temporary clients comes and goes, so compare lows.
+    let low = |samples: &[i64]| *samples.iter().min().unwrap();
+    let growth = low(&used[used.len() - 4..]) - low(&used[1..5]);
+    assert!(growth < 400_000, "{growth} bytes more: {used:?}");
+}
