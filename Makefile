@@ -5,7 +5,7 @@ PORT ?=
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo test lint
+.PHONY: help build run demo test bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -21,6 +21,10 @@ demo: ## Play a race, a retry and an adoption against a throwaway server
 
 test: build ## Run the tests (SERVER; ONLY filters by name)
 	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
+
+bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections)
+	@$(call with_server,$(or $(SERVER),redis-8.8)) ulimit -n "$$(ulimit -Hn)" && \
+		cargo run --locked --profile measure -p bench -- $(ONLY)
 
 lint: ## Check formatting and lints
 	@scripts/need cargo cc libclang shellcheck

@@ -199,17 +199,37 @@ fn deadlines_are_those_of_set() {
     }
 }
 
+/// Writes `size` bytes of text to the entry `a`, and the same stored bytes to `b` with `SET`.
+fn write_twins(c: &mut Client, size: usize, expiry: &str) {
+    run!(c, "VSTATE.CAS a ANY", format!(r#"{{"p":"{}"}}"#, "x".repeat(size)), expiry).ok_version();
+    run!(c, "SET b", run!(c, "GET a"), expiry);
+}
+
 #[test]
 fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
     let server = Server::start();
     let mut c = server.client();
-    for size in [0, 5, 20, 100, 128, 4000, 4000, 40_000, 270_000, 269_000, 4000, 128, 3] {
-        for expiry in ["", "PX 900000"] {
-            run!(c, "VSTATE.CAS a ANY", format!(r#"{{"p":"{}"}}"#, "x".repeat(size)), expiry)
-                .ok_version();
-            run!(c, "SET b", run!(c, "GET a"), expiry);
+    for expiry in ["", "PX 900000"] {
+        run!(c, "FLUSHALL");
+        for size in [0, 5, 20, 100, 128, 4000, 4000, 40_000, 270_000, 269_000, 4000, 128, 3] {
+            write_twins(&mut c, size, expiry);
             assert_eq!(run!(c, "MEMORY USAGE a"), run!(c, "MEMORY USAGE b"), "{size} bytes");
             assert_eq!(run!(c, "OBJECT ENCODING a"), run!(c, "OBJECT ENCODING b"));
+        }
+    }
+}
+
+/// The module API can't read a string that is embedded in its header without moving it out.
+#[test]
+fn reading_a_short_entry_or_dropping_its_ttl_costs_16_bytes_at_most() {
+    let server = Server::start();
+    let mut c = server.client();
+    for size in 0..140 {
+        for expiry in ["PX 900000", ""] {
+            write_twins(&mut c, size, expiry);
+            run!(c, "VSTATE.GET a");
+            let extra = run!(c, "MEMORY USAGE a").int() - run!(c, "MEMORY USAGE b").int();
+            assert!(extra <= if size < 100 { 16 } else { 0 }, "{extra} more for {size} bytes");
         }
     }
 }

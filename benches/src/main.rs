@@ -1,0 +1,32 @@
+//! Prints Markdown tables. Every ratio is between samples that were taken in turn, in one run.
+#![forbid(unsafe_code)]
+
+mod chart;
+mod contention;
+mod costs;
+mod measure;
+mod operation;
+mod scaling;
+mod waiting;
+
+const SECTIONS: [(&str, fn()); 5] = [
+    ("targets", costs::targets),
+    ("scaling", scaling::report),
+    ("contention", contention::report),
+    ("waiting", waiting::report),
+    ("detail", costs::detail),
+];
+
+fn main() {
+    let chosen: Vec<_> = std::env::args().skip(1).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+    let version =
+        std::process::Command::new(testkit::server_path()).arg("--version").output().unwrap();
+    println!("{}", String::from_utf8_lossy(&version.stdout).trim());
+    for (name, section) in SECTIONS {
+        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            section();
+        }
+    }
+}
