@@ -104,8 +104,6 @@ fn until_pong(client: &mut Client) -> Vec<Reply> {
 }
 
 const EXISTING: &str = r#"SET k {"@v":5,"a":1} EX 1000"#;
-/// As long as what the tests write, in case that ever takes another path.
-const SAME_LENGTH: &str = r#"SET k {"@v":100000000000000005,"a":1} EX 1000"#;
 
 #[test]
 fn the_stage_sees_every_effect_of_a_plain_set() {
@@ -121,7 +119,7 @@ fn writes_have_the_effects_of_set_with_every_expiry() {
     for expiry in
         ["", "EX 500", "PX 500000", "EXAT 4000000000", "PXAT 4000000000000", "KEEPTTL", "PXAT 1"]
     {
-        for setup in ["", EXISTING, SAME_LENGTH, "SET k legacy"] {
+        for setup in ["", EXISTING, "SET k legacy"] {
             for command in [r#"VSTATE.SET k {"a":2}"#, r#"VSTATE.CAS k ANY {"a":2}"#] {
                 stage.assert_like(
                     setup,
@@ -130,6 +128,15 @@ fn writes_have_the_effects_of_set_with_every_expiry() {
                 );
             }
         }
+    }
+    // Large values reach `SET` another way.
+    let large = format!("{{{}}}", "x".repeat(200_000));
+    for expiry in ["", "KEEPTTL", "PX 500000", "PXAT 1"] {
+        stage.assert_like(
+            EXISTING,
+            &format!("VSTATE.CAS k 5 {large} {expiry}"),
+            &format!("SET k x {expiry}"),
+        );
     }
     stage.assert_like(EXISTING, "VSTATE.CAS k 5 {} GET", "SET k x");
     stage.assert_like(EXISTING, "VSTATE.PATCH k 5 {} GET", "SET k x KEEPTTL");
@@ -211,7 +218,10 @@ fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
     let mut c = server.client();
     for expiry in ["", "PX 900000"] {
         run!(c, "FLUSHALL");
-        for size in [0, 5, 20, 100, 128, 4000, 4000, 40_000, 270_000, 269_000, 4000, 128, 3] {
+        for size in [
+            0, 5, 20, 100, 128, 4000, 4000, 40_000, 131_100, 270_000, 269_000, 2_097_200,
+            12_000_000, 4000, 128, 3,
+        ] {
             write_twins(&mut c, size, expiry);
             assert_eq!(run!(c, "MEMORY USAGE a"), run!(c, "MEMORY USAGE b"), "{size} bytes");
             assert_eq!(run!(c, "OBJECT ENCODING a"), run!(c, "OBJECT ENCODING b"));

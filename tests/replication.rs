@@ -8,6 +8,7 @@ fn write_one_of_everything(c: &mut Client) {
         words!("VSTATE.SET binary", b"{\0\xff}", "PX 5000000"),
         words!("VSTATE.CAS cas", version, r#"{"a":1} KEEPTTL"#),
         words!(r#"VSTATE.PATCH cas ANY {"b":2}"#),
+        words!("VSTATE.SET large", format!("{{{}}}", "x".repeat(200_000)), "EX 5000"),
         words!("VSTATE.SET cleared {} EX 5000"),
         words!("VSTATE.SET cleared {}"),
         words!("VSTATE.SET past {} PXAT 1"),
@@ -21,7 +22,7 @@ fn write_one_of_everything(c: &mut Client) {
     ];
     assert!(!c.pipeline(&commands).iter().any(|reply| reply.is_error("")));
     c.multi(&[words!("VSTATE.SET multi {} EX 5000"), words!("VSTATE.CAS multi 1 {}")]);
-    assert_eq!(run!(c, "DBSIZE"), ":9");
+    assert_eq!(run!(c, "DBSIZE"), ":10");
 }
 
 #[test]

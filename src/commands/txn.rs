@@ -54,7 +54,7 @@ impl Command for Txn {
             }
             Verdict::Replay { outcomes, step, receipt, expiry } => {
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
-                ctx.propagate(names.get(step).ok_or(Error::Internal)?, &receipt, expiry)?;
+                ctx.propagate_set(names.get(step).ok_or(Error::Internal)?, &receipt, expiry)?;
                 Stat::Replays.add(1);
                 reply(ctx, "OK", outcomes.iter());
             }

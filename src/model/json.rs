@@ -1,11 +1,8 @@
-//! Walks JSON text with serde_json, without building a tree or rewriting any value.
+//! Steps through JSON text without building a tree. serde_json finds and checks each raw value.
 
 use super::error::{Error, Fault, Position, Result, Subject};
-use serde::de::{DeserializeSeed, IgnoredAny};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 use std::borrow::Cow;
-use std::cell::Cell;
-use std::marker::PhantomData;
 use std::ops::Range;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -43,61 +40,94 @@ pub fn object_text(mut text: &[u8], subject: Subject) -> Result<&[u8]> {
     }
 }
 
-/// UTF-8 text that opens an object.
-pub struct Document<'a> {
-    text: &'a str,
-    subject: Subject,
-    /// Where a visitor found a repeated name. serde's errors can carry only text.
-    duplicate: Cell<Option<usize>>,
+/// A member's name.
+pub struct Name<'a> {
+    /// As written, with its quotes.
+    pub raw: &'a [u8],
+    /// With its escapes resolved. Bytes, because JSON allows lone surrogates.
+    pub decoded: Cow<'a, [u8]>,
+    offset: usize,
 }
 
-impl<'a> Document<'a> {
+/// A position in UTF-8 text that opens an object.
+pub struct Reader<'a> {
+    text: &'a str,
+    offset: usize,
+    subject: Subject,
+}
+
+impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], subject: Subject) -> Result<Self> {
         let bytes = object_text(bytes, subject)?;
         let text = str::from_utf8(bytes).map_err(|error| {
             Error::json(subject, Fault::Utf8(Position::of(bytes, error.valid_up_to())))
         })?;
-        Ok(Self { text, subject, duplicate: Cell::new(None) })
-    }
-
-    pub fn validate(&self) -> Result<()> {
-        self.visit(PhantomData::<IgnoredAny>).map(drop)
-    }
-
-    /// Runs `seed` over the whole text.
-    pub fn visit<S: DeserializeSeed<'a>>(&self, seed: S) -> Result<S::Value> {
-        let mut parser = serde_json::Deserializer::from_str(self.text);
-        let parsed = seed.deserialize(&mut parser);
-        parsed.and_then(|value| parser.end().map(|()| value)).map_err(|error| {
-            let fault = match self.duplicate.take() {
-                Some(offset) => Fault::Duplicate(Position::of(self.text.as_bytes(), offset)),
-                None => Fault::Invalid(error.to_string()),
-            };
-            Error::json(self.subject, fault)
-        })
+        Ok(Self { text, offset: 0, subject })
     }
 
     pub fn bytes(&self) -> &'a [u8] {
         self.text.as_bytes()
     }
 
-    /// Where a value that was borrowed from this document stands in it.
-    pub fn span(&self, value: &RawValue) -> Range<usize> {
-        let start = value.get().as_ptr().addr() - self.text.as_ptr().addr();
-        start..start + value.get().len()
+    /// Checks the whole text.
+    pub fn validate(&self) -> Result<()> {
+        match serde_json::from_str::<IgnoredAny>(self.text) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Error::json(self.subject, Fault::Invalid(error.to_string()))),
+        }
     }
 
-    /// The text from the value of the member `name` on. serde has no look-ahead, and visiting
-    /// a value to learn its type would parse big numbers, or every level once per ancestor.
-    pub fn after_name(&self, name: &RawValue) -> &'a [u8] {
-        let rest = self.bytes().get(self.span(name).end..).unwrap_or_default();
-        trim_start(trim_start(rest).strip_prefix(b":").unwrap_or_default())
+    /// The first byte of the next token.
+    pub fn peek(&mut self) -> Option<u8> {
+        let rest = trim_start(self.bytes().get(self.offset..)?);
+        self.offset = self.text.len() - rest.len();
+        rest.first().copied()
     }
 
-    /// The error with which a visitor stops at the repeated `name`.
-    pub fn duplicate<E: serde::de::Error>(&self, name: &RawValue) -> E {
-        self.duplicate.set(Some(self.span(name).start));
-        E::custom("duplicate")
+    /// Steps over the next value, and gives where it stands. Depth costs no stack here.
+    /// `RawValue` would do the same, but parses every value twice.
+    pub fn span(&mut self) -> Result<Range<usize>> {
+        self.peek();
+        let start = self.offset;
+        let mut values =
+            serde_json::Deserializer::from_str(self.text.get(start..).unwrap_or_default())
+                .into_iter();
+        let Some(Ok(IgnoredAny)) = values.next() else {
+            return Err(self.invalid());
+        };
+        self.offset += values.byte_offset();
+        Ok(start..self.offset)
+    }
+
+    /// Steps over the next value, and gives its text.
+    pub fn raw_value(&mut self) -> Result<&'a [u8]> {
+        self.span().map(|span| self.bytes().get(span).unwrap_or_default())
+    }
+
+    /// Steps through the next object. `visit` must step over the value of each member.
+    pub fn members(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Name<'a>) -> Result<()>,
+    ) -> Result<()> {
+        self.list(b'{', b'}', |reader| {
+            let name = reader.name()?;
+            reader.expect(b':')?;
+            visit(reader, name)
+        })
+    }
+
+    /// Steps through the next array. `visit` must step over each item.
+    pub fn items(&mut self, visit: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.list(b'[', b']', visit)
+    }
+
+    /// Checks that only whitespace is left.
+    pub fn end(&mut self) -> Result<()> {
+        self.peek().map_or(Ok(()), |_| Err(self.invalid()))
+    }
+
+    pub fn duplicate(&self, name: &Name<'_>) -> Error {
+        Error::json(self.subject, Fault::Duplicate(Position::of(self.bytes(), name.offset)))
     }
 
     /// Whether objects and arrays nest more than `limit` levels. The outer object is level 1.
@@ -116,28 +146,53 @@ impl<'a> Document<'a> {
         }
         false
     }
-}
 
-/// A member name with its escapes resolved. Bytes, because JSON allows lone surrogates.
-pub fn decode_name<E: serde::de::Error>(name: &RawValue) -> std::result::Result<Cow<'_, [u8]>, E> {
-    match name.get().as_bytes() {
-        [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => Ok(Cow::Borrowed(plain)),
-        _ => serde_json::from_str::<serde_bytes::ByteBuf>(name.get())
-            .map(|decoded| Cow::Owned(decoded.into_vec()))
-            .map_err(E::custom),
+    fn list(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut visit: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.expect(open)?;
+        let mut more = self.peek() != Some(close);
+        while more {
+            visit(self)?;
+            more = self.accept(b',');
+        }
+        self.expect(close)
     }
-}
 
-/// Makes a visitor of objects, or of objects and arrays, usable as a seed.
-pub struct Container<V>(pub V);
+    fn name(&mut self) -> Result<Name<'a>> {
+        self.expect(b'"')?;
+        let offset = self.offset - 1;
+        let rest = self.bytes().get(self.offset..).unwrap_or_default();
+        // Nearly all names are plain, and starting a parser would cost more than reading them.
+        let plain = rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+        if let Some((decoded, [b'"', ..])) = rest.split_at_checked(plain) {
+            self.offset += plain + 1;
+            let raw = self.bytes().get(offset..self.offset).unwrap_or_default();
+            return Ok(Name { raw, decoded: Cow::Borrowed(decoded), offset });
+        }
+        self.offset = offset;
+        let raw = self.raw_value()?;
+        let decoded =
+            serde_json::from_slice::<serde_bytes::ByteBuf>(raw).map_err(|_| self.invalid())?;
+        Ok(Name { raw, decoded: Cow::Owned(decoded.into_vec()), offset })
+    }
 
-impl<'de, V: serde::de::Visitor<'de>> DeserializeSeed<'de> for Container<V> {
-    type Value = V::Value;
+    fn accept(&mut self, mark: u8) -> bool {
+        let found = self.peek() == Some(mark);
+        self.offset += usize::from(found);
+        found
+    }
 
-    fn deserialize<D: serde::Deserializer<'de>>(
-        self,
-        parser: D,
-    ) -> std::result::Result<V::Value, D::Error> {
-        parser.deserialize_any(self.0)
+    fn expect(&mut self, mark: u8) -> Result<()> {
+        if self.accept(mark) { Ok(()) } else { Err(self.invalid()) }
+    }
+
+    /// Has serde_json describe the fault, with its line and column in the whole text.
+    #[cold]
+    fn invalid(&self) -> Error {
+        self.validate().err().unwrap_or(Error::Internal)
     }
 }

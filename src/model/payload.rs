@@ -2,7 +2,7 @@
 
 use super::entry::FRAME_START;
 use super::error::{Error, Fault, Result, Subject};
-use super::json::{self, Document};
+use super::json::{self, Reader};
 use super::settings::Settings;
 use super::version::Version;
 use std::borrow::Cow;
@@ -20,7 +20,7 @@ impl<'a> Payload<'a> {
     pub fn parse(sent: &'a [u8], settings: &Settings) -> Result<Self> {
         check_size(sent, Subject::Payload, settings)?;
         if settings.validate_json {
-            Document::new(sent, Subject::Payload)?.validate()?;
+            Reader::new(sent, Subject::Payload)?.validate()?;
         }
         normalize(sent, Subject::Payload).map(|bytes| Self(Cow::Borrowed(bytes)))
     }

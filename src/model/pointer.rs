@@ -1,13 +1,10 @@
 //! `INTO`: JSON Pointers (RFC 6901) to the places in a payload that take a count.
 
 use super::error::{Error, Fault, Result, Subject};
-use super::integer;
-use super::json::{Container, Document, decode_name, trim_start};
+
+use super::json::Reader;
 use super::settings::MAX_DEPTH;
-use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Range;
 
 /// The decoded reference tokens.
@@ -65,14 +62,14 @@ impl<'a> Template<'a> {
             }
             wanted += 1;
         }
-        let document = Document::new(payload, Subject::Payload)?;
+        let mut reader = Reader::new(payload, Subject::Payload)?;
         let mut blanks = Vec::new();
-        let text = trim_start(document.bytes());
-        document.visit(Search { node: &root, text, document: &document, blanks: &mut blanks })?;
+        root.search(&mut reader, &mut blanks)?;
+        reader.end()?;
         if blanks.len() != wanted {
             return Err(Error::json(Subject::Pointer, Fault::NoTarget));
         }
-        Ok(Self { text: document.bytes(), blanks })
+        Ok(Self { text: reader.bytes(), blanks })
     }
 
     pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Vec<u8>> {
@@ -95,95 +92,48 @@ struct Node<'p> {
     step: Option<usize>,
 }
 
-/// Visits the value that `node` stands for, with which `text` begins.
-struct Search<'s, 'a> {
-    node: &'s Node<'s>,
-    text: &'a [u8],
-    document: &'s Document<'a>,
-    blanks: &'s mut Vec<(Range<usize>, usize)>,
-}
-
-/// Each visit gives the offset at which its value ends, from which an array finds the next one.
-impl<'a> DeserializeSeed<'a> for Search<'_, 'a> {
-    type Value = usize;
-
-    fn deserialize<D: serde::Deserializer<'a>>(
-        self,
-        parser: D,
-    ) -> std::result::Result<usize, D::Error> {
-        if !self.node.children.is_empty() && matches!(self.text, [b'{' | b'[', ..]) {
-            return Container(self).deserialize(parser);
+impl Node<'_> {
+    /// Steps over the value that this node stands for, and notes the targets in it.
+    fn search(
+        &self,
+        reader: &mut Reader<'_>,
+        blanks: &mut Vec<(Range<usize>, usize)>,
+    ) -> Result<()> {
+        let mut descend = |child: Option<&Self>, reader: &mut Reader<'_>| match child {
+            Some(child) => child.search(reader, blanks),
+            None => reader.span().map(drop),
+        };
+        match reader.peek() {
+            Some(b'{') => {
+                let mut seen = Vec::new();
+                reader.members(|reader, name| {
+                    let found = self.children.get_key_value(&*name.decoded);
+                    if found.is_some_and(|(token, _)| seen.contains(token)) {
+                        return Err(reader.duplicate(&name));
+                    }
+                    seen.extend(found.map(|(token, _)| *token));
+                    descend(found.map(|(_, child)| child), reader)
+                })
+            }
+            Some(b'[') => {
+                let mut index = 0usize;
+                reader.items(|reader| {
+                    let child = self.children.get(itoa::Buffer::new().format(index).as_bytes());
+                    index += 1;
+                    descend(child, reader)
+                })
+            }
+            _ => {
+                let span = reader.span()?;
+                let digits = reader.bytes().get(span.clone()).and_then(replaceable);
+                blanks.extend(
+                    digits
+                        .map(|digits| span.start + digits.start..span.start + digits.end)
+                        .zip(self.step),
+                );
+                Ok(())
+            }
         }
-        let value: &RawValue = serde::Deserialize::deserialize(parser)?;
-        let span = self.document.span(value);
-        if let Some((digits, step)) = replaceable(value.get().as_bytes()).zip(self.node.step) {
-            self.blanks.push((span.start + digits.start..span.start + digits.end, step));
-        }
-        Ok(span.end)
-    }
-}
-
-impl<'a> Search<'_, 'a> {
-    fn child<'c>(&'c mut self, node: &'c Node<'c>, text: &'a [u8]) -> Search<'c, 'a> {
-        Search { node, text, document: self.document, blanks: self.blanks }
-    }
-
-    fn offset(&self, text: &[u8]) -> usize {
-        self.document.bytes().len() - text.len()
-    }
-
-    /// The text after the first punctuation mark from `offset` on.
-    fn after_mark(&self, offset: usize) -> &'a [u8] {
-        let mark = trim_start(self.document.bytes().get(offset..).unwrap_or_default());
-        mark.get(1..).unwrap_or_default()
-    }
-}
-
-impl<'a> Visitor<'a> for Search<'_, 'a> {
-    type Value = usize;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object or an array")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> std::result::Result<usize, M::Error> {
-        let (children, elsewhere) = (&self.node.children, Node::default());
-        let mut seen = Vec::new();
-        let mut end = self.offset(self.text) + 1;
-        while let Some(name) = map.next_key::<&RawValue>()? {
-            let node = match children.get_key_value(&*decode_name(name)?) {
-                Some((token, _)) if seen.contains(token) => {
-                    return Err(self.document.duplicate(name));
-                }
-                Some((token, node)) => {
-                    seen.push(token);
-                    node
-                }
-                None => &elsewhere,
-            };
-            let text = self.document.after_name(name);
-            end = map.next_value_seed(self.child(node, text))?;
-        }
-        Ok(self.offset(self.after_mark(end)))
-    }
-
-    fn visit_seq<S: SeqAccess<'a>>(mut self, mut items: S) -> std::result::Result<usize, S::Error> {
-        let elsewhere = Node::default();
-        let children = self.node.children.iter();
-        let by_index: BTreeMap<_, _> =
-            children.filter_map(|(token, node)| Some((integer::parse(token)?, node))).collect();
-        let mut end = self.offset(self.text) + 1;
-        let mut text = self.after_mark(end - 1);
-        for index in 0.. {
-            let node = by_index.get(&index).copied().unwrap_or(&elsewhere);
-            let Some(item_end) = items.next_element_seed(self.child(node, trim_start(text)))?
-            else {
-                break;
-            };
-            end = item_end;
-            text = self.after_mark(end);
-        }
-        Ok(self.offset(self.after_mark(end)))
     }
 }
 

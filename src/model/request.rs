@@ -42,8 +42,10 @@ impl<'a, A: AsRef<[u8]>> Args<'a, A> {
 
     /// The next argument, whatever it spells.
     pub fn operand(&mut self, expected: &'static str) -> Result<&'a [u8]> {
-        let operand = self.rest.split_off_first();
-        operand.map(A::as_ref).ok_or(Error::Syntax(expected))
+        match self.rest.split_off_first() {
+            Some(operand) => Ok(operand.as_ref()),
+            None => Err(Error::Syntax(expected)),
+        }
     }
 
     /// Takes the next argument if it is one of `keywords`, and gives what that stands for.
@@ -57,7 +59,7 @@ impl<'a, A: AsRef<[u8]>> Args<'a, A> {
     }
 
     pub fn end(&self, expected: &'static str) -> Result<()> {
-        self.rest.is_empty().then_some(()).ok_or(Error::Syntax(expected))
+        if self.rest.is_empty() { Ok(()) } else { Err(Error::Syntax(expected)) }
     }
 
     /// Milliseconds from now.

@@ -3,7 +3,7 @@
 use super::context::Ctx;
 use super::guard::{guard, warn};
 use super::register::Registration;
-use super::{ERR, OK, blocking, commit, config, info, stamps};
+use super::{ERR, OK, blocking, config, info, native, stamps};
 use libc::c_int;
 use redis_module::raw;
 use std::ffi::CStr;
@@ -33,6 +33,7 @@ pub unsafe fn load(ctx: *mut raw::RedisModuleCtx, argc: c_int, commands: &[Regis
 pub fn unload() -> c_int {
     guard(|| {
         blocking::stop();
+        native::stop();
         stamps::stop();
     });
     OK
@@ -68,7 +69,7 @@ fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'stat
     if !config::register(ctx) {
         return Err(c"not loaded: one of its configs has an invalid value");
     }
-    commit::find_native_commands(ctx);
+    native::start(ctx);
     stamps::start();
     Ok(())
 }

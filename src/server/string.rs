@@ -56,6 +56,39 @@ impl Owned {
         }
     }
 
+    pub fn number(number: i64) -> Self {
+        Self::new(itoa::Buffer::new().format(number).as_bytes())
+    }
+
+    /// Joins pieces, of which only the last may be large, with one copy and no spare room.
+    pub fn joined(parts: &[&[u8]]) -> Self {
+        const MEGABYTE: usize = 1 << 20;
+        let [first @ .., last] = parts else {
+            return Self::new(b"");
+        };
+        let len: usize = parts.iter().map(|part| part.len()).sum();
+        // A string that has to grow doubles, by a megabyte at most. Holding back that much makes
+        // it grow once, to its final size.
+        let (early, late) = last.split_at(last.len().saturating_sub((len / 2).min(MEGABYTE)));
+        let string = Self::new(&first.concat());
+        for piece in [early, late] {
+            // SAFETY: nothing else refers to the string, and the server copies the bytes.
+            unsafe {
+                api!(RedisModule_StringAppendBuffer)(
+                    null_mut(),
+                    string.raw(),
+                    piece.as_ptr().cast(),
+                    piece.len(),
+                )
+            };
+        }
+        string
+    }
+
+    pub fn into_raw(self) -> *mut raw::RedisModuleString {
+        std::mem::ManuallyDrop::new(self).raw()
+    }
+
     /// # Safety
     /// `string` must be a live string whose reference the caller gives up.
     pub unsafe fn adopt(string: *mut raw::RedisModuleString) -> Self {
@@ -79,9 +112,21 @@ impl Drop for Owned {
 }
 
 /// Joins pieces with one copy, and for small values with no allocation.
+#[inline]
 pub fn joined<R>(parts: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
-    let mut buffer = smallvec::SmallVec::<[u8; 8192]>::new();
-    buffer.reserve_exact(parts.iter().map(|part| part.len()).sum());
-    parts.iter().for_each(|part| buffer.extend_from_slice(part));
-    consume(&buffer)
+    let mut buffer = std::mem::MaybeUninit::<[u8; 8192]>::uninit();
+    let len = parts.iter().map(|part| part.len()).sum();
+    if len > size_of_val(&buffer) {
+        return consume(&parts.concat());
+    }
+    let start: *mut u8 = buffer.as_mut_ptr().cast();
+    let mut end = start;
+    // SAFETY: the pieces fit, and only the bytes that they filled are read.
+    consume(unsafe {
+        for part in parts {
+            end.copy_from_nonoverlapping(part.as_ptr(), part.len());
+            end = end.add(part.len());
+        }
+        std::slice::from_raw_parts(start, len)
+    })
 }
