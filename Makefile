@@ -1,11 +1,12 @@
 # A path, or debian, redis-7.2, redis-7.4, redis-8.8 or valkey-9.1. Empty takes any that will do.
 SERVER ?=
 PORT ?=
+FUZZ_SECONDS ?= 600
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo test bench lint
+.PHONY: help build run demo test test-servers test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -21,6 +22,24 @@ demo: ## Play a race, a retry and an adoption against a throwaway server
 
 test: build ## Run the tests (SERVER; ONLY filters by name)
 	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
+
+test-servers: ## Run the tests on every supported server, and try the load on Redis 6.2
+	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-9.1; do \
+		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
+	@$(call with_server,redis-6.2) cargo test --locked --test old_server
+
+test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
+	@scripts/need valgrind
+	@$(call with_server,debian) cargo test --locked --test valgrind -- --nocapture
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS
+	@scripts/fuzz $(FUZZ_SECONDS)
+
+soak: export VSTATE_SOAK = 1
+soak: build ## Run the long form of the fault tests, valgrind and the fuzzers: about an hour
+	@$(call with_server,$(SERVER)) timeout 3600 cargo test --locked --test suite -- --nocapture \
+		linearizability:: crashes:: failover:: cluster:: hostile::
+	@$(MAKE) --no-print-directory test-valgrind fuzz
 
 bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections)
 	@$(call with_server,$(or $(SERVER),redis-8.8)) ulimit -n "$$(ulimit -Hn)" && \

@@ -2,15 +2,21 @@
 
 mod acl;
 mod bad_input;
+mod cluster;
 mod commands;
 mod concurrency;
 mod config;
 mod count;
+mod crashes;
 mod docs;
 mod environment;
+mod failover;
+mod formats;
 mod frames;
+mod hostile;
 mod index;
 mod legacy;
+mod linearizability;
 mod lua_cas;
 mod metadata;
 mod native;

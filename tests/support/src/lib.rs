@@ -6,12 +6,14 @@ mod cluster;
 mod proxy;
 mod reply;
 mod server;
+mod traffic;
 
 pub use client::{Client, Words};
 pub use cluster::Cluster;
 pub use proxy::Proxy;
 pub use reply::Reply;
 pub use server::{Launch, Server, cli_path, free_port, module_path, server_path};
+pub use traffic::random_traffic;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};

@@ -177,6 +177,8 @@ impl Server {
     /// Kills the server if it runs, and starts it on the same port and files.
     pub fn restart(&mut self) {
         self.kill();
+        // A child that was just forked for a save may still hold the socket.
+        eventually("the port is free", || TcpListener::bind(("127.0.0.1", self.port)).is_ok());
         let Launch { command, module, config, sentinel, clock_shift_s } = &self.launch;
         let mut text = format!("bind 127.0.0.1\nport {}\n", self.port);
         if !sentinel {

@@ -1,0 +1,37 @@
+#![no_main]
+
+use vstate_fuzz::model::{entry::Entry, payload::Payload, settings::Settings, version::Version};
+use vstate_fuzz::{check_error, is_valid};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let after = input.strip_prefix(br#"{"@v":"#).unwrap_or_default();
+    let (digits, rest) =
+        after.split_at(after.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let digits = str::from_utf8(digits).unwrap();
+    let version = digits
+        .parse::<i64>()
+        .ok()
+        .filter(|number| number.to_string() == digits && matches!(rest, [b',' | b'}', ..]));
+    match Entry::parse(input) {
+        Entry::Framed(found, _) => assert_eq!(Some(found.0), version),
+        Entry::Malformed(_) => {
+            assert!(version.is_none() && (input.is_empty() || !digits.is_empty()))
+        }
+        Entry::Legacy(_) => assert!(digits.is_empty() && !input.is_empty()),
+    }
+
+    for validate_json in [false, true] {
+        match Payload::parse(input, &Settings { validate_json, ..Settings::DEFAULT }) {
+            Ok(payload) => {
+                let stored = payload.framed(Version(7), |parts| parts.concat());
+                let entry = Entry::parse(&stored);
+                assert_eq!(
+                    (entry.version(true), &entry.payload()[..]),
+                    (Version(7), payload.bytes())
+                );
+                assert!(!validate_json || is_valid(&stored));
+            }
+            Err(error) => check_error(&error),
+        }
+    }
+});

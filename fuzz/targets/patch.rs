@@ -1,0 +1,18 @@
+#![no_main]
+
+use vstate_fuzz::model::{patch::Patch, settings::Settings};
+use vstate_fuzz::{check_error, halves, is_valid, tree};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (stored, patch) = halves(input);
+    match Patch::parse(patch, &Settings::DEFAULT).and_then(|patch| patch.apply(stored)) {
+        Ok(result) => {
+            assert!(is_valid(stored) && is_valid(patch) && is_valid(&result));
+            if let Some((mut expected, patch)) = tree(stored).zip(tree(patch)) {
+                json_patch::merge(&mut expected, &patch);
+                assert_eq!(tree(&result), Some(expected));
+            }
+        }
+        Err(error) => check_error(&error),
+    }
+});

@@ -1,0 +1,28 @@
+#![no_main]
+
+use serde_json::Value;
+use vstate_fuzz::model::pointer::{Pointer, Template};
+use vstate_fuzz::{check_error, halves, is_valid, tree};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (payload, text) = halves(input);
+    let filled = Pointer::parse(text)
+        .and_then(|pointer| Template::new(payload, [(&pointer, 0)].into_iter())?.fill(|_| Ok(42)));
+    let filled = match filled {
+        Ok(filled) => filled,
+        Err(error) => return check_error(&error),
+    };
+    assert!(is_valid(payload) && is_valid(&filled));
+    if let Some(mut before) = tree(payload) {
+        let (mut after, path) = (tree(&filled).unwrap(), str::from_utf8(text).unwrap());
+        match (before.pointer_mut(path).unwrap().take(), after.pointer_mut(path).unwrap().take()) {
+            (Value::Number(_), new) => assert_eq!(new, 42),
+            (Value::String(old), Value::String(new)) => {
+                let digits = old.strip_prefix(new.strip_suffix("42").unwrap()).unwrap();
+                assert!(!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()));
+            }
+            other => panic!("{other:?} is no target"),
+        }
+        assert_eq!(before, after);
+    }
+});

@@ -1,0 +1,264 @@
+//! Redis Cluster: routing, slots on the move, and failover.
+
+use crate::txn::{balance, transfer};
+use crate::wait::waiter;
+use redis::cluster::{ClusterClient, ClusterConnection};
+use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
+use std::thread;
+use std::time::{Duration, Instant};
+use testkit::{Cluster, PATIENCE, Reply, eventually, run, scale, words};
+
+const GROUPS: usize = 6;
+
+/// A real cluster client, with the retry loop that an application puts around it.
+struct Routed {
+    client: ClusterClient,
+    connection: ClusterConnection,
+}
+
+impl Routed {
+    fn connect(ports: &[u16]) -> Self {
+        let nodes = ports.iter().map(|port| format!("redis://127.0.0.1:{port}"));
+        let client = ClusterClient::builder(nodes)
+            .retries(4)
+            .min_retry_wait(1)
+            .max_retry_wait(20)
+            .response_timeout(Duration::from_secs(10))
+            .build()
+            .unwrap();
+        Self { connection: client.get_connection().unwrap(), client }
+    }
+
+    /// Sends the very same command until a node gives a reply that isn't a redirect or an outage.
+    fn insist(&mut self, key: &str, words: &[Vec<u8>]) -> Reply {
+        let mut command = redis::Cmd::new();
+        words.iter().for_each(|word| _ = command.arg(word));
+        let node = SingleNodeRoutingInfo::SpecificNode(Route::with_key(key, SlotAddr::Master));
+        let (route, start) = (RoutingInfo::SingleNode(node), Instant::now());
+        loop {
+            match self.connection.route_command(&command, route.clone()).map(Reply::from) {
+                Ok(reply) if !reply.is_error("") => return reply,
+                failure => assert!(start.elapsed() < PATIENCE, "{failure:?}"),
+            }
+            // This client doesn't read the slot map again when a node is down.
+            if let Ok(connection) = self.client.get_connection() {
+                self.connection = connection;
+            }
+        }
+    }
+}
+
+/// Transfers that each move 1 from `a` to `b`, count themselves, and leave a receipt.
+struct Load {
+    ports: Vec<u16>,
+    acknowledged: [AtomicI64; GROUPS],
+    stop: AtomicBool,
+}
+
+impl Load {
+    fn write(&self, writer: &str, seed: u64, lossless: bool) {
+        let (mut connection, mut random) =
+            (Routed::connect(&self.ports), fastrand::Rng::with_seed(seed));
+        for operation in (0..).take_while(|_| !self.stop.load(SeqCst)) {
+            let group = random.usize(..GROUPS);
+            let [a, b, count, receipt] =
+                ["a", "b", "count", &format!("op:{writer}:{seed}:{operation}")]
+                    .map(|name| format!("{{{group}}}{name}"));
+            let entries = connection.insist(&a, &words!("VSTATE.MGET", a, b));
+            assert_eq!(entries.items().iter().map(balance).sum::<i64>(), 0);
+            let txn = words!(
+                "VSTATE.TXN 4",
+                a,
+                b,
+                count,
+                receipt,
+                transfer(&entries, 1),
+                "COUNT f ONCE 9000000"
+            );
+            let reply = connection.insist(&a, &txn);
+            if reply[0] == "OK" {
+                self.acknowledged[group].fetch_add(1, SeqCst);
+                let again = connection.insist(&a, &txn);
+                assert!(!lossless || again == reply, "{again} for {reply}");
+            }
+        }
+    }
+
+    fn await_progress(&self) {
+        let goals = self.acknowledged.each_ref().map(|count| count.load(SeqCst) + 5);
+        eventually("every group has new transfers", || {
+            self.acknowledged.iter().zip(goals).all(|(count, goal)| count.load(SeqCst) >= goal)
+        });
+    }
+
+    fn during(&self, name: &str, lossless: bool, faults: impl FnOnce()) {
+        self.stop.store(false, SeqCst);
+        thread::scope(|scope| {
+            (0..4).for_each(|seed| _ = scope.spawn(move || self.write(name, seed, lossless)));
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                self.await_progress();
+                faults();
+                self.await_progress();
+            }));
+            self.stop.store(true, SeqCst);
+            result.unwrap();
+        });
+    }
+
+    /// How many transfers each group holds. Balances, counter and receipts must agree on it.
+    fn audit(&self) -> [i64; GROUPS] {
+        let mut connection = Routed::connect(&self.ports);
+        std::array::from_fn(|group| {
+            let mut ask = |line: &str| {
+                connection.insist(
+                    &format!("{{{group}}}"),
+                    &words!(line.replace('#', &format!("{{{group}}}"))),
+                )
+            };
+            let count = ask("HGET #count f").number();
+            assert_eq!(
+                ask("VSTATE.MGET #a #b").items().iter().map(balance).collect::<Vec<_>>(),
+                [-count, count]
+            );
+            assert_eq!(ask("KEYS #op:*").items().len() as i64, count);
+            count
+        })
+    }
+}
+
+#[test]
+fn transfers_survive_resharding_and_a_failover() {
+    let mut cluster = Cluster::start(3, true);
+    let load = Load {
+        ports: cluster.nodes.iter().map(|node| node.port).collect(),
+        acknowledged: Default::default(),
+        stop: AtomicBool::new(false),
+    };
+    let mut connection = Routed::connect(&load.ports);
+    for key in (0..GROUPS).flat_map(|group| [format!("{{{group}}}a"), format!("{{{group}}}b")]) {
+        connection.insist(&key, &words!("VSTATE.SET", key, r#"{"balance":0}"#)).number();
+    }
+    let slots: Vec<_> = (0..GROUPS).map(|group| cluster.slot(&format!("{{{group}}}"))).collect();
+    let agreed_owner = |cluster: &Cluster, slot| {
+        eventually("the nodes agree", || {
+            (0..6).all(|node| cluster.owner(slot, node) == cluster.owner(slot, 0))
+        });
+        cluster.owner(slot, 0)
+    };
+
+    load.during("resharding", true, || {
+        for &slot in slots.iter().cycle().take(scale(4, 60)) {
+            let from = agreed_owner(&cluster, slot);
+            cluster.begin_move(slot, from, (from + 1) % 3);
+            cluster.move_keys(slot, from, (from + 1) % 3, 1);
+            cluster.finish_move(slot, from, (from + 1) % 3);
+            agreed_owner(&cluster, slot);
+            load.await_progress();
+        }
+    });
+    let before = load.audit();
+    assert_eq!(before, load.acknowledged.each_ref().map(|count| count.load(SeqCst)));
+
+    let victim = agreed_owner(&cluster, slots[0]);
+    cluster.nodes[victim].sync(&cluster.nodes[victim + 3]);
+    load.during("failover", false, || cluster.nodes[victim].kill());
+    assert_eq!(cluster.owner(slots[0], victim + 3), victim + 3);
+    // Replication is asynchronous, so the last transfers may be lost, but each as a whole.
+    for ((count, before), acknowledged) in
+        load.audit().into_iter().zip(before).zip(&load.acknowledged)
+    {
+        assert!(before < count && count <= acknowledged.load(SeqCst));
+    }
+}
+
+/// Two nodes, of which the first serves the keys `{b}...`, and their slot.
+fn pair() -> (Cluster, i64) {
+    let cluster = Cluster::start(2, false);
+    let slot = cluster.slot("{b}");
+    assert_eq!(cluster.owner(slot, 0), 0);
+    run!(cluster.nodes[0].client(), r#"MSET {b}1 {"@v":5} {b}2 {"@v":5}"#);
+    (cluster, slot)
+}
+
+#[test]
+fn no_transaction_is_partial_on_a_moving_slot() {
+    let (cluster, slot) = pair();
+    let (mut source, mut target) = (cluster.nodes[0].client(), cluster.nodes[1].client());
+    run!(source, "VSTATE.TXN 2 {b}1 {c}1 DEL ANY DEL ANY").assert_error("CROSSSLOT");
+    run!(target, "VSTATE.TXN 1 {b}1 DEL ANY").assert_error("MOVED");
+    cluster.begin_move(slot, 0, 1);
+
+    let txn = words!("VSTATE.TXN 2 {b}1 {b}2 CAS ANY {} CAS ANY {}");
+    assert_eq!(source.call(&txn)[0], "OK");
+    run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} ONCE 9000").assert_error("TRYAGAIN");
+    // Routed while both keys exist, and run when one doesn't.
+    let before = run!(source, "GET {b}1");
+    let replies = source.multi(&[words!("DEL {b}2"), txn.clone(), words!("VSTATE.SET {b}2 {}")]);
+    replies.items()[1..]
+        .iter()
+        .for_each(|reply| reply.assert_error("TRYAGAIN nothing was written"));
+    assert_eq!(run!(source, "GET {b}1"), before);
+
+    run!(source, "VSTATE.SET {b}2 {}").assert_error("ASK");
+    target.pipeline(&[words!("ASKING"), words!("VSTATE.SET {b}2 {}")])[1].number();
+    target.pipeline(&[words!("ASKING"), txn.clone()])[1].assert_error("TRYAGAIN");
+    cluster.move_keys(slot, 0, 1, 1);
+    let deleting = words!("VSTATE.TXN 2 {b}1 {b}2 DEL PRESENT CAS PRESENT {}");
+    assert_eq!(target.pipeline(&[words!("ASKING"), deleting])[1][0], "OK");
+    cluster.finish_move(slot, 0, 1);
+    assert_eq!(target.call(&txn)[0], "OK");
+}
+
+#[test]
+fn waiters_are_redirected_when_their_slot_has_moved() {
+    let (cluster, slot) = pair();
+    let waiters = ["{b}1 5 0", "{b}2 PRESENT 0", "{b}none ABSENT 0"]
+        .map(|args| waiter(&cluster.nodes[0], 0, args));
+    cluster.begin_move(slot, 0, 1);
+    cluster.finish_move(slot, 0, 1);
+    for mut waiter in waiters {
+        assert_eq!(waiter.receive(), format!("!MOVED {slot} 127.0.0.1:{}", cluster.nodes[1].port));
+        assert_eq!(run!(waiter, "PING"), "+PONG");
+    }
+    cluster.nodes[0].client().await_waiters(0);
+}
+
+#[test]
+fn a_delete_during_a_move_that_is_called_off_still_wakes() {
+    let (cluster, slot) = pair();
+    let (mut waiter, mut source) =
+        (waiter(&cluster.nodes[0], 0, "{b}1 5 0"), cluster.nodes[0].client());
+    cluster.begin_move(slot, 0, 1);
+    run!(source, "DEL {b}1");
+    (0..3).for_each(|_| assert_eq!(source.stat("vstate", "vstate_waiters"), 1));
+    run!(source, "CLUSTER SETSLOT", slot, "STABLE");
+    assert_eq!(waiter.receive(), "[MISSING nil]");
+}
+
+#[test]
+fn the_newest_way_that_a_server_has_to_move_a_slot_works() {
+    let (cluster, slot) = pair();
+    let (source, target) = (&cluster.nodes[0], &cluster.nodes[1]);
+    let mut waiter = waiter(source, 0, "{b}1 5 0");
+    if run!(source.client(), "COMMAND INFO cluster|migrateslots") != "[nil]" {
+        assert_eq!(
+            run!(
+                source.client(),
+                "CLUSTER MIGRATESLOTS SLOTSRANGE",
+                slot,
+                slot,
+                "NODE",
+                cluster.id(1)
+            ),
+            "+OK"
+        );
+    } else if run!(target.client(), "COMMAND INFO cluster|migration") != "[nil]" {
+        assert!(!run!(target.client(), "CLUSTER MIGRATION IMPORT", slot, slot).is_error(""));
+    } else {
+        cluster.begin_move(slot, 0, 1);
+        cluster.finish_move(slot, 0, 1);
+    }
+    waiter.receive().assert_error("MOVED");
+    run!(target.client(), "VSTATE.CAS {b}1 5 {}").ok_version();
+}

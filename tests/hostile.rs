@@ -1,0 +1,88 @@
+//! Random and oversized input against a live server.
+
+use testkit::{Launch, Server, random_traffic, run, scale, words};
+
+#[test]
+fn random_commands_cause_no_crash_no_panic_and_no_growth() {
+    // These two would grow with the traffic.
+    let server = Server::with("slowlog-log-slower-than -1\nlatency-tracking no");
+    let used_after = |seed| {
+        let seen = random_traffic(&mut server.client(), seed, scale(5_000, 100_000));
+        for kind in [
+            "OK",
+            "STALE",
+            "MISSING",
+            "EXISTS",
+            "MALFORMED",
+            "REFUSED",
+            "ERR",
+            "BADJSON",
+            "WRONGTYPE",
+        ] {
+            assert!(seen.contains_key(kind), "the traffic met no {kind}: {seen:?}");
+        }
+        let mut c = server.client();
+        run!(c, "FLUSHALL SYNC");
+        testkit::eventually("the traffic's connection is gone", || {
+            c.stat("clients", "connected_clients") == 1
+        });
+        c.stat("memory", "used_memory") - c.stat("memory", "mem_clients_normal")
+    };
+    let used: Vec<_> = (0..10).map(used_after).collect();
+    println!("used_memory after each tenth: {used:?}");
+    assert!(
+        used[7..].iter().min().unwrap() - used[..3].iter().min().unwrap() < 64 * 1024,
+        "{used:?}"
+    );
+}
+
+#[test]
+fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
+    let capped = ["sh", "-c", r#"ulimit -d 524288 && exec "$@""#, "sh"];
+    let server = Launch::new("").under(&capped).start();
+    let mut c = server.client();
+    let million = |text: &str| words!(text.repeat(1_000_000));
+    let huge = format!("{{{}}}", "x".repeat(100 << 20));
+    let cases = [
+        (words!("VSTATE.SET k", huge), "ERR the payload is larger"),
+        (words!("VSTATE.PATCH k ANY", huge), "ERR the patch is larger"),
+        (
+            words!("VSTATE.PATCH k ANY", r#"{"":"#.repeat(15 << 20)),
+            "ERR the patch nests too deeply",
+        ),
+        (words!("VSTATE.CHECK k", "9".repeat(60 << 20)), "ERR invalid witness"),
+        (words!("VSTATE.TXN 2000000000 k DEL ANY"), "ERR invalid numkeys"),
+        (words!("VSTATE.TXN 1000000", million("k "), "DEL ANY"), "ERR invalid numkeys"),
+        (
+            words!("VSTATE.TXN 2 k n CAS ANY {} COUNT f", million("INTO /a ")),
+            "ERR too many INTO pointers",
+        ),
+        (
+            words!("VSTATE.TXN 2 k n CAS ANY {} COUNT f INTO", "/".repeat(60 << 20)),
+            "ERR an INTO pointer nests too deeply",
+        ),
+    ];
+    // A user with key patterns makes the server look for the keys first.
+    run!(c, "ACL SETUSER limited on nopass +@all ~k ~n");
+    run!(c, "AUTH limited x");
+    for (command, error) in cases {
+        c.call(&command).assert_error(error);
+    }
+    assert_eq!(run!(c, "DBSIZE"), ":0");
+}
+
+/// At these sizes, work that grew with the square would outlast the client's patience.
+#[test]
+fn large_input_below_the_limits_is_served() {
+    let server = Server::start();
+    let mut c = server.client();
+    let members: Vec<_> = (0..300_000).map(|index| format!(r#""{index}":{{"a":1}}"#)).collect();
+    let wide = format!("{{{}}}", members.join(","));
+    for _ in 0..2 {
+        assert_eq!(run!(c, "VSTATE.PATCH k ANY", wide, "GET")[2], wide);
+    }
+    let pointers: String = (0..64).map(|index| format!("INTO /{}/a ", index * 4000)).collect();
+    assert_eq!(run!(c, "VSTATE.TXN 2 k n CAS ANY", wide, "COUNT f", pointers)[0], "OK");
+    let marks = "\u{feff} ".repeat(2_000_000) + "{}";
+    run!(c, "VSTATE.CAS k ANY", marks.as_bytes()).ok_version();
+}

@@ -1,0 +1,174 @@
+//! Seeded random commands: mostly well formed, so that they get deep, and then damaged.
+
+use crate::{Client, Reply, run, words};
+use fastrand::Rng;
+use std::collections::BTreeMap;
+
+const KEYS: &[&str] = &["a", "b", "c", "d", "e", "f", ""];
+const NUMBERS: &[&str] = &[
+    "0",
+    "1",
+    "2",
+    "5",
+    "-1",
+    "007",
+    "1024",
+    "90000",
+    "4294967297",
+    "9223372036854775807",
+    "-9223372036854775808",
+    "99999999999999999999",
+];
+const WITNESSES: &[&str] =
+    &["ANY", "ANY", "any", "ABSENT", "PRESENT", "0", "5", "-7833503709921256426"];
+const OPTIONS: &[&str] =
+    &["", "", "", "GET", "KEEPTTL", "EX 100", "PX 1", "PXAT 1", "EXAT 4000000000 GET", "NX", "XX"];
+const POINTERS: &[&str] = &["/a", "/b", "/b/0", "/b/1/a", "/c/a", "/~0", "/"];
+const TEXTS: &[&str] = &[
+    "{}",
+    r#"{"a":1}"#,
+    r#"{"a":"x0","b":[0,{"a":"\u00311"}],"c":{"a":null}}"#,
+    r#"{"a":null,"c":{"a":{"a":1e999}}}"#,
+    "\u{feff}\r\n{ \"a\" : 2 }\n",
+    r#"{"a":1,"a":2}"#,
+    r#"{"@v":5,"a":1}"#,
+    r#"{"@v":99999999999999999999}"#,
+    r#"{"\ud800":"Ā"}"#,
+    "@vstate-receipt:1:",
+    "12",
+];
+const OTHER_COMMANDS: &[&str] = &[
+    "DEL",
+    "DEL",
+    "DEL",
+    "PERSIST",
+    "INCR",
+    "LPUSH ? x",
+    "HSET ? f x",
+    "HSET ? f 9223372036854775806",
+    "SETRANGE ? 7 x",
+    "PEXPIRE ? 1",
+];
+
+struct Generator(Rng);
+
+impl Generator {
+    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
+        choices[self.0.usize(..choices.len())]
+    }
+
+    fn word(&mut self, choices: &[&'static str]) -> Vec<u8> {
+        self.pick(choices).into()
+    }
+
+    fn text(&mut self) -> Vec<u8> {
+        match self.0.usize(..500) {
+            0 => format!(r#"{{"b":"{}"}}"#, "x".repeat(self.0.usize(..200_000))).into(),
+            _ => self.word(TEXTS),
+        }
+    }
+
+    fn operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
+        match verb {
+            "GET" => vec![],
+            "MGET" => words!(self.word(KEYS), self.word(KEYS)),
+            "SET" => words!(self.text(), self.pick(OPTIONS)),
+            "CAS" | "PATCH" => words!(self.word(WITNESSES), self.text(), self.pick(OPTIONS)),
+            "WAIT" => words!(self.word(WITNESSES), 1, self.pick(&["", "GET"])),
+            "INDEX" => words!(self.text()),
+            "COUNT" if self.0.bool() => words!("f"),
+            "COUNT" => words!("f INTO", self.word(POINTERS)),
+            "ONCE" => words!(self.pick(&["1", "90000"])),
+            _ => words!(self.word(WITNESSES), self.pick(&["", "GET"])),
+        }
+    }
+
+    fn transaction(&mut self) -> Vec<Vec<u8>> {
+        let mut keys: Vec<_> = KEYS.iter().map(|key| key.as_bytes().to_vec()).collect();
+        self.0.shuffle(&mut keys);
+        keys.truncate(self.0.usize(1..5));
+        let mut command = words!("VSTATE.TXN", keys.len(), keys);
+        for _ in &keys {
+            let verb = self
+                .pick(&["CAS", "CAS", "CAS", "PATCH", "CHECK", "DEL", "INDEX", "COUNT", "ONCE"]);
+            command.extend(words!(verb, self.operands(verb)));
+        }
+        command
+    }
+
+    fn damage(&mut self, command: &mut Vec<Vec<u8>>) {
+        let at = self.0.usize(1..command.len());
+        let (len, byte) = (command[at].len(), self.0.u8(..));
+        match self.0.u8(..6) {
+            0 => drop(command.remove(at)),
+            1 => command.insert(at, self.word(WITNESSES)),
+            2 => command[at] = self.word(NUMBERS),
+            3 => command[at].truncate(self.0.usize(..=len)),
+            4 => command[at].insert(self.0.usize(..=len), byte),
+            _ => command.truncate(at),
+        }
+    }
+
+    fn command(&mut self) -> Vec<Vec<u8>> {
+        let mut command = match self.pick(&[
+            "GET", "MGET", "SET", "CAS", "PATCH", "DEL", "CHECK", "WAIT", "TXN", "TXN", "TXN",
+            "other", "other",
+        ]) {
+            "TXN" => self.transaction(),
+            "other" => return self.other(),
+            verb => words!(format!("VSTATE.{verb}"), self.word(KEYS), self.operands(verb)),
+        };
+        if self.0.u8(..4) == 0 {
+            self.damage(&mut command);
+        }
+        command
+    }
+
+    fn other(&mut self) -> Vec<Vec<u8>> {
+        match self.0.u8(..40) {
+            0 => words!(
+                "CONFIG SET",
+                self.pick(&[
+                    "vstate.legacy zero",
+                    "vstate.legacy digest",
+                    "vstate.validate json",
+                    "vstate.validate shape"
+                ])
+            ),
+            1..10 => words!("SET", self.word(KEYS), self.text()),
+            _ => {
+                let line = self.pick(OTHER_COMMANDS);
+                let (name, rest) = line.split_once('?').unwrap_or((line, ""));
+                words!(name, self.word(KEYS), rest)
+            }
+        }
+    }
+}
+
+/// Sends `count` commands, and counts the replies by their status or error code.
+pub fn random_traffic(c: &mut Client, seed: u64, count: usize) -> BTreeMap<String, usize> {
+    let mut generator = Generator(Rng::with_seed(seed));
+    let mut seen = BTreeMap::new();
+    for _ in 0..count / 50 {
+        let commands: Vec<_> = (0..50).map(|_| generator.command()).collect();
+        // Inside `MULTI` a wait can't block, whatever became of its timeout.
+        let is_wait = |command: &Vec<Vec<u8>>| command[0] == b"VSTATE.WAIT";
+        let (waits, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(is_wait);
+        let mut replies = c.pipeline(&others);
+        replies.push(c.multi(&waits));
+        for reply in replies {
+            let kind = match &reply {
+                Reply::Error(text) => text.split(' ').next().unwrap(),
+                Reply::Array(items) => match items.first() {
+                    Some(Reply::Bulk(status)) if status[0].is_ascii_uppercase() => items[0].text(),
+                    _ => continue,
+                },
+                _ => continue,
+            };
+            *seen.entry(kind.to_owned()).or_default() += 1;
+        }
+    }
+    assert_eq!(c.stat("vstate", "vstate_internal_errors"), 0);
+    assert_eq!(run!(c, "PING"), "+PONG");
+    seen
+}

@@ -1,0 +1,52 @@
+//! Random traffic, waits and an unload under valgrind. It needs a server whose allocator valgrind
+//! can replace, such as Debian's, so it stands apart from the suite.
+
+use testkit::{Launch, eventually, random_traffic, run, scale, words};
+
+#[test]
+fn the_module_makes_no_invalid_access_and_leaves_no_block() {
+    let valgrind = "valgrind --soname-synonyms=somalloc=*jemalloc* --keep-debuginfo=yes --num-callers=40 --leak-check=full --show-leak-kinds=definite,indirect";
+    let launch = Launch::new("enable-module-command yes\njemalloc-bg-thread no");
+    let mut server = launch.under(&valgrind.split(' ').collect::<Vec<_>>()).start();
+    let mut c = server.client();
+    for seed in 0..10 {
+        let waits =
+            ["a ABSENT 0 GET", "b ABSENT 1", "untouched ABSENT 0", "c 5 0 GET", "d PRESENT 0"];
+        c.pipeline(&[
+            words!("FLUSHALL"),
+            words!(r#"SET c {"@v":5} EX 900"#),
+            words!("SET d x PX 50"),
+        ]);
+        let mut waiters = waits.map(|_| server.client());
+        waiters
+            .iter_mut()
+            .zip(waits)
+            .for_each(|(waiter, args)| waiter.send(&words!("VSTATE.WAIT", args)));
+        random_traffic(&mut c, seed, scale(1_000, 20_000));
+        run!(c, "VSTATE.CAS large ANY", format!(r#"{{"a":"{}"}}"#, "x".repeat(200_000)), "EX 9")
+            .ok_version();
+    }
+    eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
+    assert!(server.shut_down());
+
+    let log = server.log();
+    assert!(
+        log.contains("total heap usage") && !log.contains("usage: 0 allocs"),
+        "valgrind saw no allocation:\n{log}"
+    );
+    // Each report is a paragraph. The server has a few of its own.
+    let reports: Vec<_> = log
+        .split("== \n")
+        .filter(|report| report.contains("libvstate") && report.contains("  by 0x"))
+        .collect();
+    assert!(reports.is_empty() && !log.contains("Invalid "), "{log}");
+    println!(
+        "{}",
+        log.lines()
+            .filter(|line| line.contains("total heap usage")
+                || line.contains("SUMMARY")
+                || line.contains(" lost: "))
+            .collect::<Vec<_>>()
+            .join("\n")
+    );
+}
