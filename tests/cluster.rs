@@ -186,12 +186,18 @@ fn no_transaction_is_partial_on_a_moving_slot() {
     let (cluster, slot) = pair();
     let (mut source, mut target) = (cluster.nodes[0].client(), cluster.nodes[1].client());
     run!(source, "VSTATE.TXN 2 {b}1 {c}1 DEL ANY DEL ANY").assert_error("CROSSSLOT");
+    run!(source, "VSTATE.TXN 2 {b}1 {f}1 CHECK ANY CAS ANY {}").assert_error("CROSSSLOT");
+    assert_eq!(cluster.owner(cluster.slot("{f}"), 0), 0);
+    let script =
+        b"return redis.call('VSTATE.TXN', 2, KEYS[1], '{f}1', 'DEL', 'ANY', 'CHECK', 'ANY')";
+    run!(source, "EVAL", script, "1 {b}1").assert_error("");
     run!(target, "VSTATE.TXN 1 {b}1 DEL ANY").assert_error("MOVED");
     cluster.begin_move(slot, 0, 1);
 
     let txn = words!("VSTATE.TXN 2 {b}1 {b}2 CAS ANY {} CAS ANY {}");
     assert_eq!(source.call(&txn)[0], "OK");
     run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} ONCE 9000").assert_error("TRYAGAIN");
+    run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} CHECK ABSENT").assert_error("TRYAGAIN");
     // Routed while both keys exist, and run when one doesn't.
     let before = run!(source, "GET {b}1");
     let replies = source.multi(&[words!("DEL {b}2"), txn.clone(), words!("VSTATE.SET {b}2 {}")]);

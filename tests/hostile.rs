@@ -36,10 +36,14 @@ fn random_commands_cause_no_crash_no_panic_and_no_growth() {
     );
 }
 
+/// A server that has 512 MB.
+fn capped() -> Server {
+    Launch::new("").under(&["sh", "-c", r#"ulimit -d 524288 && exec "$@""#, "sh"]).start()
+}
+
 #[test]
 fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
-    let capped = ["sh", "-c", r#"ulimit -d 524288 && exec "$@""#, "sh"];
-    let server = Launch::new("").under(&capped).start();
+    let server = capped();
     let mut c = server.client();
     let million = |text: &str| words!(text.repeat(1_000_000));
     let huge = format!("{{{}}}", "x".repeat(100 << 20));
@@ -69,6 +73,15 @@ fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
         c.call(&command).assert_error(error);
     }
     assert_eq!(run!(c, "DBSIZE"), ":0");
+}
+
+#[test]
+fn a_patch_of_many_small_objects_fits_under_a_memory_cap() {
+    let server = capped();
+    let nest = format!("{}1{}", r#"{"":"#.repeat(62), "}".repeat(62));
+    let members: Vec<_> = (0..40_000).map(|index| format!(r#""{index}":{nest}"#)).collect();
+    let patch = format!("{{{}}}", members.join(","));
+    assert_eq!(run!(server.client(), "VSTATE.PATCH k ANY", patch, "GET")[2], patch);
 }
 
 /// At these sizes, work that grew with the square would outlast the client's patience.

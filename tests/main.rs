@@ -15,6 +15,7 @@ mod formats;
 mod frames;
 mod hostile;
 mod index;
+mod io_threads;
 mod legacy;
 mod linearizability;
 mod lua_cas;

@@ -26,7 +26,8 @@ fn arity_flags_and_keys_are_declared() {
         let declared: Vec<_> =
             info[0][2].items().iter().map(Reply::text).filter(|flag| *flag != "module").collect();
         assert_eq!(declared.join(" "), flags);
-        assert_eq!(info[0][8].items().len(), 1, "one key spec");
+        let specs = info[0][8].items().iter().filter(|spec| !spec.to_string().contains("not_key"));
+        assert_eq!(specs.count(), 1, "one key spec");
         assert_eq!(run!(c, "COMMAND GETKEYS", name, args), "[k]");
     }
     assert_eq!(run!(c, "COMMAND GETKEYS VSTATE.MGET a b c"), "[a b c]");

@@ -1,7 +1,7 @@
 //! Every way that a wait ends without a change leaves nothing behind.
 
 use crate::wait::{ENTRY, waiter};
-use testkit::{Client, Server, eventually, module_path, run, words};
+use testkit::{Client, Launch, Server, eventually, module_path, run, words};
 
 fn with_entry(config: &str) -> (Server, Client) {
     let server = Server::with(config);
@@ -58,6 +58,50 @@ fn a_waiter_that_is_killed_as_its_key_changes_harms_no_other() {
     c.pipeline(&[words!("DEL k"), kill]);
     assert_eq!(other.receive(), "[MISSING nil]");
     c.await_waiters(0);
+}
+
+#[test]
+fn a_change_just_before_the_timeout_is_reported() {
+    let (server, mut c) = with_entry("enable-debug-command yes");
+    c.pipeline(&[words!("SET brief {} PX 30")]);
+    assert_eq!(run!(c, "VSTATE.WAIT brief PRESENT 50"), "[MISSING nil]");
+    let mut waiter = waiter(&server, 0, "k 5 1000");
+    c.pipeline(&[words!("DEL k"), words!("DEBUG SLEEP 1.1")]);
+    assert_eq!(waiter.receive(), "[MISSING nil]");
+}
+
+#[test]
+fn a_wait_that_ends_in_two_ways_at_once_gets_one_reply() {
+    let (server, mut c) = with_entry("");
+    for how in ["TIMEOUT", "ERROR"] {
+        let mut waiter = waiter(&server, 0, &format!("{how} ABSENT 0"));
+        let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
+        c.pipeline(&[words!("LPUSH", how, "x"), unblock]);
+        waiter.receive().assert_error("");
+        assert_eq!(run!(waiter, "PING"), "+PONG");
+    }
+    // Wakes that race with timeouts. A slow write stretches the turn between the two.
+    let mut waiter = server.client();
+    for round in 0..300 {
+        let version = run!(c, "VSTATE.SET k {}").number();
+        waiter.send(&words!("VSTATE.WAIT k", version, 1 + round % 2));
+        run!(c, "DEL k");
+        run!(c, "EVAL", b"for i = 1, 200000 do end", "0");
+        waiter.receive();
+        assert_eq!(run!(waiter, "PING"), "+PONG");
+    }
+}
+
+#[test]
+fn an_expiry_wakes_it_on_a_replica_that_has_lost_its_primary() {
+    let mut primary = Server::start();
+    let replica = primary.replica(Launch::new(""));
+    run!(primary.client(), "SET k {} PX 2000");
+    primary.sync(&replica);
+    let mut waiter = replica.client();
+    waiter.send(&words!("VSTATE.WAIT k PRESENT 0"));
+    primary.kill();
+    assert_eq!(waiter.receive(), "[MISSING nil]");
 }
 
 #[test]

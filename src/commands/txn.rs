@@ -29,7 +29,7 @@ impl Command for Txn {
         complexity: c"O(N) in the number of keys and the size of the payloads",
         since: c"0.1.0",
         arity: -5,
-        flags: c"write deny-oom getkeys-api",
+        flags: c"write deny-oom",
         acl_categories: c"write string slow",
         keys: Keys::Counted,
         access: Access::ReadWrite,
@@ -39,6 +39,7 @@ impl Command for Txn {
     fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
         let now_ms = ctx.now_ms();
         let (names, steps) = txn_request::parse(args, now_ms)?;
+        ctx.require_local(names)?;
         match decide(ctx, names, &steps, now_ms)? {
             Verdict::Commit(decisions) => {
                 let writes = names

@@ -44,8 +44,10 @@ pub enum Error {
     WrongType,
     #[error("ERR nothing was written: vstate needs the {0} command, which is renamed or disabled")]
     Renamed(&'static str),
-    #[error("TRYAGAIN nothing was written: a missing key can't be created while its slot moves")]
+    #[error("TRYAGAIN nothing was written: a key is missing here while its slot moves")]
     SlotMoving,
+    #[error("CROSSSLOT Keys in request don't hash to the same slot")]
+    CrossSlot,
     #[error("ERR nothing was written: the server rejected the {0} command that vstate issued")]
     Rejected(&'static str),
     #[error("ERR internal error: the outcome is unknown, see the server log")]

@@ -49,6 +49,17 @@ pub struct Name<'a> {
     offset: usize,
 }
 
+/// Resolves the escapes of a valid JSON string, given with its quotes.
+pub fn decode_name(raw: &[u8]) -> Cow<'_, [u8]> {
+    match raw {
+        [_, plain @ .., _] if !plain.contains(&b'\\') => Cow::Borrowed(plain),
+        _ => serde_json::from_slice::<serde_bytes::ByteBuf>(raw)
+            .unwrap_or_default()
+            .into_vec()
+            .into(),
+    }
+}
+
 /// A position in UTF-8 text that opens an object.
 pub struct Reader<'a> {
     text: &'a str,
@@ -175,9 +186,7 @@ impl<'a> Reader<'a> {
         }
         self.offset = offset;
         let raw = self.raw_value()?;
-        let decoded =
-            serde_json::from_slice::<serde_bytes::ByteBuf>(raw).map_err(|_| self.invalid())?;
-        Ok(Name { raw, decoded: Cow::Owned(decoded.into_vec()), offset })
+        Ok(Name { raw, decoded: decode_name(raw), offset })
     }
 
     fn accept(&mut self, mark: u8) -> bool {

@@ -30,7 +30,7 @@ pub enum Action<'a> {
 pub enum Change<'a> {
     None,
     Store(Payload<'a>),
-    Merge(Box<Patch<'a>>),
+    Merge(Patch<'a>),
     Delete,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Step<'a> {
         Ok(match self.action {
             Action::Check => Change::None,
             Action::Cas(sent) => Change::Store(Payload::parse(sent, settings)?),
-            Action::Patch(sent) => Change::Merge(Box::new(Patch::parse(sent, settings)?)),
+            Action::Patch(sent) => Change::Merge(Patch::parse(sent, settings)?),
             Action::Del => Change::Delete,
         })
     }

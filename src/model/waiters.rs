@@ -46,6 +46,7 @@ struct Waiter<C> {
     place: Place,
     question: Question,
     answer: Option<Rc<Answer>>,
+    replied: bool,
 }
 
 #[derive(Default)]
@@ -97,7 +98,7 @@ impl<C: Copy> Waiters<C> {
             self.watched.entry(place.db).or_default().entry(place.key.clone()).or_default();
         watched.questions.entry(question).or_default().insert(id);
         self.look_at(&place, look_at);
-        self.waiters.insert(id, Waiter { client, place, question, answer: None });
+        self.waiters.insert(id, Waiter { client, place, question, answer: None, replied: false });
     }
 
     pub fn remove(&mut self, id: WaiterId) {
@@ -129,8 +130,10 @@ impl<C: Copy> Waiters<C> {
         Some((place.clone(), Step::check(*witness, *get)))
     }
 
-    pub fn answer(&self, id: WaiterId) -> Option<Rc<Answer>> {
-        self.waiters.get(&id)?.answer.clone()
+    /// The waiter's answer, if it has one. `None` from the second call on.
+    pub fn take_reply(&mut self, id: WaiterId) -> Option<Option<Rc<Answer>>> {
+        let waiter = self.waiters.get_mut(&id)?;
+        (!std::mem::replace(&mut waiter.replied, true)).then(|| waiter.answer.take())
     }
 
     /// Notes that a key changed. This runs for every write on the server, so a key that nobody
@@ -253,7 +256,9 @@ mod tests {
         let woken = add(&mut waiters, 'w', "k", Witness::Present);
         let asleep = add(&mut waiters, 'a', "k", Witness::Absent);
         assert_eq!(waiters.settle(&place("k"), Stored::Missing, &Settings::DEFAULT), ['w']);
-        assert!(waiters.answer(woken).is_some() && waiters.answer(asleep).is_none());
+        assert!(matches!(waiters.take_reply(woken), Some(Some(_))));
+        assert!(matches!(waiters.take_reply(asleep), Some(None)));
+        assert!(waiters.take_reply(woken).is_none());
         waiters.remove(woken);
         waiters.remove(asleep);
         assert_eq!((waiters.count(), waiters.watched[&0].len(), waiters.schedule.len()), (1, 1, 1));

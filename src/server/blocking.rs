@@ -18,6 +18,7 @@ use crate::model::witness::Witness;
 use libc::{c_int, c_void};
 use redis_module::raw;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 /// How long until a missing key is looked at again, where no event would tell of its return.
 const RECHECK_MS: i64 = 100;
@@ -84,7 +85,7 @@ impl Ctx {
     ) -> Result<()> {
         if STATE.with(|_| ()).is_none() {
             let coverage = events::subscribe(self).ok_or(Error::Internal)?;
-            STATE.replace(Some(State { waiters: Waiters::default(), coverage, dozing: false }));
+            STATE.replace(Some(State { waiters: Waiters::default(), coverage, dozing: true }));
         }
         let id = STATE.with(|state| state.waiters.next_id()).ok_or(Error::Internal)?;
         let place = Place { db: self.db(), key: key.as_ref().into() };
@@ -126,25 +127,57 @@ impl Ctx {
         if blind { Some(self.now_ms().saturating_add(RECHECK_MS)) } else { deadline }
     }
 
-    /// Reads a key that is due, and wakes those whose witness it no longer bears out.
-    fn look(&mut self, place: &Place) {
+    /// What a key holds and when it expires, unless the entry may well be on another node.
+    fn observe<R>(
+        &mut self,
+        place: &Place,
+        visit: impl FnOnce(&Self, Stored<'_>, Option<i64>) -> R,
+    ) -> Option<R> {
         let name = Owned::new(&place.key);
         self.select(place.db);
         let missing = matches!(self.open(&name, Purpose::Watch).stored(), Stored::Missing);
         if missing && self.is_elsewhere(&name) {
-            // The entry may well exist on another node. The server will send `-MOVED` when the
-            // slot has gone there; if the move is called off, no event tells.
+            return None;
+        }
+        let key = self.open(&name, Purpose::Watch);
+        Some(match key.deadline() {
+            // A Redis 7.0 replica whose link is down shows expired keys to a module.
+            Some(deadline) if deadline < self.now_ms() => visit(self, Stored::Missing, None),
+            deadline => visit(self, key.stored(), deadline),
+        })
+    }
+
+    /// The answer for a wait that the server ends: its key may have changed since the last look.
+    fn last_look(&mut self, id: WaiterId) -> Option<Answer> {
+        // `CLIENT UNBLOCK` can come in the middle of these.
+        if self.has_flag(
+            raw::REDISMODULE_CTX_FLAGS_MULTI
+                | raw::REDISMODULE_CTX_FLAGS_LUA
+                | raw::REDISMODULE_CTX_FLAGS_LOADING,
+        ) {
+            return None;
+        }
+        let (place, check) = STATE.with(|state| state.waiters.request(id))??;
+        self.observe(&place, |ctx, stored, _| Answer::of(&check, stored, &ctx.settings()))?
+    }
+
+    /// Reads a key that is due, and wakes those whose witness it no longer bears out.
+    fn look(&mut self, place: &Place) {
+        let woken = self.observe(place, |ctx, stored, deadline| {
+            let look_at = ctx.next_look(matches!(stored, Stored::Missing), deadline);
+            let settings = ctx.settings();
+            STATE.with(|state| {
+                state.waiters.look_at(place, look_at);
+                state.waiters.settle(place, stored, &settings)
+            })
+        });
+        let Some(woken) = woken else {
+            // The server will send `-MOVED` when the slot has gone. If the move is called off,
+            // no event tells.
             let again = self.now_ms().saturating_add(RECHECK_MS);
             STATE.with(|state| state.waiters.look_at(place, Some(again)));
             return;
-        }
-        let key = self.open(&name, Purpose::Watch);
-        let (look_at, settings) = (self.next_look(missing, key.deadline()), self.settings());
-        let woken = STATE.with(|state| {
-            state.waiters.look_at(place, look_at);
-            state.waiters.settle(place, key.stored(), &settings)
-        });
-        drop(key);
+        };
         for client in woken.unwrap_or_default() {
             // SAFETY: a handle lives until `on_released`, which removes its waiter and can't run
             // before this callback returns. One that is already unblocked is ignored.
@@ -171,18 +204,21 @@ fn mark(mark: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>) -> b
     }
 }
 
-/// The server also comes here for `UnblockClient` and `CLIENT UNBLOCK`. The latter can be in the
-/// middle of a `MULTI`, so this gives the answer that was found earlier and never reads the key.
+/// The server also comes here for `UnblockClient` and `CLIENT UNBLOCK`.
 unsafe extern "C" fn on_timeout_or_wake(
     ctx: *mut raw::RedisModuleCtx,
     _: *mut *mut raw::RedisModuleString,
     _: c_int,
 ) -> c_int {
     // SAFETY: the server passes the blocked client's context.
-    let ctx = unsafe { Ctx::new(ctx) };
+    let mut ctx = unsafe { Ctx::new(ctx) };
     guard(|| {
         let id = ctx.waiter();
-        match STATE.with(|state| state.waiters.answer(id)).flatten() {
+        // Redis 7.2 comes twice if the timeout passes just after a wake.
+        let Some(found) = STATE.with(|state| state.waiters.take_reply(id)).flatten() else {
+            return;
+        };
+        match found.or_else(|| ctx.last_look(id).map(Rc::new)) {
             Some(answer) => ctx.reply_answer(&answer),
             None => ctx.reply_nil(),
         }
@@ -190,21 +226,14 @@ unsafe extern "C" fn on_timeout_or_wake(
     OK
 }
 
-/// Runs between commands, when the key has become a list or the like. `ERR` keeps the client blocked.
-unsafe extern "C" fn on_key_ready(
-    ctx: *mut raw::RedisModuleCtx,
+/// The key has become a list or the like, which an event tells too. The client stays blocked: after
+/// a reply from here, `CLIENT UNBLOCK` or a demotion in the same turn would add a second one.
+extern "C" fn on_key_ready(
+    _: *mut raw::RedisModuleCtx,
     _: *mut *mut raw::RedisModuleString,
     _: c_int,
 ) -> c_int {
-    // SAFETY: the server passes the blocked client's context.
-    let ctx = unsafe { Ctx::new(ctx) };
-    let served = guard(|| {
-        let id = ctx.waiter();
-        let (place, check) = STATE.with(|state| state.waiters.request(id))??;
-        let key = ctx.open(&Owned::new(&place.key), Purpose::Watch);
-        Answer::of(&check, key.stored(), &ctx.settings()).map(|answer| ctx.reply_answer(&answer))
-    });
-    if served.flatten().is_some() { OK } else { ERR }
+    ERR
 }
 
 /// Runs once for every wait, however it ended.

@@ -196,11 +196,11 @@ impl Ctx {
 ///
 /// # Safety
 /// `reply` must be what `Call` has just returned.
-unsafe fn succeeded(reply: *mut raw::RedisModuleCallReply) -> bool {
+pub(super) unsafe fn succeeded(reply: *mut raw::RedisModuleCallReply) -> bool {
     if reply.is_null() {
         return false;
     }
-    // SAFETY: the reply is live, is read before it is freed, and is never empty. Its first byte
+    // SAFETY: the reply is live, is read before it is freed, and ends in a NUL. Its first byte
     // tells an error, without the parse that asking for its type would run.
     unsafe {
         let failed = *api!(RedisModule_CallReplyProto)(reply, &mut 0) as c_int == c_int::from(b'-');

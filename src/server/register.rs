@@ -1,12 +1,11 @@
 //! Hands commands and their metadata to the server, and dispatches calls to them.
 
-use super::OK;
 use super::context::Ctx;
 use super::guard::guard;
-use super::spec::{Access, Keys, Param, Spec};
+use super::spec::{Keys, Param, Spec};
 use super::string::Arg;
+use super::{OK, key_specs};
 use crate::model::error::{Error, Result};
-use crate::model::txn_request::split_keys;
 use libc::c_int;
 use redis_module::raw;
 use std::ptr::{null, null_mut};
@@ -41,7 +40,7 @@ impl Registration {
             sizeof_keyspec: size_of::<raw::RedisModuleCommandKeySpec>(),
             sizeof_arg: size_of::<raw::RedisModuleCommandArg>(),
         };
-        let mut key_specs = [key_spec(spec), blank_key_spec()];
+        let (mut key_specs, flags) = key_specs::declare(spec);
         let mut arrays = Vec::new();
         let info = raw::RedisModuleCommandInfo {
             version: &version,
@@ -57,7 +56,7 @@ impl Registration {
         // SAFETY: the context is the load's. Every array ends in a zeroed element, and outlives
         // the call that copies it.
         unsafe {
-            let (name, flags) = (spec.name.as_ptr(), spec.flags.as_ptr());
+            let (name, flags) = (spec.name.as_ptr(), flags.as_ptr());
             if api!(RedisModule_CreateCommand)(
                 ctx.raw(),
                 name,
@@ -88,7 +87,7 @@ unsafe extern "C" fn dispatch<C: Command>(
     let (mut ctx, argv) = unsafe { (Ctx::new(ctx), Arg::slice(argv, argc as usize)) };
     let args = argv.get(1..).unwrap_or_default();
     let result = guard(|| {
-        if C::SPEC.keys == Keys::Counted && report_keys(&ctx, args, C::SPEC.access) {
+        if C::SPEC.keys == Keys::Counted && key_specs::report_keys(&ctx, args, C::SPEC.access) {
             return Ok(());
         }
         C::run(&mut ctx, args)
@@ -97,57 +96,6 @@ unsafe extern "C" fn dispatch<C: Command>(
         guard(|| ctx.reply_error(&error));
     }
     OK
-}
-
-/// Answers the server, if it only asks where the keys are.
-fn report_keys(ctx: &Ctx, args: &[Arg], access: Access) -> bool {
-    // SAFETY: the context is live, and every position is that of an argument.
-    unsafe {
-        if api!(RedisModule_IsKeysPositionRequest)(ctx.raw()) == 0 {
-            return false;
-        }
-        // With a bad count there are none, and the command will fail before it touches any.
-        let count = split_keys(args).map_or(0, |(keys, _)| keys.len());
-        for position in (2..).take(count) {
-            api!(RedisModule_KeyAtPosWithFlags)(ctx.raw(), position, key_flags(access) as c_int);
-        }
-    }
-    true
-}
-
-fn key_flags(access: Access) -> u32 {
-    use raw::{REDISMODULE_CMD_KEY_ACCESS as ACCESS, REDISMODULE_CMD_KEY_RW as RW};
-    match access {
-        Access::Read => raw::REDISMODULE_CMD_KEY_RO | ACCESS,
-        Access::Write => RW | raw::REDISMODULE_CMD_KEY_UPDATE,
-        Access::ReadWrite => RW | ACCESS | raw::REDISMODULE_CMD_KEY_UPDATE,
-        Access::ReadDelete => RW | ACCESS | raw::REDISMODULE_CMD_KEY_DELETE,
-    }
-}
-
-fn blank_key_spec() -> raw::RedisModuleCommandKeySpec {
-    // SAFETY: the struct holds only integers and raw pointers.
-    unsafe { std::mem::zeroed() }
-}
-
-fn key_spec(spec: &Spec) -> raw::RedisModuleCommandKeySpec {
-    let mut key_spec = blank_key_spec();
-    key_spec.flags = key_flags(spec.access).into();
-    key_spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
-    key_spec.bs.index.pos = 1;
-    if spec.keys == Keys::Counted {
-        // This flag makes the server ask `report_keys`. Left to the spec, Redis 7.0 would
-        // allocate room for `numkeys` keys before it checks that number.
-        key_spec.flags |= u64::from(raw::REDISMODULE_CMD_KEY_VARIABLE_FLAGS);
-        key_spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_KEYNUM;
-        key_spec.fk.keynum.firstkey = 1;
-        key_spec.fk.keynum.keystep = 1;
-    } else {
-        key_spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;
-        key_spec.fk.range.lastkey = if spec.keys == Keys::All { -1 } else { 0 };
-        key_spec.fk.range.keystep = 1;
-    }
-    key_spec
 }
 
 /// The array for `params`, which `arrays` keeps alive with those of their children.

@@ -9,13 +9,17 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start(primaries: usize, with_replicas: bool) -> Self {
+        Self::with(primaries, with_replicas, "")
+    }
+
+    pub fn with(primaries: usize, with_replicas: bool, more_config: &str) -> Self {
         let bus_ports: Vec<_> =
             (0..primaries * (1 + usize::from(with_replicas))).map(|_| free_port()).collect();
         let launch = |bus_port| {
             let config =
                 "cluster-enabled yes\ncluster-node-timeout 3000\ncluster-replica-validity-factor 0";
             Launch::new(&format!(
-                "{config}\ncluster-allow-replica-migration no\ncluster-port {bus_port}"
+                "{config}\ncluster-allow-replica-migration no\ncluster-port {bus_port}\n{more_config}"
             ))
             .start()
         };

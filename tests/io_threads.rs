@@ -1,0 +1,35 @@
+//! With `io-threads`, newer servers look for a command's keys off the main thread.
+
+use std::thread;
+use testkit::{Cluster, Server, run, words};
+
+const CONFIG: &str = "io-threads 3\nio-threads-do-reads yes\nappendonly yes";
+
+fn transactions_reach_the_aof_once_each(server: &mut Server) {
+    // Valkey otherwise uses its threads only under more load than a small machine can make.
+    for setting in ["events-per-io-thread 0", "io-threads-always-active yes"] {
+        run!(server.client(), "CONFIG SET", setting);
+    }
+    let good = words!("VSTATE.TXN 2 {a}1 {a}n CAS ANY {} COUNT f");
+    let batch = vec![[good.clone(), good, words!("VSTATE.TXN 9 {a}1 DEL ANY")]; 50].concat();
+    thread::scope(|scope| {
+        for mut c in (0..12).map(|_| server.client()) {
+            let batch = &batch;
+            scope.spawn(move || (0..40).for_each(|_| _ = c.pipeline(batch)));
+        }
+    });
+    assert_eq!(run!(server.client(), "HGET {a}n f"), "48000");
+    assert!(server.shut_down());
+    server.restart();
+    testkit::eventually("the count is back", || run!(server.client(), "HGET {a}n f") == "48000");
+}
+
+#[test]
+fn transactions_are_safe_on_a_single_server() {
+    transactions_reach_the_aof_once_each(&mut Server::with(CONFIG));
+}
+
+#[test]
+fn transactions_are_safe_in_a_cluster() {
+    transactions_reach_the_aof_once_each(&mut Cluster::with(1, false, CONFIG).nodes[0]);
+}
