@@ -28,6 +28,10 @@ test-servers: ## Run the tests on every supported server, and try the load on Re
 		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
+test-clients: build ## Run the Java, Python and Node examples against a server and a cluster (SERVER)
+	@scripts/examples
+	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
+
 test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
 	@scripts/need valgrind
 	@$(call with_server,debian) cargo test --locked --test valgrind -- --nocapture
@@ -46,7 +50,10 @@ bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; 
 		cargo run --locked --profile measure -p bench -- $(ONLY)
 
 lint: ## Check formatting and lints
-	@scripts/need cargo cc libclang shellcheck
+	@scripts/need cargo cc g++ libclang shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck -x .ci/run scripts/*
+	scripts/examples lint

@@ -1,4 +1,4 @@
-use std::io::{Read, Write, copy};
+use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -10,16 +10,27 @@ pub struct Proxy {
     flags: Arc<Flags>,
 }
 
-#[derive(Default)]
+type Rule = dyn Fn(&[u8]) -> bool + Send + Sync;
+
 struct Flags {
+    rule: Box<Rule>,
     drop_reply: AtomicBool,
     closed: AtomicBool,
 }
 
 impl Proxy {
     pub fn to(server_port: u16) -> Self {
+        Self::dropping(server_port, |_| false)
+    }
+
+    /// Also loses the reply to each request that `rule` picks.
+    pub fn dropping(
+        server_port: u16,
+        rule: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let flags = Flags { rule: Box::new(rule), drop_reply: false.into(), closed: false.into() };
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), flags: Arc::default() };
+        let proxy = Self { port: listener.local_addr().unwrap().port(), flags: Arc::new(flags) };
         let flags = proxy.flags.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !flags.closed.load(SeqCst)) {
@@ -38,16 +49,23 @@ impl Proxy {
 
 fn relay(client: TcpStream, server: TcpStream, flags: Arc<Flags>) {
     let (client, server) = (Arc::new(client), Arc::new(server));
-    let (from, to) = (client.clone(), server.clone());
+    let picked = Arc::new(AtomicBool::new(false));
+    let (from, to, pick, rules) = (client.clone(), server.clone(), picked.clone(), flags.clone());
     thread::spawn(move || {
-        let _ = copy(&mut &*from, &mut &*to);
+        let mut buffer = [0; 16384];
+        while let Ok(len @ 1..) = (&*from).read(&mut buffer) {
+            pick.fetch_or((rules.rule)(&buffer[..len]), SeqCst);
+            if (&*to).write_all(&buffer[..len]).is_err() {
+                break;
+            }
+        }
         let _ = to.shutdown(Shutdown::Both);
     });
     thread::spawn(move || {
         let mut buffer = [0; 16384];
         while let Ok(len @ 1..) = (&*server).read(&mut buffer) {
-            if flags.drop_reply.swap(false, SeqCst) || (&*client).write_all(&buffer[..len]).is_err()
-            {
+            let lose = picked.load(SeqCst) || flags.drop_reply.swap(false, SeqCst);
+            if lose || (&*client).write_all(&buffer[..len]).is_err() {
                 break;
             }
         }

@@ -1,0 +1,87 @@
+package vstate;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import vstate.StateStore.Counted;
+import vstate.StateStore.Counter;
+
+class OperationsTest extends OnServers {
+  @Test
+  void writesTheLibrarysKeysWithOneDeadline() {
+    Job job = store.put("a", new Job(1, "é😀"));
+    String frame = "{\"@v\":" + job.version() + ",\"count\":1,";
+    assertTrue(redis.get(prefix + ":a").startsWith(frame));
+    assertEquals("a", redis.get(prefix + "/request-id:é😀"));
+    assertTrue(redis.pttl(prefix + ":a") > 0);
+    assertEquals(redis.pexpireTime(prefix + ":a"), redis.pexpireTime(prefix + "/request-id:é😀"));
+    assertEquals(Optional.of(job), store.findByRequestId("é😀"));
+
+    store.remove("a");
+    assertEquals(Optional.empty(), store.get("a"));
+    assertEquals(Optional.empty(), store.findByRequestId("é😀"));
+    assertEquals(Optional.empty(), store.findByRequestId("unknown"));
+  }
+
+  @Test
+  void takesAnotherTtlOrNone() {
+    store.withTtl(Duration.ofDays(2)).put("long", new Job(1, null));
+    store.withTtl(null).put("kept", new Job(1, null));
+    assertTrue(redis.ttl(prefix + ":long") > 86_400);
+    assertEquals(-1, redis.ttl(prefix + ":kept"));
+  }
+
+  @Test
+  void refusedWritesLeaveNoIndex() {
+    Job first = store.putIfAbsent("a", new Job(1, null)).orElseThrow();
+    assertEquals(Optional.empty(), store.putIfAbsent("a", new Job(2, "r")));
+    final Job second = store.replaceIf("a", first.next()).orElseThrow();
+    assertEquals(Optional.empty(), store.replaceIf("a", new Job(2, "r", first.version())));
+    assertEquals(Optional.empty(), store.replaceIf("missing", new Job(2, "r")));
+    assertFalse(redis.exists(prefix + "/request-id:r"));
+    assertEquals(store.replaceIf("a", second.next()), store.get("a"));
+  }
+
+  @Test
+  void adoptsLegacyEntriesAndKeepsBrokenFramesFromTheDecoder() {
+    redis.set(prefix + ":a", "{\"count\":4}");
+    assertEquals(Optional.of(new Job(4, null, 0)), store.get("a"));
+    assertTrue(store.replaceIf("a", new Job(5, null)).orElseThrow().version() > 0);
+    redis.set(prefix + ":a", "{\"@v\":99999999999999999999,\"count\":4}");
+    assertThrows(StateStore.RefusedException.class, () -> store.get("a"));
+    assertEquals(Optional.empty(), store.replaceIf("a", new Job(5, null)));
+  }
+
+  @Test
+  void racingCreatorsGetOneWinnerAndNoGaps() throws Exception {
+    for (int round = 1; round <= 5; round++) {
+      List<Counted<Job>> results =
+          race(Collections.nCopies(8, () -> store.putIfAbsentAndCount("a", new Job(0, "r"))));
+      Job stored = store.findByRequestId("r").orElseThrow();
+      assertEquals(round, stored.count());
+      assertEquals(1, Collections.frequency(results, new Counted<>(true, stored, round)));
+      assertEquals(7, Collections.frequency(results, new Counted<>(false, stored, round)));
+      assertEquals(Integer.toString(round), redis.hget(prefix + "/counter", "a"));
+      store.remove("a");
+    }
+  }
+
+  @Test
+  void countsIntoRequestIdsOrNowhere() {
+    Counter intoId = new Counter(prefix + "/builds", "x", List.of("/requestId"));
+    Job numbered = store.putIfAbsentAndCount("a", new Job(0, "bd-x_0"), intoId).value();
+    assertEquals(Optional.of(numbered), store.findByRequestId("bd-x_1"));
+
+    Counter nowhere = new Counter(prefix + "/builds", "x", List.of());
+    Counted<Job> counted = store.putIfAbsentAndCount("b", new Job(0, null), nowhere);
+    assertEquals(new Counted<>(true, store.get("b").orElseThrow(), 2), counted);
+    assertEquals(0, store.putIfAbsentAndCount("b", new Job(0, null)).count());
+  }
+}

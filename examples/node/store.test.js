@@ -1,0 +1,135 @@
+// Run by `make test-clients`, which starts the servers behind proxies that can lose a reply.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { getEventListeners } from "node:events";
+import { after, beforeEach, describe, test } from "node:test";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Cluster, Redis } from "ioredis";
+import { pauseMs, Store } from "./store.js";
+
+const address = (name) => ({ host: "127.0.0.1", port: Number(process.env[name]) });
+const clients = {
+  single: () => new Redis(address("VSTATE_PORT")),
+  "single with keyPrefix": () => new Redis({ ...address("VSTATE_PORT"), keyPrefix: "app:" }),
+  cluster: () => new Cluster([address("VSTATE_CLUSTER_PORT")]),
+  "cluster with keyPrefix": () =>
+    new Cluster([address("VSTATE_CLUSTER_PORT")], { redisOptions: { keyPrefix: "{app}:" } }),
+};
+
+const add = ({ n }) => ({ n: n + 1 });
+
+/** A change that a rival gets ahead of, the first `times` that it runs. */
+function beaten(rival, times = Infinity) {
+  const change = async (state) => {
+    if (change.seen.push(state.n) <= times) await rival();
+    return add(state);
+  };
+  change.seen = [];
+  return change;
+}
+
+test("pauses double up to the ceiling, with jitter", () => {
+  for (const [earlier, full] of Object.entries({ 0: 1, 1: 2, 2: 4, 3: 5, 5000: 5 })) {
+    const draw = () => pauseMs({ firstPauseMs: 1, longestPauseMs: 5 }, Number(earlier));
+    const pauses = Array.from({ length: 50 }, draw);
+    assert(new Set(pauses).size > 1 && pauses.every((ms) => full / 2 <= ms && ms <= full));
+  }
+});
+
+for (const [name, connect] of Object.entries(clients)) {
+  describe(name, () => {
+    const redis = connect();
+    const store = new Store(redis);
+    const rival = () => store.update(key, add);
+    let key;
+    beforeEach(() => store.put((key = `{${randomUUID()}}`), { n: 0 }, 900_000));
+    after(() => redis.quit());
+
+    test("values and versions come back exactly, under the client's prefix", async () => {
+      const entry = await store.put(key, { text: "é\0😀" });
+      assert.deepEqual(await store.get(key), entry);
+      assert.equal(await redis.get(key), `{"@v":${entry.version},"text":"é\\u0000😀"}`);
+      await store.remove(key);
+      assert.equal(await store.get(key), null);
+    });
+
+    test("contending updates all land, and keep the TTL", async () => {
+      const patient = new Store(redis, { attempts: 1000, windowMs: 60_000 });
+      const landed = [];
+      const work = async () => {
+        for (let i = 0; i < 25; i++) landed.push((await patient.update(key, add)).value.n);
+      };
+      await Promise.all(Array.from({ length: 8 }, work));
+      assert.equal(new Set(landed).size, 200);
+      assert.deepEqual((await store.get(key)).value, { n: 200 });
+      assert((await redis.pttl(key)) > 0);
+    });
+
+    test("a replay starts from the rival's state", async () => {
+      const change = beaten(rival, 3);
+      assert.deepEqual((await store.update(key, change)).value, { n: 4 });
+      assert.deepEqual(change.seen, [0, 1, 2, 3]);
+    });
+
+    test("a legacy entry is adopted without losing an old client's write", async () => {
+      await redis.set(key, '{"n":1}');
+      const change = beaten(() => redis.set(key, '{"n":7}'), 1);
+      assert.deepEqual((await store.update(key, change)).value, { n: 8 });
+    });
+
+    for (const status of ["MISSING", "MALFORMED"]) {
+      test(`it stops at once on ${status}`, async () => {
+        const spoil = () => (status === "MISSING" ? store.remove(key) : redis.set(key, '{"@v":1'));
+        const change = beaten(spoil);
+        await assert.rejects(store.update(key, change), { name: "RefusedError", status });
+        await assert.rejects(store.update(key, change), { name: "RefusedError", status });
+        assert.deepEqual(change.seen, [0]);
+      });
+    }
+
+    for (const [options, attempts, bound] of [
+      [{ attempts: 4, windowMs: 60_000 }, 4, "attempt cap"],
+      [{ windowMs: 0 }, 2, "time window"],
+    ]) {
+      test(`giving up names the ${bound}`, async () => {
+        const change = beaten(rival);
+        const message = RegExp(`"${key}" after ${attempts} attempts in \\d+ ms: the ${bound} ran`);
+        await assert.rejects(new Store(redis, options).update(key, change), { message });
+        assert.equal(change.seen.length, attempts);
+      });
+    }
+
+    test("one replay is allowed past the window", async () => {
+      const entry = await new Store(redis, { windowMs: 0 }).update(key, beaten(rival, 1));
+      assert.deepEqual(entry.value, { n: 2 });
+    });
+
+    test("aborting ends a pause of hours", async () => {
+      const slow = new Store(redis, { windowMs: 1e8, firstPauseMs: 1e7, longestPauseMs: 1e7 });
+      const [change, controller] = [beaten(rival), new AbortController()];
+      const update = slow.update(key, change, { signal: controller.signal });
+      while (getEventListeners(controller.signal, "abort").length === 0) await nextTurn();
+      controller.abort();
+      await assert.rejects(update, { name: "AbortError" });
+      assert.equal(change.seen.length, 2);
+    });
+
+    test("a lost reply applies twice, unless once is used", async () => {
+      for (const [once, n] of [
+        [`${key}:op`, 1],
+        [undefined, 3],
+      ]) {
+        const marker = `lose-reply:${randomUUID()}`;
+        const entry = await store.update(key, (state) => ({ ...add(state), marker }), { once });
+        assert.equal(entry.value.n, n);
+        assert.deepEqual(await store.get(key), entry);
+      }
+    });
+
+    test("an operation that is run again changes nothing", async () => {
+      const first = await store.update(key, add, { once: `${key}:op` });
+      assert.deepEqual(await store.update(key, add, { once: `${key}:op` }), first);
+      assert.deepEqual(await store.get(key), first);
+    });
+  });
+}

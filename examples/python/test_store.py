@@ -1,0 +1,136 @@
+"""Run by `make test-clients`, which starts the servers behind proxies that can lose a reply."""
+
+import os
+import re
+import threading
+import uuid
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+
+import pytest
+from redis import Redis, RedisCluster
+
+from store import GaveUpError, RefusedError, Retry, Store
+
+
+@pytest.fixture(scope="module", params=["single", "decoding", "cluster"])
+def redis(request):
+    if request.param == "cluster":
+        return RedisCluster(host="127.0.0.1", port=int(os.environ["VSTATE_CLUSTER_PORT"]))
+    port = int(os.environ["VSTATE_PORT"])
+    return Redis(host="127.0.0.1", port=port, decode_responses=request.param == "decoding")
+
+
+@pytest.fixture
+def store(redis):
+    return Store(redis)
+
+
+@pytest.fixture
+def key(store):
+    key = f"{{{uuid.uuid4()}}}"
+    store.put(key, {"n": 0}, ttl_ms=900_000)
+    return key
+
+
+def add(state):
+    return {"n": state["n"] + 1}
+
+
+class Beaten:
+    """A change that a rival gets ahead of, the first `times` that it runs."""
+
+    def __init__(self, rival, times=1000):
+        self.rival, self.times, self.seen = rival, times, []
+
+    def __call__(self, state):
+        self.seen.append(state["n"])
+        if len(self.seen) <= self.times:
+            self.rival()
+        return add(state)
+
+
+def test_values_and_versions_come_back_exactly(store, redis, key):
+    entry = store.put(key, {"text": "é\0😀", "big": 10**30})
+    assert store.get(key) == entry
+    assert redis.strlen(key) > 0 and redis.pttl(key) == -1
+    assert str(entry.version) in str(redis.get(key))
+    store.remove(key)
+    assert store.get(key) is None
+
+
+def test_contending_updates_all_land_and_keep_the_ttl(redis, key):
+    store = Store(redis, Retry(attempts=1000, window=60))
+    with ThreadPoolExecutor(8) as pool:
+        entries = sorted(pool.map(lambda _: store.update(key, add), range(200)))
+    assert [entry.value["n"] for entry in entries] == list(range(1, 201))
+    assert store.get(key) == entries[-1]
+    assert redis.pttl(key) > 0
+
+
+def test_a_replay_starts_from_the_rivals_state(store, key):
+    change = Beaten(lambda: store.update(key, add), times=3)
+    assert store.update(key, change).value == {"n": 4}
+    assert change.seen == [0, 1, 2, 3]
+
+
+def test_a_legacy_entry_is_adopted_without_losing_an_old_clients_write(store, redis, key):
+    redis.set(key, '{"n":1}')
+    assert store.update(key, Beaten(lambda: redis.set(key, '{"n":7}'), 1)).value == {"n": 8}
+
+
+@pytest.mark.parametrize("status", ["MISSING", "MALFORMED"])
+def test_it_stops_at_once_where_a_retry_cannot_help(store, redis, key, status):
+    change = Beaten(lambda: store.remove(key) if status == "MISSING" else redis.set(key, '{"@v":1'))
+    for _ in range(2):
+        with pytest.raises(RefusedError, match=status):
+            store.update(key, change)
+    assert change.seen == [0]
+
+
+@pytest.mark.parametrize(
+    ("retry", "attempts", "bound"),
+    [(Retry(attempts=4, window=60), 4, "attempt cap"), (Retry(window=0), 2, "time window")],
+)
+def test_giving_up_names_the_bound(store, redis, key, retry, attempts, bound):
+    change = Beaten(lambda: store.update(key, add))
+    message = rf"'{re.escape(key)}' after {attempts} attempts in \d+\.\d+ s: the {bound} ran out"
+    with pytest.raises(GaveUpError, match=message):
+        Store(redis, retry).update(key, change)
+    assert len(change.seen) == attempts
+
+
+def test_one_replay_is_allowed_past_the_window(store, redis, key):
+    change = Beaten(lambda: store.update(key, add), times=1)
+    assert Store(redis, Retry(window=0)).update(key, change).value == {"n": 2}
+
+
+def test_pauses_double_up_to_the_ceiling_with_jitter():
+    for earlier, full in [(0, 1), (1, 2), (2, 4), (3, 5), (5000, 5)]:
+        pauses = {Retry(first_pause=1, longest_pause=5).pause(earlier) for _ in range(50)}
+        assert len(pauses) > 1 and full / 2 <= min(pauses) and max(pauses) <= full
+
+
+def test_cancelling_ends_a_pause_of_hours(store, redis, key):
+    class SetWhileAwaited(threading.Event):
+        def wait(self, timeout):
+            threading.Thread(target=self.set).start()
+            return super().wait(timeout)
+
+    change = Beaten(lambda: store.update(key, add))
+    with pytest.raises(CancelledError):
+        Store(redis, Retry(9, 1e5, 1e4, 1e4)).update(key, change, cancel=SetWhileAwaited())
+    assert len(change.seen) == 2
+
+
+@pytest.mark.parametrize(("use_once", "applied"), [(True, 1), (False, 2)])
+def test_a_lost_reply_applies_twice_unless_once_is_used(store, key, use_once, applied):
+    marker = f"lose-reply:{uuid.uuid4()}"
+    once = f"{key}:op" if use_once else None
+    entry = store.update(key, lambda state: add(state) | {"marker": marker}, once=once)
+    assert entry.value["n"] == applied
+    assert store.get(key) == entry
+
+
+def test_an_operation_that_is_run_again_changes_nothing(store, key):
+    first = store.update(key, add, once=f"{key}:op")
+    assert store.update(key, add, once=f"{key}:op") == first == store.get(key)
