@@ -2,11 +2,14 @@
 SERVER ?=
 PORT ?=
 FUZZ_SECONDS ?= 600
+PREFIX ?= /usr/local
+IMAGE ?= vstate
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo test test-servers test-valgrind fuzz soak bench lint
+.PHONY: help build run demo install dist image test test-servers test-clients test-shipping \
+	test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -20,6 +23,16 @@ run: ## Start a server with the module on loopback (SERVER, PORT)
 demo: ## Play a race, a retry and an adoption against a throwaway server
 	@scripts/demo "$(SERVER)"
 
+install: ## Install the module and the example config (PREFIX, DESTDIR)
+	@scripts/install "$(DESTDIR)$(PREFIX)" "$(PREFIX)"
+
+dist: ## Write the release archive and its checksum into dist/
+	@scripts/dist
+
+image: ## Build a Redis image with the module (IMAGE, BASE, BUILDER, IMAGE_OPTIONS)
+	@scripts/image "$(IMAGE)" $(if $(BASE),--build-arg "BASE=$(BASE)") \
+		$(if $(BUILDER),--build-arg "BUILDER=$(BUILDER)") $(IMAGE_OPTIONS)
+
 test: build ## Run the tests (SERVER; ONLY filters by name)
 	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
 
@@ -31,6 +44,10 @@ test-servers: ## Run the tests on every supported server, and try the load on Re
 test-clients: build ## Run the Java, Python and Node examples against a server and a cluster (SERVER)
 	@scripts/examples
 	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
+
+test-shipping: build ## Try the archive, the install and, as root with buildah, the image
+	@scripts/need git buildah
+	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
 
 test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
 	@scripts/need valgrind
@@ -55,5 +72,5 @@ lint: ## Check formatting and lints
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
-	shellcheck -x .ci/run scripts/*
+	shellcheck .ci/run scripts/* image/* tests/shipping/stand-in tests/shipping/*.sh
 	scripts/examples lint

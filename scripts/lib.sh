@@ -34,3 +34,11 @@ cli_for() {
   done
   fail "redis-cli is missing."
 }
+
+# Prints redis.conf.example, with this path for the module.
+config_loading() {
+  local line
+  while IFS= read -r line; do
+    case $line in loadmodule*) echo "loadmodule \"$1\"" ;; *) echo "$line" ;; esac
+  done <redis.conf.example
+}

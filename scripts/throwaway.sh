@@ -8,7 +8,7 @@ start_server() {
   module=$(scripts/build)
   cli=$(cli_for "$server")
   dir=$(mktemp -d)
-  { echo "loadmodule \"$module\""; grep -v '^loadmodule' redis.conf.example; } >"$dir/redis.conf"
+  config_loading "$module" >"$dir/redis.conf"
   "$server" "$dir/redis.conf" --bind 127.0.0.1 --port "$2" --unixsocket "$dir/socket" --dir "$dir" >"$dir/log" 2>&1 &
   pid=$!
   trap 'kill "$pid" 2>/dev/null || true; wait; rm -rf "$dir"' EXIT
