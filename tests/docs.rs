@@ -9,7 +9,7 @@ use testkit::{Server, cli_path, project_path};
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir(project_path("docs")).unwrap().map(|entry| entry.unwrap().path());
     docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain([project_path("README.md")])
+        .chain(["README.md", "examples/README.md"].map(project_path))
         .collect()
 }
 
