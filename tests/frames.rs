@@ -97,8 +97,8 @@ fn a_digit_run_is_a_version_only_while_it_fits() {
 fn payloads_come_back_byte_for_byte() {
     let server = Server::start();
     let mut c = server.client();
-    // Sizes on both sides of the server's embedded strings and of the module's stack buffer.
-    for size in (0..130).chain(8160..8200).chain(131_060..131_080).chain([300_001, 3_000_000]) {
+    // Sizes on both sides of the server's embedded strings, the stack buffer and the handover.
+    for size in (0..130).chain(8160..8200).chain(2_097_140..2_097_160).chain([300_001, 3_000_000]) {
         let payload: Vec<u8> = [b'{', 0]
             .into_iter()
             .chain((0..=255).rev().cycle().take(size))

@@ -130,7 +130,7 @@ fn writes_have_the_effects_of_set_with_every_expiry() {
         }
     }
     // Large values reach `SET` another way.
-    let large = format!("{{{}}}", "x".repeat(200_000));
+    let large = format!("{{{}}}", "x".repeat(2_200_000));
     for expiry in ["", "KEEPTTL", "PX 500000", "PXAT 1"] {
         stage.assert_like(
             EXISTING,
@@ -219,7 +219,7 @@ fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
     for expiry in ["", "PX 900000"] {
         run!(c, "FLUSHALL");
         for size in [
-            0, 5, 20, 100, 128, 4000, 4000, 40_000, 131_100, 270_000, 269_000, 2_097_200,
+            0, 5, 20, 100, 128, 4000, 4000, 40_000, 270_000, 269_000, 2_097_200, 2_700_000,
             12_000_000, 4000, 128, 3,
         ] {
             write_twins(&mut c, size, expiry);

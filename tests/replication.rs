@@ -8,7 +8,7 @@ fn write_one_of_everything(c: &mut Client) {
         words!("VSTATE.SET binary", b"{\0\xff}", "PX 5000000"),
         words!("VSTATE.CAS cas", version, r#"{"a":1} KEEPTTL"#),
         words!(r#"VSTATE.PATCH cas ANY {"b":2}"#),
-        words!("VSTATE.SET large", format!("{{{}}}", "x".repeat(200_000)), "EX 5000"),
+        words!("VSTATE.SET large", format!("{{{}}}", "x".repeat(2_200_000)), "EX 5000"),
         words!("VSTATE.SET cleared {} EX 5000"),
         words!("VSTATE.SET cleared {}"),
         words!("VSTATE.SET past {} PXAT 1"),

@@ -23,7 +23,7 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             .zip(waits)
             .for_each(|(waiter, args)| waiter.send(&words!("VSTATE.WAIT", args)));
         random_traffic(&mut c, seed, scale(1_000, 20_000));
-        run!(c, "VSTATE.CAS large ANY", format!(r#"{{"a":"{}"}}"#, "x".repeat(200_000)), "EX 9")
+        run!(c, "VSTATE.CAS large ANY", format!(r#"{{"a":"{}"}}"#, "x".repeat(2_200_000)), "EX 9")
             .ok_version();
     }
     eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");

@@ -8,8 +8,9 @@ use super::guard::guard;
 use super::string::{Arg, Owned};
 use redis_module::raw;
 
-/// Below this size the second copy stays in the cache, and saving it gains next to nothing.
-pub const WORTHWHILE: usize = 128 * 1024;
+/// A direct copy can't avoid the slow shift that `string::SKEW` does. From this size both of its
+/// halves outgrow the L2 cache, and glibc then copies in a way that doesn't mind.
+pub const WORTHWHILE: usize = 2 << 20;
 
 /// The key of the call that is being made, and its value.
 static PENDING: Global<(*mut raw::RedisModuleString, Owned)> = Global::new();

@@ -117,7 +117,7 @@ pub fn joined<R>(parts: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
     let mut buffer = std::mem::MaybeUninit::<[u8; 8192]>::uninit();
     let len = parts.iter().map(|part| part.len()).sum();
     if len > size_of_val(&buffer) {
-        return consume(&parts.concat());
+        return consume(skewed(parts, len).get(SKEW..).unwrap_or_default());
     }
     let start: *mut u8 = buffer.as_mut_ptr().cast();
     let mut end = start;
@@ -129,4 +129,16 @@ pub fn joined<R>(parts: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
         }
         std::slice::from_raw_parts(start, len)
     })
+}
+
+/// Large buffers start at a page boundary, so a frame shifts a copy by a few bytes within its page.
+/// On some AMD processors a shift of 1 to 31 bytes makes glibc's `memcpy` twenty times slower.
+const SKEW: usize = 256;
+
+/// `SKEW` bytes of padding, then the `len` bytes of `parts`.
+fn skewed(parts: &[&[u8]], len: usize) -> Vec<u8> {
+    let mut buffer = Vec::with_capacity(SKEW + len);
+    buffer.resize(SKEW, 0);
+    parts.iter().for_each(|part| buffer.extend_from_slice(part));
+    buffer
 }
