@@ -135,11 +135,11 @@ impl Ctx {
     ) -> Option<R> {
         let name = Owned::new(&place.key);
         self.select(place.db);
-        let missing = matches!(self.open(&name, Purpose::Watch).stored(), Stored::Missing);
-        if missing && self.is_elsewhere(&name) {
-            return None;
-        }
         let key = self.open(&name, Purpose::Watch);
+        if matches!(key.stored(), Stored::Missing) {
+            drop(key);
+            return (!self.is_elsewhere(&name)).then(|| visit(self, Stored::Missing, None));
+        }
         Some(match key.deadline() {
             // A Redis 7.0 replica whose link is down shows expired keys to a module.
             Some(deadline) if deadline < self.now_ms() => visit(self, Stored::Missing, None),
