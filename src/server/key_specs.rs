@@ -11,7 +11,8 @@ use std::ffi::CString;
 
 /// The command's key specs, which end in a blank one, and the flags to create it with.
 pub fn declare(spec: &Spec) -> ([raw::RedisModuleCommandKeySpec; 3], CString) {
-    let (mut keys, mut routing) = (key_spec(spec), blank_key_spec());
+    let mut keys = key_spec(spec.keys, 1, key_flags(spec.access));
+    let mut routing = blank_key_spec();
     let mut flags = spec.flags.to_bytes().to_vec();
     if spec.keys == Keys::Counted && routing::by_callback() {
         // Without this flag Redis 7.0 would go by the spec, and allocate room for `numkeys` keys
@@ -19,7 +20,10 @@ pub fn declare(spec: &Spec) -> ([raw::RedisModuleCommandKeySpec; 3], CString) {
         keys.flags |= u64::from(raw::REDISMODULE_CMD_KEY_VARIABLE_FLAGS);
         flags.extend(b" getkeys-api");
     } else if spec.keys == Keys::Counted {
-        routing = first_key_for_routing();
+        // Some servers route by range specs alone, so the first key gets one. `NOT_KEY` keeps it
+        // from being listed twice.
+        let unlisted = raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_NOT_KEY;
+        routing = key_spec(Keys::First, 2, unlisted);
     }
     ([keys, routing, blank_key_spec()], CString::new(flags).unwrap_or_default())
 }
@@ -55,30 +59,19 @@ fn blank_key_spec() -> raw::RedisModuleCommandKeySpec {
     unsafe { std::mem::zeroed() }
 }
 
-fn key_spec(spec: &Spec) -> raw::RedisModuleCommandKeySpec {
+fn key_spec(keys: Keys, position: c_int, flags: u32) -> raw::RedisModuleCommandKeySpec {
     let mut key_spec = blank_key_spec();
-    key_spec.flags = key_flags(spec.access).into();
+    key_spec.flags = flags.into();
     key_spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
-    key_spec.bs.index.pos = 1;
-    if spec.keys == Keys::Counted {
+    key_spec.bs.index.pos = position;
+    if keys == Keys::Counted {
         key_spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_KEYNUM;
         key_spec.fk.keynum.firstkey = 1;
         key_spec.fk.keynum.keystep = 1;
     } else {
         key_spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;
-        key_spec.fk.range.lastkey = if spec.keys == Keys::All { -1 } else { 0 };
+        key_spec.fk.range.lastkey = if keys == Keys::All { -1 } else { 0 };
         key_spec.fk.range.keystep = 1;
     }
-    key_spec
-}
-
-/// Some servers route by range specs alone. `NOT_KEY` keeps the key from being listed twice.
-fn first_key_for_routing() -> raw::RedisModuleCommandKeySpec {
-    let mut key_spec = blank_key_spec();
-    key_spec.flags = (raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_NOT_KEY).into();
-    key_spec.begin_search_type = raw::RedisModuleKeySpecBeginSearchType_REDISMODULE_KSPEC_BS_INDEX;
-    key_spec.bs.index.pos = 2;
-    key_spec.find_keys_type = raw::RedisModuleKeySpecFindKeysType_REDISMODULE_KSPEC_FK_RANGE;
-    key_spec.fk.range.keystep = 1;
     key_spec
 }
