@@ -50,26 +50,30 @@ impl Proxy {
 fn relay(client: TcpStream, server: TcpStream, flags: Arc<Flags>) {
     let (client, server) = (Arc::new(client), Arc::new(server));
     let picked = Arc::new(AtomicBool::new(false));
-    let (from, to, pick, rules) = (client.clone(), server.clone(), picked.clone(), flags.clone());
+    let (pick, rules) = (picked.clone(), flags.clone());
+    forward(client.clone(), server.clone(), move |request| {
+        pick.fetch_or((rules.rule)(request), SeqCst);
+        true
+    });
+    forward(server, client, move |_| {
+        !(picked.load(SeqCst) || flags.drop_reply.swap(false, SeqCst))
+    });
+}
+
+/// Copies on a thread of its own until a side closes or `passes` refuses, and then closes `to`.
+fn forward(
+    from: Arc<TcpStream>,
+    to: Arc<TcpStream>,
+    passes: impl Fn(&[u8]) -> bool + Send + 'static,
+) {
     thread::spawn(move || {
         let mut buffer = [0; 16384];
         while let Ok(len @ 1..) = (&*from).read(&mut buffer) {
-            pick.fetch_or((rules.rule)(&buffer[..len]), SeqCst);
-            if (&*to).write_all(&buffer[..len]).is_err() {
+            if !passes(&buffer[..len]) || (&*to).write_all(&buffer[..len]).is_err() {
                 break;
             }
         }
         let _ = to.shutdown(Shutdown::Both);
-    });
-    thread::spawn(move || {
-        let mut buffer = [0; 16384];
-        while let Ok(len @ 1..) = (&*server).read(&mut buffer) {
-            let lose = picked.load(SeqCst) || flags.drop_reply.swap(false, SeqCst);
-            if lose || (&*client).write_all(&buffer[..len]).is_err() {
-                break;
-            }
-        }
-        let _ = client.shutdown(Shutdown::Both);
     });
 }
 
