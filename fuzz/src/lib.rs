@@ -1,7 +1,4 @@
-//! The module's model, built without the server, for the fuzz targets.
-
-#[path = "../../src/model/mod.rs"]
-pub mod model;
+//! What the fuzz targets share.
 
 /// The two parts of an input, on either side of its first `|`.
 pub fn halves(input: &[u8]) -> (&[u8], &[u8]) {

@@ -1,11 +1,13 @@
 #![no_main]
 
-use vstate_fuzz::model::entry::Stored;
-use vstate_fuzz::model::request::{Args, Verb};
-use vstate_fuzz::model::txn::{self, Counter, Found, Verdict};
-use vstate_fuzz::model::{
-    settings::Settings, stamp::Stamper, step::Env, txn_request, version::Version, witness::Status,
-};
+use model::decide::step::Env;
+use model::decide::txn::{self, Counter, KeyState, TxnDecision};
+use model::entry::frame::KeyValue;
+use model::entry::stamper::Stamper;
+use model::entry::version::Version;
+use model::entry::witness::Status;
+use model::request::command::{Parser, Verb};
+use model::settings::Settings;
 use vstate_fuzz::{check_error, halves};
 
 const NOW_MS: i64 = 1_800_000_000_000;
@@ -20,12 +22,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let mut env = Env { settings, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) };
 
-    let parser = || Args::new(&args, NOW_MS);
+    let parser = || Parser::new(&args, NOW_MS);
     let commands =
         [Verb::Check, Verb::Cas, Verb::Patch, Verb::Del].map(|verb| parser().command(verb));
     for step in commands.into_iter().chain([parser().set(), parser().wait().map(|(step, _)| step)])
     {
-        match step.and_then(|step| step.decide(Stored::Text(text), &mut env)) {
+        match step.and_then(|step| step.decide(KeyValue::Text(text), &mut env)) {
             Ok(decision) => {
                 assert!(decision.outcome.status == Status::Ok || decision.write.is_none())
             }
@@ -36,24 +38,24 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // A key's name says what it holds.
     let find = |key: &&[u8]| {
         let (stored, counter) = match key.first() {
-            Some(b's') => (Stored::Text(text), Counter::Unset),
-            Some(b'h') => (Stored::Hash, Counter::At(i64::MAX - key.len() as i64 + 1)),
-            Some(b'l') => (Stored::Other, Counter::Unset),
-            _ => (Stored::Missing, Counter::Unset),
+            Some(b's') => (KeyValue::Text(text), Counter::Unset),
+            Some(b'h') => (KeyValue::Hash, Counter::At(i64::MAX - key.len() as i64 + 1)),
+            Some(b'l') => (KeyValue::Other, Counter::Unset),
+            _ => (KeyValue::Missing, Counter::Unset),
         };
-        Found { stored, deadline: None, counter }
+        KeyState { stored, deadline: None, counter }
     };
-    let verdict = txn_request::parse(&args, NOW_MS).and_then(|(keys, steps)| {
+    let verdict = model::request::txn::parse(&args, NOW_MS).and_then(|(keys, steps)| {
         txn::decide(&steps, &keys.iter().map(find).collect::<Vec<_>>(), &mut env)
     });
     match verdict {
-        Ok(Verdict::Commit(decisions)) => {
+        Ok(TxnDecision::Commit(decisions)) => {
             assert!(decisions.iter().all(|decision| decision.outcome.status == Status::Ok))
         }
-        Ok(Verdict::Refuse(outcomes)) => {
+        Ok(TxnDecision::Refuse(outcomes)) => {
             assert!(outcomes.iter().any(|outcome| outcome.status != Status::Ok))
         }
-        Ok(Verdict::Replay { receipt, .. }) => assert_eq!(receipt, text),
+        Ok(TxnDecision::Replay { receipt, .. }) => assert_eq!(receipt, text),
         Err(error) => check_error(&error),
     }
 });

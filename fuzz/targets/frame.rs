@@ -1,6 +1,9 @@
 #![no_main]
 
-use vstate_fuzz::model::{entry::Entry, payload::Payload, settings::Settings, version::Version};
+use model::entry::frame::Entry;
+use model::entry::payload::Payload;
+use model::entry::version::Version;
+use model::settings::Settings;
 use vstate_fuzz::{check_error, is_valid};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -1,6 +1,7 @@
 #![no_main]
 
-use vstate_fuzz::model::{patch::Patch, settings::Settings};
+use model::json::patch::Patch;
+use model::settings::Settings;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

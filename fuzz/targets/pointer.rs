@@ -1,7 +1,7 @@
 #![no_main]
 
+use model::json::pointer::{Pointer, Template};
 use serde_json::Value;
-use vstate_fuzz::model::pointer::{Pointer, Template};
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -1,6 +1,6 @@
 #![no_main]
 
-use vstate_fuzz::model::receipt::{Fingerprint, decode, encode};
+use model::entry::receipt::{Fingerprint, decode, encode};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let fingerprint = Fingerprint::of(&["command"]);

@@ -1,8 +1,8 @@
 use super::params::{EXPIRY, GET, PAYLOAD, WITNESS};
 use super::single;
-use crate::model::error::Result;
-use crate::model::request::Verb;
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
+use model::error::Result;
+use model::request::command::Verb;
 
 pub struct Cas;
 
@@ -20,7 +20,7 @@ impl Command for Cas {
         params: &[Param::KEY, WITNESS, PAYLOAD, EXPIRY, GET],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         single::run(ctx, args, Verb::Cas)
     }
 }

@@ -1,8 +1,8 @@
 use super::params::{GET, WITNESS};
 use super::single::split_key;
-use crate::model::error::Result;
-use crate::model::request::{Args, Verb};
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use model::error::Result;
+use model::request::command::{Parser, Verb};
 
 pub struct Check;
 
@@ -20,9 +20,9 @@ impl Command for Check {
         params: &[Param::KEY, WITNESS, GET],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, rest) = split_key(args)?;
-        let check = Args::new(rest, ctx.now_ms()).command(Verb::Check)?;
+        let check = Parser::new(rest, ctx.now_ms()).command(Verb::Check)?;
         let key = ctx.open(name, Purpose::Read);
         let entry = key.stored().entry()?;
         let (status, version) = check.judge(entry, &ctx.settings());

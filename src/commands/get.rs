@@ -1,6 +1,6 @@
 use super::single::split_key;
-use crate::model::error::Result;
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use model::error::Result;
 
 pub struct Get;
 
@@ -18,7 +18,7 @@ impl Command for Get {
         params: &[Param::KEY],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, _) = split_key(args)?;
         ctx.reply_entry(ctx.open(name, Purpose::Read).stored().entry()?);
         Ok(())

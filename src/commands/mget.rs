@@ -1,5 +1,5 @@
-use crate::model::error::Result;
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use model::error::Result;
 
 pub struct Mget;
 
@@ -17,7 +17,7 @@ impl Command for Mget {
         params: &[Param::KEY.repeated()],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         ctx.reply_array(args.len());
         for name in args {
             ctx.reply_entry(ctx.open(name, Purpose::Read).stored().entry().unwrap_or(None));

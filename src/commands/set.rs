@@ -1,9 +1,9 @@
 use super::params::{EXPIRY, PAYLOAD};
 use super::single;
-use crate::model::error::Result;
-use crate::model::request::Args;
-use crate::model::witness::Status;
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
+use model::entry::witness::Status;
+use model::error::Result;
+use model::request::command::Parser;
 
 const CONDITION: Param =
     Param::one_of(c"condition", &[Param::keyword(c"nx", c"NX"), Param::keyword(c"xx", c"XX")]);
@@ -24,8 +24,8 @@ impl Command for Set {
         params: &[Param::KEY, PAYLOAD, CONDITION.optional(), EXPIRY],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
-        let outcome = single::write(ctx, args, Args::set)?;
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let outcome = single::write(ctx, args, Parser::set)?;
         ctx.reply_number(outcome.number.filter(|_| outcome.status == Status::Ok));
         Ok(())
     }

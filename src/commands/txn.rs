@@ -1,9 +1,9 @@
 use super::params::{EXPIRY, GET, PATCH, PAYLOAD, WITNESS};
-use crate::model::decision::Outcome;
-use crate::model::error::{Error, Result};
-use crate::model::txn::{self, Counter, Found, Verdict};
-use crate::model::txn_request::{self, TxnStep};
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec, Stat};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat};
+use model::decide::decision::Outcome;
+use model::decide::txn::{self, Counter, KeyState, TxnDecision};
+use model::error::{Error, Result};
+use model::request::txn::TxnStep;
 
 const STEP: Param = Param::one_of(
     c"step",
@@ -36,12 +36,12 @@ impl Command for Txn {
         params: &[Param::integer(c"numkeys"), Param::KEY.repeated(), STEP.repeated()],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let now_ms = ctx.now_ms();
-        let (names, steps) = txn_request::parse(args, now_ms)?;
+        let (names, steps) = model::request::txn::parse(args, now_ms)?;
         ctx.require_local(names)?;
         match decide(ctx, names, &steps, now_ms)? {
-            Verdict::Commit(decisions) => {
+            TxnDecision::Commit(decisions) => {
                 let writes = names
                     .iter()
                     .zip(&decisions)
@@ -49,11 +49,11 @@ impl Command for Txn {
                 ctx.commit(&writes.collect::<Vec<_>>())?;
                 reply(ctx, "OK", decisions.iter().map(|decision| &decision.outcome));
             }
-            Verdict::Refuse(outcomes) => {
+            TxnDecision::Refuse(outcomes) => {
                 outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
                 reply(ctx, "REFUSED", outcomes.iter());
             }
-            Verdict::Replay { outcomes, step, receipt, expiry } => {
+            TxnDecision::Replay { outcomes, step, receipt, expiry } => {
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
                 ctx.propagate_set(names.get(step).ok_or(Error::Internal)?, &receipt, expiry)?;
                 Stat::Replays.add(1);
@@ -64,9 +64,14 @@ impl Command for Txn {
     }
 }
 
-fn decide<'a>(ctx: &Ctx, names: &[Arg], steps: &[TxnStep<'a>], now_ms: i64) -> Result<Verdict<'a>> {
+fn decide<'a>(
+    ctx: &Ctx,
+    names: &[ServerString],
+    steps: &[TxnStep<'a>],
+    now_ms: i64,
+) -> Result<TxnDecision<'a>> {
     let keys: Vec<_> = names.iter().map(|name| ctx.open(name, Purpose::Write)).collect();
-    let found = keys.iter().zip(steps).map(|(key, step)| Found {
+    let found = keys.iter().zip(steps).map(|(key, step)| KeyState {
         stored: key.stored(),
         deadline: key.deadline(),
         counter: match step {

@@ -1,9 +1,9 @@
 use super::params::GET;
 use super::single::split_key;
-use crate::model::error::Result;
-use crate::model::request::Args;
-use crate::model::waiters::Answer;
-use crate::server::{Access, Arg, Command, Ctx, Keys, Param, Purpose, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use model::error::Result;
+use model::request::command::Parser;
+use model::wait::waiters::WaitReply;
 
 const WITNESS: Param = Param::one_of(
     c"witness",
@@ -30,12 +30,12 @@ impl Command for Wait {
         params: &[Param::KEY, WITNESS, Param::integer(c"timeout-ms"), GET],
     };
 
-    fn run(ctx: &mut Ctx, args: &[Arg]) -> Result<()> {
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, rest) = split_key(args)?;
-        let (check, timeout_ms) = Args::new(rest, ctx.now_ms()).wait()?;
+        let (check, timeout_ms) = Parser::new(rest, ctx.now_ms()).wait()?;
         let key = ctx.open(name, Purpose::Read);
         let (answer, deadline) =
-            (Answer::of(&check, key.stored(), &ctx.settings()), key.deadline());
+            (WaitReply::of(&check, key.stored(), &ctx.settings()), key.deadline());
         drop(key);
         match answer {
             Some(answer) => ctx.reply_answer(&answer),

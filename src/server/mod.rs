@@ -10,32 +10,19 @@ macro_rules! api {
     };
 }
 
-mod blocking;
-mod commit;
-mod config;
-mod context;
-mod events;
-mod guard;
-mod handover;
-mod info;
-mod key;
-mod key_specs;
-mod load;
-mod native;
-mod register;
-mod reply;
+mod ffi;
+mod module;
 mod routing;
-mod spec;
-mod stamps;
-mod string;
+mod wait;
+mod write;
 
-pub use context::Ctx;
-pub use info::Stat;
-pub use key::Purpose;
-pub use load::{load, unload};
-pub use register::{Command, Registration};
-pub use spec::{Access, Keys, Param, Spec};
-pub use string::Arg;
+pub use ffi::context::Ctx;
+pub use ffi::key::Purpose;
+pub use ffi::string::ServerString;
+pub use module::info::Stat;
+pub use module::load::{load, unload};
+pub use module::register::{Command, Registration};
+pub use module::spec::{Access, Keys, Param, Spec};
 
 // Allocating through the server puts the module's memory under `maxmemory` and in `INFO`.
 #[cfg(not(test))]

@@ -4,24 +4,24 @@
 //! threads, and its context alone corrupts what the main thread propagates. There the keys come
 //! from specs, of which some servers route by the first key only.
 
-use super::context::Ctx;
-use super::load::server_version;
-use super::native::succeeded;
-use super::string::Arg;
-use crate::model::error::{Error, Result};
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::string::ServerString;
+use crate::server::module::load::server_version;
+use crate::server::write::native::succeeded;
 use libc::c_int;
+use model::error::{Error, Result};
 use redis_module::raw;
 
 /// As `0x00MMmmpp`, for Redis and for Valkey.
 const FIRST_THREADED_LOOKUP: c_int = 0x0008_0000;
 
-pub(super) fn by_callback() -> bool {
+pub(in crate::server) fn by_callback() -> bool {
     server_version() < Some(FIRST_THREADED_LOOKUP)
 }
 
 impl Ctx {
     /// Fails where the server would have redirected a native command with these keys.
-    pub fn require_local(&mut self, keys: &[Arg]) -> Result<()> {
+    pub fn require_local(&mut self, keys: &[ServerString]) -> Result<()> {
         if keys.len() < 2 || by_callback() || !self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER) {
             return Ok(());
         }
@@ -35,7 +35,7 @@ impl Ctx {
         }
         // A dry run, which is routed and not carried out. If it passes, the reply is null or empty.
         let (name, format) = (c"VSTATE.MGET".as_ptr(), c"vDE".as_ptr());
-        // SAFETY: `Arg` is a transparent wrapper, so `keys` is an array of live strings, as the
+        // SAFETY: `ServerString` is a transparent wrapper, so `keys` is an array of live strings, as the
         // format says. The reply is fresh.
         let routed = unsafe {
             let reply = api!(RedisModule_Call)(self.raw(), name, format, keys.as_ptr(), keys.len());

@@ -1,0 +1,89 @@
+//! What a key holds, and how a stored string reads.
+
+use crate::entry::version::Version;
+use crate::error::{Error, Result};
+use crate::integer;
+
+pub const FRAME_START: &[u8] = b"{\"@v\":";
+
+/// A key's value, as far as vstate tells types apart.
+#[derive(Clone, Copy, Debug)]
+pub enum KeyValue<'a> {
+    Missing,
+    Text(&'a [u8]),
+    Hash,
+    Other,
+}
+
+impl<'a> KeyValue<'a> {
+    pub fn text(self) -> Result<Option<&'a [u8]>> {
+        match self {
+            Self::Missing => Ok(None),
+            Self::Text(text) => Ok(Some(text)),
+            Self::Hash | Self::Other => Err(Error::WrongType),
+        }
+    }
+
+    pub fn entry(self) -> Result<Option<Entry<'a>>> {
+        Ok(self.text()?.map(Entry::parse))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry<'a> {
+    /// The version, and the payload after its opening brace.
+    Framed(Version, &'a [u8]),
+    Malformed(&'a [u8]),
+    Legacy(&'a [u8]),
+}
+
+impl<'a> Entry<'a> {
+    /// Takes constant time.
+    pub fn parse(stored: &'a [u8]) -> Self {
+        match after_frame_start(stored) {
+            Some(digits) => Self::framed(digits).unwrap_or(Self::Malformed(stored)),
+            // The Lua CAS takes an empty string for a missing key, so no version may match it.
+            None if stored.is_empty() => Self::Malformed(stored),
+            None => Self::Legacy(stored),
+        }
+    }
+
+    fn framed(digits: &'a [u8]) -> Option<Self> {
+        let (number, rest) = integer::leading(digits)?;
+        let version = Version(i64::try_from(number).ok()?);
+        match rest {
+            [b',', tail @ ..] => Some(Self::Framed(version, tail)),
+            [b'}', ..] => Some(Self::Framed(version, rest)),
+            _ => None,
+        }
+    }
+
+    pub fn version(self, digest_legacy: bool) -> Version {
+        match self {
+            Self::Framed(version, _) => version,
+            Self::Legacy(stored) if digest_legacy => Version::digest(stored),
+            Self::Legacy(_) | Self::Malformed(_) => Version::ZERO,
+        }
+    }
+
+    /// The payload, as two pieces to be joined.
+    pub fn payload_parts(self) -> [&'a [u8]; 2] {
+        match self {
+            Self::Framed(_, tail) => [b"{", tail],
+            Self::Malformed(stored) | Self::Legacy(stored) => [b"", stored],
+        }
+    }
+
+    pub fn payload(self) -> Vec<u8> {
+        self.payload_parts().concat()
+    }
+}
+
+/// True of framed strings, and of those that only begin like one.
+pub fn starts_like_frame(text: &[u8]) -> bool {
+    after_frame_start(text).is_some()
+}
+
+fn after_frame_start(text: &[u8]) -> Option<&[u8]> {
+    text.strip_prefix(FRAME_START).filter(|rest| rest.first().is_some_and(u8::is_ascii_digit))
+}

@@ -1,0 +1,164 @@
+//! Issues versions. `TsidFactory` won't do: it takes no floor, and panics on a clock before 2020.
+
+use crate::entry::version::Version;
+use tsid::TSID;
+
+/// 2020-01-01 UTC, in Unix milliseconds.
+const EPOCH_MS: i64 = 1_577_836_800_000;
+const LOW_BITS: u32 = 22;
+/// A stored version further ahead of the clock than this is foreign.
+const HORIZON_MS: i64 = 24 * 60 * 60 * 1000;
+/// Late in 2089. Stopping a day short of the sign bit leaves room to count under any clock.
+const LAST_TICK: i64 = (i64::MAX >> LOW_BITS) - HORIZON_MS;
+
+pub struct Stamper {
+    last: i64,
+    random: fastrand::Rng,
+}
+
+impl Stamper {
+    /// Every stamp will be above `floor`.
+    pub fn new(seed: u64, floor: Version) -> Self {
+        let mut stamper = Self { last: 0, random: fastrand::Rng::with_seed(seed) };
+        // A clock before 2020 only ever counts up from here, so it too needs random bits.
+        stamper.last = stamper.fresh(0).max(floor.0);
+        stamper
+    }
+
+    pub fn last(&self) -> Version {
+        Version(self.last)
+    }
+
+    /// The version for a write at `now_ms` over a frame that holds `replaced`.
+    pub fn stamp(&mut self, now_ms: i64, replaced: Option<Version>) -> Version {
+        let clock = now_ms.saturating_sub(EPOCH_MS);
+        let tick = clock.min(LAST_TICK);
+        let mut next = if tick > self.last >> LOW_BITS {
+            self.fresh(tick)
+        } else {
+            self.last.saturating_add(1)
+        };
+        if let Some(Version(stored)) = replaced.filter(|stored| stored.0 >= next) {
+            let stored_tick = stored >> LOW_BITS;
+            if stored_tick <= clock.saturating_add(HORIZON_MS).min(LAST_TICK) {
+                // Not +1: a write that a failover lost may have been given exactly that.
+                next = self.fresh(stored_tick + 1);
+            } else if stored == next {
+                next = next.saturating_add(1);
+            }
+        }
+        self.last = next;
+        Version(next)
+    }
+
+    fn fresh(&mut self, tick: i64) -> i64 {
+        tick << LOW_BITS | TSID::from(self.random.u64(..)).random_part().cast_signed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use std::time::{SystemTime, UNIX_EPOCH};
+
+    const NOW: i64 = 1_798_000_000_000;
+
+    fn stamper(seed: u64) -> Stamper {
+        Stamper::new(seed, Version::ZERO)
+    }
+
+    fn at(ms: i64) -> Version {
+        Version((ms - EPOCH_MS) << 22 | 77)
+    }
+
+    fn ms(version: Version) -> i64 {
+        (version.0 >> 22) + EPOCH_MS
+    }
+
+    #[test]
+    fn a_stamp_sorts_between_the_tsids_made_around_it() {
+        let tick = || tsid::create_tsid().number() >> 22;
+        let before = tick();
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
+        let stamp = stamper(1).stamp(now.as_millis() as i64, None);
+        assert!((before..=tick()).contains(&(stamp.0 as u64 >> 22)));
+    }
+
+    #[test]
+    fn it_jumps_once_past_a_version_from_a_faster_clock_then_counts() {
+        let mut stamper = stamper(1);
+        let jumped = stamper.stamp(NOW, Some(at(NOW + 5_000)));
+        assert_eq!(ms(jumped), NOW + 5_001);
+        assert_eq!(stamper.stamp(NOW + 1, Some(jumped)).0, jumped.0 + 1);
+        assert_eq!(stamper.stamp(NOW + 2, None).0, jumped.0 + 2);
+        assert_eq!(ms(stamper.stamp(NOW + 6_000, Some(jumped))), NOW + 6_000);
+    }
+
+    #[test]
+    fn two_processes_jump_to_different_versions() {
+        let jump = |seed| stamper(seed).stamp(NOW, Some(at(NOW + 5_000)));
+        assert_ne!(jump(1), jump(2));
+    }
+
+    #[test]
+    fn foreign_begins_after_24_hours() {
+        let edge = NOW + HORIZON_MS;
+        assert_eq!(ms(stamper(1).stamp(NOW, Some(at(edge)))), edge + 1);
+        assert_eq!(ms(stamper(1).stamp(NOW, Some(at(edge + 1)))), NOW);
+        assert_eq!(ms(stamper(1).stamp(NOW, Some(Version(i64::MAX)))), NOW);
+    }
+
+    #[test]
+    fn a_foreign_version_is_never_stamped_over_itself() {
+        let mut stamper = stamper(1);
+        let stored = Version(stamper.stamp(NOW + 2 * HORIZON_MS, None).0 + 1);
+        assert_ne!(stamper.stamp(NOW, Some(stored)), stored);
+    }
+
+    fn clocks() -> impl Strategy<Value = i64> {
+        prop_oneof![
+            8 => NOW - 3..NOW + 3,
+            3 => NOW - HORIZON_MS / 2..NOW + HORIZON_MS / 2,
+            3 => -1_000..EPOCH_MS,
+            1 => any::<i64>(),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn stamps_rise_whatever_the_clock_does(
+            seed: u64,
+            writes in prop::collection::vec((clocks(), prop::option::of(0..=i64::MAX)), 1..60),
+        ) {
+            let mut stamper = stamper(seed);
+            let mut last = Version::ZERO;
+            for (now, stored) in writes {
+                let next = stamper.stamp(now, stored.map(Version));
+                prop_assert!(next > last);
+                last = next;
+            }
+        }
+
+        #[test]
+        fn a_stamp_passes_the_version_it_replaces(
+            seed: u64,
+            writes in prop::collection::vec((-3..3i64, -9..HORIZON_MS - 3, 0..1i64 << 22), 1..60),
+        ) {
+            let mut stamper = stamper(seed);
+            for (drift, ahead, low) in writes {
+                let stored = Version((NOW + ahead - EPOCH_MS) << 22 | low);
+                prop_assert!(stamper.stamp(NOW + drift, Some(stored)) > stored);
+            }
+        }
+
+        #[test]
+        fn a_stalled_clock_is_not_outrun(seed: u64) {
+            let mut stamper = stamper(seed);
+            let last = (0..1_000).fold(None, |last, _| Some(stamper.stamp(NOW, last)));
+            prop_assert!(ms(last.unwrap()) <= NOW + 1);
+        }
+    }
+}

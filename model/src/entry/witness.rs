@@ -1,0 +1,70 @@
+//! What a caller believes about a key, and whether it is true.
+
+use crate::entry::frame::Entry;
+use crate::entry::version::Version;
+use crate::error::{Error, Result};
+use crate::integer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Witness {
+    Version(Version),
+    Absent,
+    Present,
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    Stale,
+    Missing,
+    Exists,
+    Malformed,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::Stale => "STALE",
+            Self::Missing => "MISSING",
+            Self::Exists => "EXISTS",
+            Self::Malformed => "MALFORMED",
+        }
+    }
+}
+
+impl Witness {
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        if let Some(number) = integer::parse(text) {
+            return Ok(Self::Version(Version(number)));
+        }
+        [("ABSENT", Self::Absent), ("PRESENT", Self::Present), ("ANY", Self::Any)]
+            .into_iter()
+            .find(|(name, _)| text.eq_ignore_ascii_case(name.as_bytes()))
+            .map(|(_, witness)| witness)
+            .ok_or(Error::Witness)
+    }
+
+    /// Whether a legacy entry is known by its digest. A digest is always answered with one.
+    pub fn uses_digest(self, digest_legacy: bool) -> bool {
+        digest_legacy || matches!(self, Self::Version(version) if version.is_digest())
+    }
+
+    /// The status, and the version that the key has.
+    pub fn judge(self, entry: Option<Entry<'_>>, digest_legacy: bool) -> (Status, Option<Version>) {
+        let version = entry.map(|entry| entry.version(self.uses_digest(digest_legacy)));
+        (self.status(version, matches!(entry, Some(Entry::Malformed(_)))), version)
+    }
+
+    pub fn status(self, current: Option<Version>, malformed: bool) -> Status {
+        match (self, current) {
+            (Self::Any, _) | (Self::Absent, None) | (Self::Present, Some(_)) => Status::Ok,
+            (Self::Absent, Some(_)) => Status::Exists,
+            (Self::Present | Self::Version(_), None) => Status::Missing,
+            (Self::Version(_), Some(_)) if malformed => Status::Malformed,
+            (Self::Version(believed), Some(current)) if believed == current => Status::Ok,
+            (Self::Version(_), Some(_)) => Status::Stale,
+        }
+    }
+}

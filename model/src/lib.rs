@@ -1,0 +1,22 @@
+//! The rules, in plain Rust. Time and stored state are passed in, and nothing here writes.
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::indexing_slicing, clippy::panic)]
+
+pub mod decide;
+pub mod entry;
+pub mod error;
+pub mod integer;
+pub mod json;
+pub mod request;
+pub mod settings;
+pub mod wait;
+
+/// The same cases on every run.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0x7673),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,4 @@
+//! From arguments to typed requests.
+
+pub mod command;
+pub mod txn;

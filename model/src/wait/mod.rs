@@ -1,0 +1,3 @@
+//! Who waits for what.
+
+pub mod waiters;

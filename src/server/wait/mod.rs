@@ -1,0 +1,4 @@
+//! Blocked clients, and the events that wake them.
+
+pub mod blocking;
+pub mod events;
