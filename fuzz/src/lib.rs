@@ -1,5 +1,17 @@
 //! What the fuzz targets share.
 
+use model::decide::apply::{self, Env};
+use model::decide::decision::{Decision, Write};
+use model::entry::frame::KeyValue;
+use model::entry::stamper::Stamper;
+use model::entry::version::Version;
+use model::error::{Error, Result};
+use model::request::command::Verb;
+use model::request::parser::Parser;
+use model::settings::Settings;
+
+pub const NOW_MS: i64 = 1_800_000_000_000;
+
 /// The two parts of an input, on either side of its first `|`.
 pub fn halves(input: &[u8]) -> (&[u8], &[u8]) {
     let mut parts = input.splitn(2, |&byte| byte == b'|');
@@ -18,10 +30,26 @@ pub fn is_valid(text: &[u8]) -> bool {
 }
 
 /// An error must fit one line of the protocol, and must not be the one for bugs.
-pub fn check_error(error: &model::error::Error) {
+pub fn check_error(error: &Error) {
     let text = error.to_string();
-    assert!(
-        text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && !text.contains("internal"),
-        "{text}"
-    );
+    assert!(text.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{text}");
+    assert_eq!(error.bug(), None);
+}
+
+pub fn with_env<R>(settings: Settings, decide: impl FnOnce(&mut Env<'_>) -> R) -> R {
+    decide(&mut Env { settings, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) })
+}
+
+/// The payload that a decision writes.
+pub fn written(decision: &Decision<'_, Vec<u8>>) -> Option<Vec<u8>> {
+    match &decision.write {
+        Some(Write::Entry { value, .. }) => Some(value.entry().payload()),
+        _ => None,
+    }
+}
+
+/// Decides a single command on a key that holds `stored`.
+pub fn decide<'a>(verb: Verb, args: &'a [&[u8]], stored: &[u8]) -> Result<Decision<'a, Vec<u8>>> {
+    let step = Parser::new(args, NOW_MS, usize::MAX).command(verb)?;
+    with_env(Settings::DEFAULT, |env| apply::decide(&step, KeyValue::Text(stored), env))
 }

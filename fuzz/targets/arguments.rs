@@ -1,61 +1,105 @@
 #![no_main]
 
-use model::decide::step::Env;
+use model::decide::apply;
+use model::decide::decision::Write;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
-use model::entry::stamper::Stamper;
-use model::entry::version::Version;
 use model::entry::witness::Status;
-use model::request::command::{Parser, Verb};
+use model::error::Result;
+use model::request::command::Verb;
+use model::request::parser::Parser;
+use model::request::wait::Wait;
 use model::settings::Settings;
-use vstate_fuzz::{check_error, halves};
-
-const NOW_MS: i64 = 1_800_000_000_000;
+use model::wait::ending;
+use vstate_fuzz::{NOW_MS, check_error, halves, with_env};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (line, text) = halves(input);
     let args: Vec<_> = line.split(|&byte| byte == b' ').collect();
     let settings = Settings {
-        max_payload: 100,
+        max_payload: 200,
+        max_work: 150,
         validate_json: text.len() % 2 == 1,
         digest_legacy: text.len() % 3 == 1,
     };
-    let mut env = Env { settings, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) };
+    let parser = || Parser::new(&args, NOW_MS, settings.max_payload);
+    let check = |result: Result<()>| result.unwrap_or_else(|error| check_error(&error));
 
-    let parser = || Parser::new(&args, NOW_MS);
-    let commands =
-        [Verb::Check, Verb::Cas, Verb::Patch, Verb::Del].map(|verb| parser().command(verb));
-    for step in commands.into_iter().chain([parser().set(), parser().wait().map(|(step, _)| step)])
+    let verbs = [Verb::Check, Verb::Cas, Verb::Patch, Verb::Edit, Verb::Renew, Verb::Del];
+    for step in
+        verbs.map(|verb| parser().command(verb)).into_iter().chain([parser().set(), parser().get()])
     {
-        match step.and_then(|step| step.decide(KeyValue::Text(text), &mut env)) {
-            Ok(decision) => {
-                assert!(decision.outcome.status == Status::Ok || decision.write.is_none())
-            }
-            Err(error) => check_error(&error),
-        }
+        check(step.and_then(|step| {
+            let decision = with_env(settings, |env| {
+                apply::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
+            })?;
+            assert!(decision.outcome.status == Status::Ok || decision.write.is_none());
+            Ok(())
+        }));
     }
 
-    // A key's name says what it holds.
-    let find = |key: &&[u8]| {
-        let (stored, counter) = match key.first() {
-            Some(b's') => (KeyValue::Text(text), Counter::Unset),
-            Some(b'h') => (KeyValue::Hash, Counter::At(i64::MAX - key.len() as i64 + 1)),
-            Some(b'l') => (KeyValue::Other, Counter::Unset),
-            _ => (KeyValue::Missing, Counter::Unset),
-        };
-        KeyState { stored, deadline: None, counter }
-    };
-    let verdict = model::request::txn::parse(&args, NOW_MS).and_then(|(keys, steps)| {
-        txn::decide(&steps, &keys.iter().map(find).collect::<Vec<_>>(), &mut env)
-    });
-    match verdict {
-        Ok(TxnDecision::Commit(decisions)) => {
-            assert!(decisions.iter().all(|decision| decision.outcome.status == Status::Ok))
+    check(
+        parser()
+            .wait()
+            .and_then(|wait| agrees_with_check(wait, &[KeyValue::Text(text)], &settings)),
+    );
+    check(parser().mwait().and_then(|(keys, wait)| {
+        let values: Vec<_> = keys.iter().map(|key| state(key, text).stored).collect();
+        agrees_with_check(wait, &values, &Settings { max_work: usize::MAX, ..settings })
+    }));
+
+    check(parser().txn().and_then(|(keys, steps)| {
+        let keys: Vec<_> = keys.iter().map(|key| state(key, text)).collect();
+        match with_env(settings, |env| txn::decide::<Vec<u8>>(&steps, &keys, env))? {
+            TxnDecision::Commit(decisions) => {
+                for decision in decisions {
+                    assert_eq!(decision.outcome.status, Status::Ok);
+                    if let Some(Write::Records(records)) = decision.write {
+                        records.each.iter().for_each(|record| check_record(record));
+                    }
+                }
+            }
+            TxnDecision::Refuse(outcomes) => {
+                assert!(outcomes.iter().any(|outcome| outcome.status != Status::Ok))
+            }
+            TxnDecision::Replay { receipt, .. } => assert_eq!(receipt, text),
         }
-        Ok(TxnDecision::Refuse(outcomes)) => {
-            assert!(outcomes.iter().any(|outcome| outcome.status != Status::Ok))
-        }
-        Ok(TxnDecision::Replay { receipt, .. }) => assert_eq!(receipt, text),
-        Err(error) => check_error(&error),
-    }
+        Ok(())
+    }));
 });
+
+/// A key's name says what it holds.
+fn state<'s>(name: &'s [u8], text: &'s [u8]) -> KeyState<'s> {
+    let (stored, counter) = match name.first() {
+        Some(b's') => (KeyValue::Text(text), Counter::Unset),
+        Some(b'h') => (KeyValue::Hash, Counter::At(i64::MAX - name.len() as i64 + 1)),
+        Some(b'x') => (KeyValue::Stream, Counter::Unset),
+        Some(b'l') => (KeyValue::Other, Counter::Unset),
+        _ => (KeyValue::Missing, Counter::Unset),
+    };
+    KeyState { name, stored, deadline: None, counter }
+}
+
+fn agrees_with_check(mut wait: Wait, values: &[KeyValue<'_>], settings: &Settings) -> Result<()> {
+    let ending = ending::check(&wait, values, settings);
+    let mut expected: Result<_> = Ok(Vec::new());
+    for (index, stored) in values.iter().enumerate() {
+        wait.check.witness = wait.witnesses[index];
+        // While the check passes a wait fetches nothing, so only its picks can't fail.
+        let fetch = std::mem::take(&mut wait.check.fetch);
+        let bare = stored.entry().and_then(|entry| apply::check(&wait.check, entry, settings));
+        wait.check.fetch = fetch;
+        if !bare.is_ok_and(|outcome| outcome.status == Status::Ok) {
+            let outcome =
+                stored.entry().and_then(|entry| apply::check(&wait.check, entry, settings));
+            expected = expected.and_then(|all| Ok([all, vec![(index, outcome?)]].concat()));
+        }
+    }
+    assert_eq!(ending.as_ref().ok(), expected.as_ref().ok());
+    ending.map(drop)
+}
+
+fn check_record(record: &[Vec<u8>]) {
+    let names: std::collections::BTreeSet<_> = record.iter().step_by(2).collect();
+    assert!(!names.is_empty() && 2 * names.len() == record.len());
+}

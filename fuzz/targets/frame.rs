@@ -23,15 +23,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Entry::Legacy(_) => assert!(digits.is_empty() && !input.is_empty()),
     }
 
-    for validate_json in [false, true] {
-        match Payload::parse(input, &Settings { validate_json, ..Settings::DEFAULT }) {
+    for (validate_json, drops_leftover) in [(false, false), (true, false), (true, true)] {
+        match Payload::parse(
+            input,
+            drops_leftover,
+            &Settings { validate_json, ..Settings::DEFAULT },
+        ) {
             Ok(payload) => {
                 let stored = payload.framed(Version(7), |parts| parts.concat());
                 let entry = Entry::parse(&stored);
-                assert_eq!(
-                    (entry.version(true), &entry.payload()[..]),
-                    (Version(7), payload.bytes())
-                );
+                assert_eq!(entry.version(true), Version(7));
+                assert!(entry.payload() == b"{}" || input.ends_with(entry.document().body));
+                assert!(entry.document().after_reserved_name().is_none());
                 assert!(!validate_json || is_valid(&stored));
             }
             Err(error) => check_error(&error),

@@ -1,13 +1,18 @@
 #![no_main]
 
+use model::json::document::Document;
 use model::json::patch::Patch;
 use model::settings::Settings;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, patch) = halves(input);
-    match Patch::parse(patch, &Settings::DEFAULT).and_then(|patch| patch.apply(stored)) {
-        Ok(result) => {
+    let settings = Settings::DEFAULT;
+    match Patch::parse(patch, &settings)
+        .and_then(|patch| patch.apply(Document::of(stored), 0, &settings))
+    {
+        Ok(body) => {
+            let result = [b"{", &body[..]].concat();
             assert!(is_valid(stored) && is_valid(patch) && is_valid(&result));
             if let Some((mut expected, patch)) = tree(stored).zip(tree(patch)) {
                 json_patch::merge(&mut expected, &patch);

@@ -1,13 +1,19 @@
 #![no_main]
 
-use model::json::pointer::{Pointer, Template};
+use model::entry::payload::Payload;
+use model::json::pointer::Pointer;
+use model::json::template::Template;
+use model::settings::Settings;
 use serde_json::Value;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (payload, text) = halves(input);
-    let filled = Pointer::parse(text)
-        .and_then(|pointer| Template::new(payload, [(&pointer, 0)].into_iter())?.fill(|_| Ok(42)));
+    let filled = Pointer::parse_into(text).and_then(|pointer| {
+        Payload::parse(payload, false, &Settings::DEFAULT)?;
+        let template = Template::new(payload, &[(&pointer, 0)])?;
+        Ok([b"{", &template.fill(|_| Ok(42))?.pieces(template.body)?.concat()[..]].concat())
+    });
     let filled = match filled {
         Ok(filled) => filled,
         Err(error) => return check_error(&error),

@@ -1,12 +1,17 @@
 //! Every error text. None may hold the caller's input.
 
-use crate::settings::{MAX_DEPTH, MAX_POINTERS, MAX_TXN_KEYS};
+use crate::settings::{
+    MAX_DEPTH, MAX_DIGITS, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS, MAX_PICKED_EXCESS, MAX_POINTERS,
+    MAX_RECORD, MAX_WAIT_PRODUCT, Settings,
+};
 use thiserror::Error;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, Error, PartialEq, Eq)]
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
 pub enum Error {
+    #[error("ERR wrong number of arguments for '{0}' command")]
+    Arity(&'static str),
     #[error("ERR syntax error: expected {0}")]
     Syntax(&'static str),
     #[error("ERR syntax error: repeated or conflicting option, give at most one {0}")]
@@ -16,32 +21,73 @@ pub enum Error {
          a signed 64-bit decimal integer with no leading zero or plus sign"
     )]
     Witness,
-    #[error("ERR invalid witness: ANY never stops holding, wait on a version, ABSENT or PRESENT")]
+    #[error(
+        "ERR invalid witness: ANY never stops holding, \
+         add a condition or wait on a version, ABSENT or PRESENT"
+    )]
     WaitOnAny,
+    #[error("ERR invalid witness: an ABSENT key has no deadline to renew")]
+    RenewAbsent,
     #[error("ERR invalid expire time: expected an integer above 0 whose deadline fits 64 bits")]
     Expiry,
     #[error("ERR invalid timeout: expected milliseconds as an integer, 0 to wait for ever")]
     Timeout,
+    #[error("ERR invalid numkeys: expected an integer from 1 to {MAX_KEYS}")]
+    NumKeys,
+    #[error("ERR the same key is named twice: expected each key once")]
+    RepeatedKey,
+    #[error("ERR an edit's target is another edit's, or lies inside it: expected separate targets")]
+    OverlappingEdits,
+    #[error(
+        "ERR a name would occur twice in a record: expected distinct FIELD names and PICK \
+         pointers, and in a LOG no FIELD named key, op, version, previous, more, new or old"
+    )]
+    RepeatedField,
+
     #[error("ERR {0} is larger than vstate.max-payload ({1} bytes)")]
     TooLarge(Subject, usize),
+    #[error("ERR the command would go through more stored bytes than vstate.max-work ({0})")]
+    TooMuchWork(usize),
+    #[error("ERR {0} is too long: the limit is {MAX_OPERAND} bytes")]
+    TooLong(Subject),
     #[error("ERR {0} nests too deeply: the limit is {MAX_DEPTH} levels")]
     TooDeep(Subject),
-    #[error("ERR invalid numkeys: expected an integer from 1 to {MAX_TXN_KEYS}")]
-    NumKeys,
+    #[error("ERR too many {0}: the limit is {MAX_OPTIONS}")]
+    TooMany(&'static str),
     #[error("ERR too many INTO pointers: the limit is {MAX_POINTERS} in a transaction")]
     TooManyPointers,
-    #[error("ERR the same key is named twice: a transaction takes one step per key")]
-    RepeatedKey,
+    #[error("ERR too many keys times conditions and picks: the limit is {MAX_WAIT_PRODUCT}")]
+    WaitTooWide,
+    #[error(
+        "ERR {0} has too many digits: the limit is {MAX_DIGITS} on either side of the point, \
+         written without an exponent"
+    )]
+    TooManyDigits(Subject),
+    #[error(
+        "ERR the picked values are too large: the limit is the payload's size \
+         plus {MAX_PICKED_EXCESS} bytes"
+    )]
+    PickedTooMuch,
+    #[error("ERR a record is too large for a stream: the limit is {MAX_RECORD} bytes")]
+    RecordTooLarge,
+
     #[error("ERR an INDEX value must not start like a version frame or a receipt")]
     IndexValue,
     #[error("ERR the INDEX key holds an entry or a receipt: expected no key or a plain string")]
     IndexKey,
     #[error("ERR the counter must be an integer from 0 to 9223372036854775806")]
     Counter,
+    #[error("ERR nothing was written: the stream has run out of ids")]
+    StreamExhausted,
     #[error("BADJSON {0} {1}")]
     Json(Subject, Box<Fault>),
     #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]
     WrongType,
+
+    #[error("NOPERM this user may not run {0}")]
+    Forbidden(&'static str),
+    #[error("ERR the server can't block this client, as happens while it is subscribed")]
+    CannotBlock,
     #[error("ERR nothing was written: vstate needs the {0} command, which is renamed or disabled")]
     Renamed(&'static str),
     #[error("TRYAGAIN nothing was written: a key is missing here while its slot moves")]
@@ -50,10 +96,14 @@ pub enum Error {
     CrossSlot,
     #[error("ERR nothing was written: the server rejected the {0} command that vstate issued")]
     Rejected(&'static str),
+    /// A bug in vstate, and what to log of it.
     #[error("ERR internal error: the outcome is unknown, see the server log")]
-    Internal,
+    Internal(&'static str),
+
     #[error("{1} (step {0})")]
     InStep(usize, Box<Error>),
+    #[error("{1} (key {0})")]
+    OnKey(usize, Box<Error>),
 }
 
 impl Error {
@@ -64,6 +114,20 @@ impl Error {
     /// Names the transaction step, given its index from 0.
     pub fn in_step(self, index: usize) -> Self {
         Self::InStep(index + 1, Box::new(self))
+    }
+
+    /// Names the key of an `MWAIT`, given its index from 0.
+    pub fn on_key(self, index: usize) -> Self {
+        Self::OnKey(index + 1, Box::new(self))
+    }
+
+    /// What went wrong inside vstate, if that is the cause.
+    pub fn bug(&self) -> Option<&'static str> {
+        match self {
+            Self::Internal(what) => Some(what),
+            Self::InStep(_, cause) | Self::OnKey(_, cause) => cause.bug(),
+            _ => None,
+        }
     }
 }
 
@@ -79,10 +143,34 @@ pub enum Subject {
     #[error("the result")]
     Result,
     #[error("an INTO pointer")]
+    IntoPointer,
+    #[error("a pointer")]
     Pointer,
+    #[error("an operand")]
+    Operand,
+    #[error("an edit")]
+    Edit,
+    #[error("a stored number")]
+    StoredNumber,
+    #[error("the sum")]
+    Sum,
+    #[error("the receipt")]
+    Receipt,
+    #[error("the total of the records")]
+    Records,
 }
 
-#[derive(Debug, Error, PartialEq, Eq)]
+impl Subject {
+    /// Fails if this many bytes are more than `vstate.max-payload`.
+    pub fn check_size(self, len: usize, settings: &Settings) -> Result<()> {
+        if len > settings.max_payload {
+            return Err(Error::TooLarge(self, settings.max_payload));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
 pub enum Fault {
     #[error("must be a JSON object: expected '{{' at the start")]
     NoOpeningBrace,
@@ -97,12 +185,26 @@ pub enum Fault {
     /// The parser's own description, which quotes no input, with its line and column.
     #[error("is not valid JSON: {0}")]
     Invalid(String),
-    #[error("repeats a member name at {0}: expected each name that is edited to be unique")]
+    #[error("is not valid JSON: a string needs quotes, as in \"text\" ({0})")]
+    BareWord(String),
+    #[error("has the wrong type: expected {0}")]
+    WrongType(&'static str),
+    #[error("repeats a member name at {0}: expected each name that is used to be unique")]
     Duplicate(Position),
     #[error("has no target in the payload: expected a number, or a string that ends in digits")]
     NoTarget,
     #[error("names the same target as another: expected each target once")]
     TargetTwice,
+    #[error("names the member \"@v\", which is reserved for the version")]
+    EditsReserved,
+    #[error("leads through a value that is neither an object nor an array")]
+    ThroughScalar,
+    #[error("names an element that the array doesn't have: APPEND adds one")]
+    NoElement,
+    #[error("finds another type of value: expected {0}")]
+    FindsOther(&'static str),
+    #[error("needs a missing member to be an array, and another needs it to be an object")]
+    ArrayAndObject,
 }
 
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]
@@ -113,12 +215,12 @@ pub struct Position {
 }
 
 impl Position {
-    /// Where the byte at `offset` stands, both counted from 1.
-    pub fn of(text: &[u8], offset: usize) -> Self {
-        let before = text.get(..offset).unwrap_or(text);
+    /// Where the byte stands that follows these two pieces of text, counted from 1.
+    pub fn after(first: &[u8], second: &[u8]) -> Self {
+        let before = || first.iter().chain(second);
         Self {
-            line: before.iter().filter(|&&byte| byte == b'\n').count() + 1,
-            column: before.iter().rev().take_while(|&&byte| byte != b'\n').count() + 1,
+            line: before().filter(|&&byte| byte == b'\n').count() + 1,
+            column: before().rev().take_while(|&&byte| byte != b'\n').count() + 1,
         }
     }
 }

@@ -1,12 +1,28 @@
 //! The configurable settings and the fixed limits.
 
-pub const MAX_TXN_KEYS: usize = 1024;
+/// In a `TXN` or an `MWAIT`.
+pub const MAX_KEYS: usize = 1024;
+/// `INTO` pointers in a `TXN`.
 pub const MAX_POINTERS: usize = 64;
+/// Levels of a patch or an operand, and tokens of a pointer.
 pub const MAX_DEPTH: usize = 64;
+/// Conditions, edits and picks of one step together; its fields; the elements of an `IN`.
+pub const MAX_OPTIONS: usize = 64;
+/// Bytes of a pointer, and of a condition's operand.
+pub const MAX_OPERAND: usize = 64 << 10;
+/// On either side of the point of a number that is compared or added.
+pub const MAX_DIGITS: usize = 400;
+/// The keys of an `MWAIT` times its conditions and picks.
+pub const MAX_WAIT_PRODUCT: usize = 8192;
+/// By how many bytes the values that one step picks may exceed their payload.
+pub const MAX_PICKED_EXCESS: usize = 64 << 10;
+/// Bytes of one stream record. `XADD` fails at twice that.
+pub const MAX_RECORD: usize = 512 << 20;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub max_payload: usize,
+    pub max_work: usize,
     /// `vstate.validate json`
     pub validate_json: bool,
     /// `vstate.legacy digest`
@@ -14,6 +30,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub const DEFAULT: Self =
-        Self { max_payload: 64 << 20, validate_json: false, digest_legacy: false };
+    pub const DEFAULT: Self = Self {
+        max_payload: 64 << 20,
+        max_work: 512 << 20,
+        validate_json: false,
+        digest_legacy: false,
+    };
 }

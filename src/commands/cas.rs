@@ -1,4 +1,4 @@
-use super::params::{EXPIRY, GET, PAYLOAD, WITNESS};
+use super::params::{CONDITIONS, EXPIRY, FETCH, PAYLOAD, WITNESS};
 use super::single;
 use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
@@ -10,14 +10,14 @@ impl Command for Cas {
     const SPEC: Spec = Spec {
         name: c"vstate.cas",
         summary: c"Stores a payload under a new version if the witness holds.",
-        complexity: c"O(N) in the size of the payload; O(1) for a refusal without GET",
+        complexity: c"O(N) in the size of the payload; O(1) for a refusal by the witness that fetches nothing",
         since: c"0.1.0",
         arity: -4,
         flags: c"write deny-oom",
         acl_categories: c"write string slow",
         keys: Keys::First,
         access: Access::ReadWrite,
-        params: &[Param::KEY, WITNESS, PAYLOAD, EXPIRY, GET],
+        params: &[Param::KEY, WITNESS, PAYLOAD, CONDITIONS, EXPIRY, FETCH],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {

@@ -1,8 +1,9 @@
-use super::params::{GET, WITNESS};
-use super::single::split_key;
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use super::params::{CONDITIONS, FETCH, WITNESS};
+use super::single::{parser, split_key};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
+use model::decide::apply;
 use model::error::Result;
-use model::request::command::{Parser, Verb};
+use model::request::command::Verb;
 
 pub struct Check;
 
@@ -10,23 +11,21 @@ impl Command for Check {
     const SPEC: Spec = Spec {
         name: c"vstate.check",
         summary: c"Tells whether a witness holds.",
-        complexity: c"O(1) without GET",
+        complexity: c"O(1); O(N) in the size of the payload with IF, GET or PICK",
         since: c"0.1.0",
         arity: -3,
         flags: c"readonly fast",
         acl_categories: c"read string fast",
         keys: Keys::First,
         access: Access::Read,
-        params: &[Param::KEY, WITNESS, GET],
+        params: &[Param::KEY, WITNESS, CONDITIONS, FETCH],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, rest) = split_key(args)?;
-        let check = Parser::new(rest, ctx.now_ms()).command(Verb::Check)?;
-        let key = ctx.open(name, Purpose::Read);
-        let entry = key.stored().entry()?;
-        let (status, version) = check.judge(entry, &ctx.settings());
-        ctx.reply_outcome(&check.unchanged(status, version, entry));
+        let check = parser(rest, ctx.now_ms()).command(Verb::Check)?;
+        let (ctx, key) = ctx.open(name, Purpose::Read);
+        ctx.reply_outcome(apply::check(&check, key.stored().entry()?, &settings())?, key.stored());
         Ok(())
     }
 }

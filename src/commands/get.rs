@@ -1,5 +1,7 @@
-use super::single::split_key;
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
+use super::params::PICKS;
+use super::single::{parser, split_key};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
+use model::decide::apply;
 use model::error::Result;
 
 pub struct Get;
@@ -7,20 +9,31 @@ pub struct Get;
 impl Command for Get {
     const SPEC: Spec = Spec {
         name: c"vstate.get",
-        summary: c"Returns the version and the payload of an entry.",
+        summary: c"Returns the version of an entry, and its payload or some of its members.",
         complexity: c"O(N) in the size of the payload",
         since: c"0.1.0",
-        arity: 2,
+        arity: -2,
         flags: c"readonly fast",
         acl_categories: c"read string fast",
         keys: Keys::First,
         access: Access::Read,
-        params: &[Param::KEY],
+        params: &[Param::KEY, PICKS.optional()],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
-        let (name, _) = split_key(args)?;
-        ctx.reply_entry(ctx.open(name, Purpose::Read).stored().entry()?);
+        let (name, rest) = split_key(args)?;
+        // No option of this command goes by the time.
+        let picking = if rest.is_empty() { None } else { Some(parser(rest, 0).get()?) };
+        let (ctx, key) = ctx.open(name, Purpose::Read);
+        match (picking, key.stored().entry()?) {
+            (Some(check), entry @ Some(_)) => {
+                let outcome = apply::check(&check, entry, &settings())?;
+                ctx.reply_array(2);
+                ctx.reply_reported(outcome.reported);
+                ctx.reply_fetched(outcome.fetched, key.stored());
+            }
+            (_, entry) => ctx.reply_entry(entry),
+        }
         Ok(())
     }
 }

@@ -20,7 +20,8 @@ impl Command for Mget {
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         ctx.reply_array(args.len());
         for name in args {
-            ctx.reply_entry(ctx.open(name, Purpose::Read).stored().entry().unwrap_or(None));
+            let (ctx, key) = ctx.open(name, Purpose::Read);
+            ctx.reply_entry(key.stored().entry().unwrap_or(None));
         }
         Ok(())
     }

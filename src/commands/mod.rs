@@ -3,10 +3,13 @@
 mod cas;
 mod check;
 mod del;
+mod edit;
 mod get;
 mod mget;
+mod mwait;
 mod params;
 mod patch;
+mod renew;
 mod set;
 mod single;
 mod txn;
@@ -22,6 +25,9 @@ pub const ALL: &[Registration] = &[
     Registration::of::<del::Del>(),
     Registration::of::<check::Check>(),
     Registration::of::<patch::Patch>(),
+    Registration::of::<edit::Edit>(),
+    Registration::of::<renew::Renew>(),
     Registration::of::<txn::Txn>(),
     Registration::of::<wait::Wait>(),
+    Registration::of::<mwait::Mwait>(),
 ];

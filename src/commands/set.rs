@@ -3,7 +3,7 @@ use super::single;
 use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::entry::witness::Status;
 use model::error::Result;
-use model::request::command::Parser;
+use model::request::parser::Parser;
 
 const CONDITION: Param =
     Param::one_of(c"condition", &[Param::keyword(c"nx", c"NX"), Param::keyword(c"xx", c"XX")]);
@@ -26,7 +26,10 @@ impl Command for Set {
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let outcome = single::write(ctx, args, Parser::set)?;
-        ctx.reply_number(outcome.number.filter(|_| outcome.status == Status::Ok));
+        match outcome.status {
+            Status::Ok => ctx.reply_reported(outcome.reported),
+            _ => ctx.reply_nil(),
+        }
         Ok(())
     }
 }

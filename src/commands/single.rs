@@ -1,13 +1,20 @@
 //! The way of every single-key write: parse, read, decide, commit.
 
-use crate::server::{Ctx, Purpose, ServerString, Stat};
-use model::decide::decision::Outcome;
-use model::decide::step::Step;
+use crate::server::{Ctx, OwnedString, Purpose, ServerString, Stat, settings};
+use model::decide::apply;
+use model::decide::outcome::Outcome;
 use model::error::{Error, Result};
-use model::request::command::{Parser, Verb};
+use model::request::command::Verb;
+use model::request::parser::Parser;
+use model::request::step::Step;
+use std::slice;
 
 pub fn split_key(args: &[ServerString]) -> Result<(&ServerString, &[ServerString])> {
     args.split_first().ok_or(Error::Syntax("a key"))
+}
+
+pub fn parser(args: &[ServerString], now_ms: i64) -> Parser<'_, ServerString> {
+    Parser::new(args, now_ms, settings().max_payload)
 }
 
 pub fn write<'a>(
@@ -17,20 +24,25 @@ pub fn write<'a>(
 ) -> Result<Outcome> {
     let (name, rest) = split_key(args)?;
     let now_ms = ctx.now_ms();
-    let step = parse(Parser::new(rest, now_ms))?;
-    let key = ctx.open(name, Purpose::Write);
-    let decision = ctx.decide(now_ms, |env| step.decide(key.stored(), env))?;
+    let step = parse(parser(rest, now_ms))?;
+    let (reading, key) = ctx.open(name, Purpose::Write);
+    let mut decision =
+        reading.decide(now_ms, |env| apply::decide::<OwnedString>(&step, key.stored(), env))?;
     drop(key);
-    match &decision.write {
-        Some(write) => ctx.commit(&[(name, write)])?,
+    match decision.write {
+        Some(_) => ctx.commit(slice::from_ref(name), slice::from_mut(&mut decision))?,
         None => Stat::count_refusal(decision.outcome.status),
     }
     Ok(decision.outcome)
 }
 
-/// `CAS`, `PATCH` or `DEL`, with its reply.
+/// A write that replies with its outcome.
 pub fn run(ctx: &mut Ctx, args: &[ServerString], verb: Verb) -> Result<()> {
+    let (name, _) = split_key(args)?;
+    if matches!(verb, Verb::Edit | Verb::Renew) {
+        ctx.require_patch(name)?;
+    }
     let outcome = write(ctx, args, |args| args.command(verb))?;
-    ctx.reply_outcome(&outcome);
+    ctx.reply_outcome_of(name, outcome);
     Ok(())
 }

@@ -1,6 +1,11 @@
-use super::params::{EXPIRY, GET, PATCH, PAYLOAD, WITNESS};
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat};
-use model::decide::decision::Outcome;
+use super::params::{
+    CONDITIONS, DEADLINE, EDITS, EXPIRY, FETCH, NUMKEYS, PATCH, PAYLOAD, PICKS, POINTER, WITNESS,
+};
+use super::single::parser;
+use crate::server::{
+    Access, Command, Ctx, Keys, OwnedString, Param, Purpose, ServerString, Spec, Stat,
+};
+use model::decide::outcome::Outcome;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::error::{Error, Result};
 use model::request::txn::TxnStep;
@@ -8,17 +13,37 @@ use model::request::txn::TxnStep;
 const STEP: Param = Param::one_of(
     c"step",
     &[
-        Param::block(c"check", &[WITNESS, GET]).after(c"CHECK"),
-        Param::block(c"cas", &[WITNESS, PAYLOAD, EXPIRY, GET]).after(c"CAS"),
-        Param::block(c"patch", &[WITNESS, PATCH, EXPIRY, GET]).after(c"PATCH"),
-        Param::block(c"del", &[WITNESS, GET]).after(c"DEL"),
+        Param::block(c"check", &[WITNESS, CONDITIONS, FETCH]).after(c"CHECK"),
+        Param::block(c"cas", &[WITNESS, PAYLOAD, CONDITIONS, EXPIRY, FETCH]).after(c"CAS"),
+        Param::block(c"patch", &[WITNESS, PATCH, CONDITIONS, EXPIRY, FETCH]).after(c"PATCH"),
+        Param::block(c"edit", &[WITNESS, EDITS, CONDITIONS, EXPIRY, FETCH]).after(c"EDIT"),
+        Param::block(c"renew", &[WITNESS, DEADLINE, CONDITIONS, FETCH]).after(c"RENEW"),
+        Param::block(c"del", &[WITNESS, CONDITIONS, FETCH]).after(c"DEL"),
         Param::string(c"value").after(c"INDEX"),
         Param::block(c"count", &[Param::string(c"field"), INTO]).after(c"COUNT"),
+        Param::block(c"log", &[MAXLEN, NEW, OLD, PICKS.optional(), FIELDS.optional()])
+            .after(c"LOG"),
+        Param::block(c"emit", &[MAXLEN, FIELDS]).after(c"EMIT"),
         Param::integer(c"ms").after(c"ONCE"),
     ],
 );
 
-const INTO: Param = Param::string(c"pointer").after(c"INTO").optional().repeated();
+const INTO: Param = POINTER.after(c"INTO").optional().repeated();
+
+const MAXLEN: Param = Param::block(
+    c"trim",
+    &[Param::keyword(c"approximately", c"~").optional(), Param::integer(c"length")],
+)
+.after(c"MAXLEN")
+.optional();
+
+const NEW: Param = Param::keyword(c"new", c"NEW").optional();
+
+const OLD: Param = Param::keyword(c"old", c"OLD").optional();
+
+const FIELDS: Param = Param::block(c"field", &[Param::string(c"name"), Param::string(c"value")])
+    .after(c"FIELD")
+    .repeated();
 
 pub struct Txn;
 
@@ -33,31 +58,33 @@ impl Command for Txn {
         acl_categories: c"write string slow",
         keys: Keys::Counted,
         access: Access::ReadWrite,
-        params: &[Param::integer(c"numkeys"), Param::KEY.repeated(), STEP.repeated()],
+        params: &[NUMKEYS, Param::KEY.repeated(), STEP.repeated()],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let now_ms = ctx.now_ms();
-        let (names, steps) = model::request::txn::parse(args, now_ms)?;
+        let (names, steps) = parser(args, now_ms).txn()?;
         ctx.require_local(names)?;
+        for (index, (name, step)) in names.iter().zip(&steps).enumerate() {
+            if matches!(step, TxnStep::Log(_) | TxnStep::Emit(_)) {
+                ctx.require_xadd(name).map_err(|error| error.in_step(index))?;
+            }
+        }
         match decide(ctx, names, &steps, now_ms)? {
-            TxnDecision::Commit(decisions) => {
-                let writes = names
-                    .iter()
-                    .zip(&decisions)
-                    .filter_map(|(name, decision)| Some((name, decision.write.as_ref()?)));
-                ctx.commit(&writes.collect::<Vec<_>>())?;
-                reply(ctx, "OK", decisions.iter().map(|decision| &decision.outcome));
+            TxnDecision::Commit(mut decisions) => {
+                ctx.commit(names, &mut decisions)?;
+                reply(ctx, "OK", names, decisions.into_iter().map(|decision| decision.outcome));
             }
             TxnDecision::Refuse(outcomes) => {
                 outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
-                reply(ctx, "REFUSED", outcomes.iter());
+                reply(ctx, "REFUSED", names, outcomes);
             }
             TxnDecision::Replay { outcomes, step, receipt, expiry } => {
+                let name = names.get(step).ok_or(Error::Internal("a receipt has no key"))?;
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
-                ctx.propagate_set(names.get(step).ok_or(Error::Internal)?, &receipt, expiry)?;
+                ctx.propagate_set(name, &receipt, expiry)?;
                 Stat::Replays.add(1);
-                reply(ctx, "OK", outcomes.iter());
+                reply(ctx, "OK", names, outcomes);
             }
         }
         Ok(())
@@ -65,13 +92,14 @@ impl Command for Txn {
 }
 
 fn decide<'a>(
-    ctx: &Ctx,
+    ctx: &mut Ctx,
     names: &[ServerString],
     steps: &[TxnStep<'a>],
     now_ms: i64,
-) -> Result<TxnDecision<'a>> {
-    let keys: Vec<_> = names.iter().map(|name| ctx.open(name, Purpose::Write)).collect();
-    let found = keys.iter().zip(steps).map(|(key, step)| KeyState {
+) -> Result<TxnDecision<'a, OwnedString>> {
+    let (ctx, keys) = ctx.open_all(names, Purpose::Write)?;
+    let states = names.iter().zip(&keys).zip(steps).map(|((name, key), step)| KeyState {
+        name: name.as_ref(),
         stored: key.stored(),
         deadline: key.deadline(),
         counter: match step {
@@ -79,12 +107,17 @@ fn decide<'a>(
             _ => Counter::Unset,
         },
     });
-    let found: Vec<_> = found.collect();
-    ctx.decide(now_ms, |env| txn::decide(steps, &found, env))
+    let states: Vec<_> = states.collect();
+    ctx.decide(now_ms, |env| txn::decide(steps, &states, env))
 }
 
-fn reply<'o>(ctx: &Ctx, status: &str, outcomes: impl ExactSizeIterator<Item = &'o Outcome>) {
-    ctx.reply_array(1 + outcomes.len());
+fn reply(
+    ctx: &mut Ctx,
+    status: &str,
+    names: &[ServerString],
+    outcomes: impl IntoIterator<Item = Outcome>,
+) {
+    ctx.reply_array(1 + names.len());
     ctx.reply_bytes(status.as_bytes());
-    outcomes.for_each(|outcome| ctx.reply_outcome(outcome));
+    names.iter().zip(outcomes).for_each(|(name, outcome)| ctx.reply_outcome_of(name, outcome));
 }

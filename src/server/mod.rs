@@ -6,36 +6,37 @@
 /// A function of the server's API that every supported server has. Use it inside `unsafe`.
 macro_rules! api {
     ($name:ident) => {
-        crate::server::required(redis_module::raw::$name)
+        crate::server::ffi::required(redis_module::raw::$name)
     };
 }
 
-mod ffi;
+// Each group uses only itself and those below it.
 mod module;
-mod routing;
-mod wait;
+
 mod write;
+
+mod wait;
+
+mod acl;
+mod reply;
+mod routing;
+
+mod compat;
+
+mod ffi;
+
+mod settings;
+mod stats;
 
 pub use ffi::context::Ctx;
 pub use ffi::key::Purpose;
-pub use ffi::string::ServerString;
-pub use module::info::Stat;
-pub use module::load::{load, unload};
+pub use ffi::string::{OwnedString, ServerString};
+pub use module::load::load;
 pub use module::register::{Command, Registration};
 pub use module::spec::{Access, Keys, Param, Spec};
-
-// Allocating through the server puts the module's memory under `maxmemory` and in `INFO`.
-#[cfg(not(test))]
-#[global_allocator]
-static ALLOCATOR: redis_module::alloc::RedisAlloc = redis_module::alloc::RedisAlloc;
-
-const OK: libc::c_int = redis_module::raw::REDISMODULE_OK as libc::c_int;
-const ERR: libc::c_int = redis_module::raw::REDISMODULE_ERR as libc::c_int;
-
-#[expect(clippy::expect_used, reason = "loading refuses older servers, and callbacks are guarded")]
-fn required<F>(function: Option<F>) -> F {
-    function.expect("the server lacks a function of the Redis 7.0 module API")
-}
+pub use module::unload::unload;
+pub use settings::settings;
+pub use stats::Stat;
 
 /// Defines the two functions that the server looks up in the library.
 macro_rules! export_module {
@@ -54,9 +55,10 @@ macro_rules! export_module {
         #[allow(unsafe_code)]
         #[unsafe(no_mangle)]
         unsafe extern "C" fn RedisModule_OnUnload(
-            _ctx: *mut redis_module::raw::RedisModuleCtx,
+            ctx: *mut redis_module::raw::RedisModuleCtx,
         ) -> libc::c_int {
-            $crate::server::unload()
+            // SAFETY: the server passes the context of the unload.
+            unsafe { $crate::server::unload(ctx) }
         }
     };
 }

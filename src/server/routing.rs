@@ -1,46 +1,68 @@
-//! How the server finds the keys of `VSTATE.TXN`, and the routing that it then leaves to vstate.
-//!
-//! Before version 8 it asks a callback. From 8 on, Redis and Valkey would run that callback on I/O
-//! threads, and its context alone corrupts what the main thread propagates. There the keys come
-//! from specs, of which some servers route by the first key only.
+//! In a cluster: whether this node may serve a key. The API has no such question, but it routes
+//! every call before it runs.
 
+use crate::server::compat;
+use crate::server::ffi::call::{CallReply, Mode};
 use crate::server::ffi::context::Ctx;
-use crate::server::ffi::string::ServerString;
-use crate::server::module::load::server_version;
-use crate::server::write::native::succeeded;
-use libc::c_int;
+use crate::server::ffi::key::Purpose;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use redis_module::raw;
 
-/// As `0x00MMmmpp`, for Redis and for Valkey.
-const FIRST_THREADED_LOOKUP: c_int = 0x0008_0000;
-
-pub(in crate::server) fn by_callback() -> bool {
-    server_version() < Some(FIRST_THREADED_LOOKUP)
-}
-
 impl Ctx {
+    pub(super) fn in_cluster(&self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
+    }
+
+    /// Makes a call on `key`, and makes it again if the server may have misrouted it.
+    pub(super) fn routed(
+        &mut self,
+        key: &ServerString,
+        mut call: impl FnMut(&mut Self) -> CallReply,
+    ) -> CallReply {
+        let reply = call(self);
+        if reply.succeeded() || !compat::may_keep_stale_route() || !self.in_cluster() {
+            return reply;
+        }
+        self.call_filtered(c"VSTATE.MGET", Mode::DryRun, [key], None);
+        call(self)
+    }
+
     /// Fails where the server would have redirected a native command with these keys.
     pub fn require_local(&mut self, keys: &[ServerString]) -> Result<()> {
-        if keys.len() < 2 || by_callback() || !self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER) {
+        let [first, _, ..] = keys else { return Ok(()) };
+        if compat::finds_keys_by_callback() || !self.in_cluster() {
             return Ok(());
         }
         // SAFETY: the key is live, and every server from version 8 has the function.
-        let mut slots =
-            keys.iter().map(|key| unsafe { api!(RedisModule_ClusterKeySlot)(key.raw()) });
-        let first = slots.next();
-        // Not left to the dry run: after one call across slots, Valkey 9.1 fails all later ones.
-        if !slots.all(|slot| Some(slot) == first) {
+        let slot = |key: &ServerString| unsafe { api!(RedisModule_ClusterKeySlot)(key.raw()) };
+        let first_slot = slot(first);
+        // Not left to the dry run, which would leave a stale route for other modules' calls.
+        if keys.iter().any(|key| slot(key) != first_slot) {
             return Err(Error::CrossSlot);
         }
-        // A dry run, which is routed and not carried out. If it passes, the reply is null or empty.
-        let (name, format) = (c"VSTATE.MGET".as_ptr(), c"vDE".as_ptr());
-        // SAFETY: `ServerString` is a transparent wrapper, so `keys` is an array of live strings, as the
-        // format says. The reply is fresh.
-        let routed = unsafe {
-            let reply = api!(RedisModule_Call)(self.raw(), name, format, keys.as_ptr(), keys.len());
-            reply.is_null() || succeeded(reply)
-        };
-        routed.then_some(()).ok_or(Error::SlotMoving)
+        let reply = self.routed(first, |ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys));
+        reply.succeeded().then_some(()).ok_or(Error::SlotMoving)
+    }
+
+    pub(super) fn is_missing(&mut self, key: &ServerString) -> bool {
+        matches!(self.open(key, Purpose::Write).1.stored(), KeyValue::Missing)
+    }
+
+    /// Whether the key is missing, and this cluster primary would redirect a command on it.
+    pub(super) fn is_elsewhere(&mut self, key: &ServerString) -> bool {
+        if !(self.in_cluster()
+            && self.has_flag(raw::REDISMODULE_CTX_FLAGS_MASTER)
+            && self.is_missing(key))
+        {
+            return false;
+        }
+        // On a missing key this has no effect, not even that of a miss.
+        let [empty, only_if_there] = [&b""[..], b"XX"].map(OwnedString::new);
+        let reply =
+            self.routed(key, |ctx| ctx.call(c"SET", Mode::Local, [key, &empty, &only_if_there]));
+        // `ENOENT` says that `SET` is renamed.
+        !reply.succeeded() && !reply.was_refused_with(libc::ENOENT)
     }
 }

@@ -8,6 +8,7 @@ fn configs_have_defaults_and_survive_a_rewrite() {
     let mut c = server.client();
     let configs = [
         ("max-payload", "67108864", "1048576", "0"),
+        ("max-work", "536870912", "1048576", "0"),
         ("validate", "shape", "json", "yes"),
         ("legacy", "zero", "digest", "1"),
     ];
@@ -75,11 +76,18 @@ fn info_counts_writes_refusals_adoptions_and_replays() {
         "SET none {} XX",
         "SET k {} NX",
         "CAS bad 0 {}",
+        "EDIT k ANY IF /a PRESENT INCR /a 1",
+        "TXN 1 k RENEW ANY PERSIST IF /a EQ 1",
     ];
-    for command in writes.iter().chain(&refusals).chain(&["CHECK k 1", "SET k []"]) {
+    for command in writes.iter().chain(&refusals).chain(&[
+        "CHECK k 1",
+        "CHECK k ANY IF /a PRESENT",
+        "RENEW k ANY EX 90",
+        "SET k []",
+    ]) {
         run!(c, format!("VSTATE.{command}"));
     }
     let expected = "# vstate vstate_writes:3 vstate_refused_stale:3 vstate_refused_missing:2 vstate_refused_exists:1 \
-        vstate_refused_malformed:1 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_internal_errors:0";
+        vstate_refused_malformed:1 vstate_refused_unmet:2 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_internal_errors:0";
     assert_eq!(run!(c, "INFO vstate").text().lines().collect::<Vec<_>>().join(" "), expected);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use testkit::{Server, cli_path, project_path};
+use testkit::{Server, cli_path, project_path, run};
 
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir(project_path("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -26,10 +26,10 @@ fn cli(server: &Server, line: &str) -> String {
     output.lines().filter(|line| !line.ends_with("s)")).map(|line| format!("{line}\n")).collect()
 }
 
-/// The stamped versions in a text. Digests are negative, and the same in every run.
+/// The stamped versions and the record ids in a text. Digests are negative, and the same in every run.
 fn versions(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_digit() && c != '-')
-        .filter(|run| run.len() >= 18 && !run.starts_with('-'))
+        .filter(|run| run.len() >= if run.contains('-') { 15 } else { 18 } && !run.starts_with('-'))
 }
 
 #[test]
@@ -59,8 +59,9 @@ fn transcripts_are_what_a_user_sees() {
             }
         }
     }
-    for command in ["GET", "MGET", "SET", "CAS", "DEL", "CHECK", "PATCH", "WAIT", "TXN"] {
-        assert!(replayed.contains(&format!("VSTATE.{command} ")), "no transcript of {command}");
+    for command in run!(Server::start().client(), "COMMAND LIST FILTERBY MODULE vstate").items() {
+        let name = format!("{} ", command.text().to_uppercase());
+        assert!(replayed.contains(&name), "no transcript of {name}");
     }
 }
 

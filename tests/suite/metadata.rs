@@ -2,14 +2,17 @@
 
 use testkit::{Reply, Server, project_path, run};
 
-const COMMANDS: [(&str, i64, &str, &str); 9] = [
-    ("get", 2, "readonly fast", "k"),
+const COMMANDS: [(&str, i64, &str, &str); 12] = [
+    ("get", -2, "readonly fast", "k"),
     ("mget", -2, "readonly fast", "k"),
     ("set", -3, "write denyoom", "k {}"),
     ("cas", -4, "write denyoom", "k ANY {}"),
     ("del", -3, "write fast", "k ANY"),
     ("check", -3, "readonly fast", "k ANY"),
     ("patch", -4, "write denyoom", "k ANY {}"),
+    ("edit", -5, "write denyoom", "k ANY REMOVE /a"),
+    ("renew", -4, "write", "k ANY PERSIST"),
+    ("mwait", -5, "readonly blocking movablekeys", "1 k 1 0"),
     ("wait", -4, "readonly blocking", "k 1 0"),
     ("txn", -5, "write denyoom movablekeys", "1 k DEL ANY"),
 ];
@@ -34,12 +37,15 @@ fn arity_flags_and_keys_are_declared() {
     let txn = "VSTATE.TXN 3 a b c CAS ANY {} INDEX x ONCE 5";
     assert_eq!(run!(c, "COMMAND GETKEYS", txn), "[a b c]");
     assert_eq!(run!(c, "COMMAND GETKEYSANDFLAGS", txn)[2], "[c [+RW +access +update]]");
+    let mwait = "VSTATE.MWAIT 2 a b 1 1 0 PICK /a";
+    assert_eq!(run!(c, "COMMAND GETKEYSANDFLAGS", mwait), "[[a [+RO +access]] [b [+RO +access]]]");
     for numkeys in ["0", "-1", "9", "x", "2000000000", "4294967297"] {
         run!(c, "COMMAND GETKEYS VSTATE.TXN", numkeys, "a DEL ANY").assert_error("ERR");
+        run!(c, "COMMAND GETKEYS VSTATE.MWAIT", numkeys, "a 1 0").assert_error("ERR");
     }
 }
 
-/// An argument as redis-cli hints it, but with `witness`, `expiry` and `step` left as names.
+/// An argument as redis-cli hints it, but with its compound parts left as their names.
 fn syntax(arg: &Reply) -> String {
     let (name, kind) = (arg.field("name").unwrap().text(), arg.field("type").unwrap().text());
     let flags = arg.field("flags").map(Reply::to_string).unwrap_or_default();
@@ -53,9 +59,13 @@ fn syntax(arg: &Reply) -> String {
             .map(syntax)
             .collect::<Vec<_>>()
             .join(" | "),
+        "string" if arg.field("token").is_some() => {
+            format!("{} {name}", arg.field("token").unwrap())
+        }
         _ => name.to_owned(),
     };
     match (flags.contains("optional"), flags.contains("multiple")) {
+        (true, true) => format!("[{text}]..."),
         (true, _) => format!("[{text}]"),
         (_, true) => format!("{text} [{text} ...]"),
         _ => text,
@@ -65,7 +75,9 @@ fn syntax(arg: &Reply) -> String {
 #[test]
 fn command_docs_give_the_syntax_of_the_reference() {
     let server = Server::start();
-    let reference = std::fs::read_to_string(project_path("docs/commands.md")).unwrap();
+    let reference = ["commands", "members", "transactions", "waiting"]
+        .map(|page| std::fs::read_to_string(project_path(&format!("docs/{page}.md"))).unwrap())
+        .concat();
     for (name, ..) in COMMANDS {
         let docs = &run!(server.client(), "COMMAND DOCS", format!("vstate.{name}"))[1];
         for field in ["summary", "complexity", "since"] {

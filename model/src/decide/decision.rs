@@ -1,49 +1,48 @@
-//! What deciding a command yields: a reply, and writes that can no longer be refused.
+//! What deciding a step yields: a reply, and a write that can no longer be refused.
 
+use crate::decide::outcome::Outcome;
 use crate::entry::expiry::Expiry;
-use crate::entry::payload::Payload;
-use crate::entry::version::Version;
-use crate::entry::witness::Status;
-use std::borrow::Cow;
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Outcome {
-    pub status: Status,
-    /// The version, or a `COUNT` step's count.
-    pub number: Option<i64>,
-    /// The third element, which only `GET` adds, and which may be nil.
-    pub payload: Option<Option<Vec<u8>>>,
-}
-
-impl Outcome {
-    pub fn bare(status: Status, number: Option<i64>) -> Self {
-        Self { status, number, payload: None }
-    }
-}
+use crate::entry::payload::Framed;
+use crate::request::fingerprint::Fingerprint;
+use crate::request::stream::Trim;
 
 #[derive(Debug)]
-pub enum Write<'a> {
-    Entry {
-        version: Version,
-        payload: Payload<'a>,
-        expiry: Expiry,
-        adopts_legacy: bool,
-    },
-    /// An index or a receipt.
-    Plain(Cow<'a, [u8]>, Expiry),
-    Delete,
-    /// Adds 1 to this field of a hash.
-    Count(&'a [u8]),
-}
-
-#[derive(Debug)]
-pub struct Decision<'a> {
+pub struct Decision<'a, B> {
     pub outcome: Outcome,
-    pub write: Option<Write<'a>>,
+    pub write: Option<Write<'a, B>>,
 }
 
-impl From<Outcome> for Decision<'_> {
+impl<B> From<Outcome> for Decision<'_, B> {
     fn from(outcome: Outcome) -> Self {
         Self { outcome, write: None }
     }
+}
+
+#[derive(Debug)]
+pub enum Write<'a, B> {
+    Entry {
+        value: Framed<'a, B>,
+        expiry: Expiry,
+        adopts_legacy: bool,
+    },
+    Delete,
+    /// Sets the deadline, or removes it.
+    Renew(Expiry),
+    Index(&'a [u8], Expiry),
+    /// Adds 1 to this field of a hash.
+    Count(&'a [u8]),
+    /// Made before all other writes. The id of the last record then goes into the outcome.
+    Records(Records<B>),
+    /// Holds all the outcomes of its transaction.
+    Receipt(Fingerprint, Expiry),
+}
+
+/// One or more records for a stream.
+#[derive(Debug)]
+pub struct Records<B> {
+    pub trim: Option<Trim>,
+    /// Each is its names and values in turn.
+    pub each: Vec<Vec<B>>,
+    /// A stream that exists may be short of ids.
+    pub stream_exists: bool,
 }

@@ -1,5 +1,12 @@
 //! From requests and stored bytes to writes and outcomes.
 
+pub mod apply;
 pub mod decision;
-pub mod step;
+pub mod outcome;
+pub mod picks;
+pub mod receipt;
+pub mod records;
+#[cfg(test)]
+mod tests;
+pub mod trial;
 pub mod txn;

@@ -16,6 +16,11 @@ impl Expiry {
         deadline.map_or(Self::Clear, Self::At)
     }
 
+    /// Whether the deadline has come, so that the write leaves no key.
+    pub fn is_past(self, now_ms: i64) -> bool {
+        matches!(self, Self::At(deadline) if deadline <= now_ms)
+    }
+
     /// `number` units of `unit_ms` after `origin_ms`, with the range that `SET` accepts.
     pub fn parse(number: &[u8], unit_ms: i64, origin_ms: i64) -> Result<Self> {
         integer::parse(number)

@@ -3,6 +3,7 @@
 use crate::entry::version::Version;
 use crate::error::{Error, Result};
 use crate::integer;
+use crate::json::document::Document;
 
 pub const FRAME_START: &[u8] = b"{\"@v\":";
 
@@ -12,6 +13,7 @@ pub enum KeyValue<'a> {
     Missing,
     Text(&'a [u8]),
     Hash,
+    Stream,
     Other,
 }
 
@@ -20,7 +22,7 @@ impl<'a> KeyValue<'a> {
         match self {
             Self::Missing => Ok(None),
             Self::Text(text) => Ok(Some(text)),
-            Self::Hash | Self::Other => Err(Error::WrongType),
+            Self::Hash | Self::Stream | Self::Other => Err(Error::WrongType),
         }
     }
 
@@ -76,6 +78,23 @@ impl<'a> Entry<'a> {
 
     pub fn payload(self) -> Vec<u8> {
         self.payload_parts().concat()
+    }
+
+    pub fn payload_len(self) -> usize {
+        let [brace, rest] = self.payload_parts();
+        brace.len() + rest.len()
+    }
+
+    pub fn document(self) -> Document<'a> {
+        match self {
+            Self::Framed(_, tail) => Document::after_brace(tail),
+            Self::Malformed(stored) | Self::Legacy(stored) => Document::of(stored),
+        }
+    }
+
+    /// How many bytes of the document's body a change to this entry drops.
+    pub fn leftover_frame_len(self) -> usize {
+        if let Self::Legacy(_) = self { self.document().leftover_frame_len() } else { 0 }
     }
 }
 

@@ -1,79 +1,90 @@
 //! A payload that has passed its checks, and the frame that goes in front of it.
 
-use crate::entry::frame::FRAME_START;
+use crate::buffer::Buffer;
+use crate::entry::frame::{Entry, FRAME_START};
 use crate::entry::version::Version;
 use crate::error::{Error, Fault, Result, Subject};
-use crate::json::reader::{self as json, Reader};
+use crate::json::document::Document;
+use crate::json::text::{self, slice, trim_end, trim_start};
 use crate::settings::Settings;
-use std::borrow::Cow;
 
-const EMPTY: &[u8] = b"{}";
-/// Every way to spell the member name `"@v"`.
-const RESERVED: [&[u8]; 4] = [br#""@v""#, br#""\u0040v""#, br#""@\u0076""#, br#""\u0040\u0076""#];
-
-/// The bytes that a read will return: they open with `{`, and an empty object is exactly `{}`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Payload<'a>(Cow<'a, [u8]>);
+/// What follows the opening brace. An empty object has exactly `}`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Payload<'a>(&'a [u8]);
 
 impl<'a> Payload<'a> {
+    const EMPTY: Self = Self(Document::EMPTY.body);
+
     /// A caller's payload. Unless `vstate.validate` is `json`, only its two ends are read.
-    pub fn parse(sent: &'a [u8], settings: &Settings) -> Result<Self> {
-        check_size(sent, Subject::Payload, settings)?;
+    pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, settings: &Settings) -> Result<Self> {
+        Subject::Payload.check_size(sent.len(), settings)?;
+        let mut document = Document::of(sent).object(Subject::Payload)?;
         if settings.validate_json {
-            Reader::new(sent, Subject::Payload)?.validate()?;
+            text::validate(text::without_bom(sent), Subject::Payload)?;
         }
-        normalize(sent, Subject::Payload).map(|bytes| Self(Cow::Borrowed(bytes)))
-    }
-
-    /// The result of a patch or of `INTO`.
-    pub fn computed(mut bytes: Vec<u8>, settings: &Settings) -> Result<Self> {
-        let kept = normalize(&bytes, Subject::Result)?;
-        check_size(kept, Subject::Result, settings)?;
-        if kept.len() != bytes.len() {
-            bytes = kept.to_vec();
+        if trim_end(document.body).last() != Some(&b'}') {
+            return Err(Error::json(Subject::Payload, Fault::NoClosingBrace));
         }
-        Ok(Self(Cow::Owned(bytes)))
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
+        if drops_leftover_frame {
+            let body = slice(document.body, document.leftover_frame_len()..)?;
+            document = Document::after_brace(body);
+        }
+        match trim_start(document.body) {
+            [b'}', rest @ ..] if trim_start(rest).is_empty() => Ok(Self::EMPTY),
+            _ => check_first_name(document, Subject::Payload).map(|()| Self(document.body)),
+        }
     }
 
     /// Calls `join` with the pieces of the stored string, so that it can make the only copy.
-    pub fn framed<R>(&self, version: Version, join: impl FnOnce([&[u8]; 4]) -> R) -> R {
-        let comma: &[u8] = if self.bytes() == EMPTY { b"" } else { b"," };
-        let tail = self.0.get(1..).unwrap_or_default();
-        join([FRAME_START, itoa::Buffer::new().format(version.0).as_bytes(), comma, tail])
+    pub fn framed<R>(self, version: Version, join: impl FnOnce([&[u8]; 4]) -> R) -> R {
+        let comma: &[u8] = if self == Self::EMPTY { b"" } else { b"," };
+        join([FRAME_START, itoa::Buffer::new().format(version.0).as_bytes(), comma, self.0])
     }
 }
 
-pub fn check_size(bytes: &[u8], subject: Subject, settings: &Settings) -> Result<()> {
-    if bytes.len() > settings.max_payload {
-        return Err(Error::TooLarge(subject, settings.max_payload));
-    }
-    Ok(())
+/// A payload with its new version.
+#[derive(Debug)]
+pub enum Framed<'a, B> {
+    /// Joined only when it is written.
+    Sent(Version, Payload<'a>),
+    /// The stored string itself.
+    Built(B),
 }
 
-fn normalize(text: &[u8], subject: Subject) -> Result<&[u8]> {
-    let object = json::trim_start(json::object_text(text, subject)?);
-    if json::last_token_byte(object) != Some(b'}') {
-        return Err(Error::json(subject, Fault::NoClosingBrace));
+impl<B: Buffer> Framed<'_, B> {
+    /// The result of a patch, of edits or of `INTO`: the `pieces` that follow its opening brace.
+    pub fn build(version: Version, mut pieces: Vec<&[u8]>, settings: &Settings) -> Result<Self> {
+        let first = pieces.iter().find_map(|piece| trim_start(piece).first());
+        let mut digits = itoa::Buffer::new();
+        let comma: &[u8] = if first == Some(&b'}') {
+            pieces = vec![Payload::EMPTY.0];
+            b""
+        } else {
+            b","
+        };
+        let len = pieces.iter().fold(1, |len, piece| len + piece.len());
+        Subject::Result.check_size(len, settings)?;
+        let mut pieces: Vec<&[u8]> = pieces;
+        pieces.splice(..0, [FRAME_START, digits.format(version.0).as_bytes(), comma]);
+        let built = Self::Built(B::joined(&pieces));
+        check_first_name(built.entry().document(), Subject::Result).map(|()| built)
     }
-    match json::trim_start(object.get(1..).unwrap_or_default()) {
-        [b'}', rest @ ..] if json::trim_start(rest).is_empty() => Ok(EMPTY),
-        members @ [_, b'@' | b'\\', ..]
-            if RESERVED.iter().any(|name| members.starts_with(name)) =>
-        {
-            Err(Error::json(subject, Fault::Reserved))
+
+    pub fn entry(&self) -> Entry<'_> {
+        match self {
+            Self::Sent(version, payload) => Entry::Framed(*version, payload.0),
+            Self::Built(stored) => Entry::parse(stored.as_ref()),
         }
-        _ => Ok(object),
     }
+}
+
+fn check_first_name(document: Document<'_>, subject: Subject) -> Result<()> {
+    document.after_reserved_name().map_or(Ok(()), |_| Err(Error::json(subject, Fault::Reserved)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::entry::frame::Entry;
     use proptest::prelude::*;
 
     proptest! {
@@ -91,7 +102,7 @@ mod tests {
         ) {
             let object = [b"{", &inner[..], b"}", trail.as_bytes()].concat();
             let sent = [lead.as_bytes(), &object].concat();
-            let payload = Payload::parse(&sent, &Settings::DEFAULT).unwrap();
+            let payload = Payload::parse(&sent, false, &Settings::DEFAULT).unwrap();
             let stored = payload.framed(Version(version), |parts| parts.concat());
 
             let entry = Entry::parse(&stored);

@@ -3,23 +3,45 @@
 use crate::entry::version::Version;
 use tsid::TSID;
 
-/// 2020-01-01 UTC, in Unix milliseconds.
-const EPOCH_MS: i64 = 1_577_836_800_000;
-const LOW_BITS: u32 = 22;
 /// A stored version further ahead of the clock than this is foreign.
 const HORIZON_MS: i64 = 24 * 60 * 60 * 1000;
-/// Late in 2089. Stopping a day short of the sign bit leaves room to count under any clock.
-const LAST_TICK: i64 = (i64::MAX >> LOW_BITS) - HORIZON_MS;
 
 pub struct Stamper {
     last: i64,
     random: fastrand::Rng,
+    layout: Layout,
+}
+
+/// What a TSID is, as the crate defines it. A tick is a millisecond since its epoch.
+#[derive(Clone, Copy)]
+struct Layout {
+    epoch_ms: i64,
+    low_bits: u32,
+}
+
+impl Layout {
+    fn of_tsid() -> Self {
+        Self {
+            epoch_ms: TSID::from(0).timestamp().timestamp_millis(),
+            low_bits: TSID::from(u64::MAX).random_part().count_ones(),
+        }
+    }
+
+    fn tick_of(self, version: i64) -> i64 {
+        version >> self.low_bits
+    }
+
+    /// Late in 2089. Stopping a day short of the sign bit leaves room to count under any clock.
+    fn last_tick(self) -> i64 {
+        self.tick_of(i64::MAX) - HORIZON_MS
+    }
 }
 
 impl Stamper {
     /// Every stamp will be above `floor`.
     pub fn new(seed: u64, floor: Version) -> Self {
-        let mut stamper = Self { last: 0, random: fastrand::Rng::with_seed(seed) };
+        let random = fastrand::Rng::with_seed(seed);
+        let mut stamper = Self { last: 0, random, layout: Layout::of_tsid() };
         // A clock before 2020 only ever counts up from here, so it too needs random bits.
         stamper.last = stamper.fresh(0).max(floor.0);
         stamper
@@ -31,16 +53,17 @@ impl Stamper {
 
     /// The version for a write at `now_ms` over a frame that holds `replaced`.
     pub fn stamp(&mut self, now_ms: i64, replaced: Option<Version>) -> Version {
-        let clock = now_ms.saturating_sub(EPOCH_MS);
-        let tick = clock.min(LAST_TICK);
-        let mut next = if tick > self.last >> LOW_BITS {
+        let layout = self.layout;
+        let clock = now_ms.saturating_sub(layout.epoch_ms);
+        let tick = clock.min(layout.last_tick());
+        let mut next = if tick > layout.tick_of(self.last) {
             self.fresh(tick)
         } else {
             self.last.saturating_add(1)
         };
         if let Some(Version(stored)) = replaced.filter(|stored| stored.0 >= next) {
-            let stored_tick = stored >> LOW_BITS;
-            if stored_tick <= clock.saturating_add(HORIZON_MS).min(LAST_TICK) {
+            let stored_tick = layout.tick_of(stored);
+            if stored_tick <= clock.saturating_add(HORIZON_MS).min(layout.last_tick()) {
                 // Not +1: a write that a failover lost may have been given exactly that.
                 next = self.fresh(stored_tick + 1);
             } else if stored == next {
@@ -52,7 +75,7 @@ impl Stamper {
     }
 
     fn fresh(&mut self, tick: i64) -> i64 {
-        tick << LOW_BITS | TSID::from(self.random.u64(..)).random_part().cast_signed()
+        tick << self.layout.low_bits | TSID::from(self.random.u64(..)).random_part().cast_signed()
     }
 }
 
@@ -62,6 +85,8 @@ mod tests {
     use proptest::prelude::*;
     use std::time::{SystemTime, UNIX_EPOCH};
 
+    /// 2020-01-01 UTC, which stored versions rest on whatever the crate does later.
+    const EPOCH_MS: i64 = 1_577_836_800_000;
     const NOW: i64 = 1_798_000_000_000;
 
     fn stamper(seed: u64) -> Stamper {

@@ -20,6 +20,7 @@ pub enum Status {
     Missing,
     Exists,
     Malformed,
+    Unmet,
 }
 
 impl Status {
@@ -30,6 +31,7 @@ impl Status {
             Self::Missing => "MISSING",
             Self::Exists => "EXISTS",
             Self::Malformed => "MALFORMED",
+            Self::Unmet => "UNMET",
         }
     }
 }
@@ -51,13 +53,14 @@ impl Witness {
         digest_legacy || matches!(self, Self::Version(version) if version.is_digest())
     }
 
-    /// The status, and the version that the key has.
-    pub fn judge(self, entry: Option<Entry<'_>>, digest_legacy: bool) -> (Status, Option<Version>) {
-        let version = entry.map(|entry| entry.version(self.uses_digest(digest_legacy)));
-        (self.status(version, matches!(entry, Some(Entry::Malformed(_)))), version)
+    /// Whether the caller may have read a legacy entry, and so a frame that is left over in it.
+    pub fn names_legacy(self) -> bool {
+        matches!(self, Self::Version(version) if version <= Version::ZERO)
     }
 
-    pub fn status(self, current: Option<Version>, malformed: bool) -> Status {
+    /// `current` is the version of `entry`.
+    pub fn status(self, current: Option<Version>, entry: Option<Entry<'_>>) -> Status {
+        let malformed = matches!(entry, Some(Entry::Malformed(_)));
         match (self, current) {
             (Self::Any, _) | (Self::Absent, None) | (Self::Present, Some(_)) => Status::Ok,
             (Self::Absent, Some(_)) => Status::Exists,

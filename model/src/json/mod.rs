@@ -1,5 +1,15 @@
 //! Reading and changing JSON text without building a tree.
 
+pub mod condition;
+pub mod document;
+pub mod edit;
+pub mod locate;
+pub mod number;
+pub mod operand;
 pub mod patch;
 pub mod pointer;
-pub mod reader;
+mod reader;
+pub mod rewrite;
+pub mod scalar;
+pub mod template;
+pub mod text;

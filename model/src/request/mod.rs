@@ -1,4 +1,12 @@
 //! From arguments to typed requests.
 
 pub mod command;
+pub mod fingerprint;
+mod members;
+pub mod parser;
+pub mod step;
+pub mod stream;
+#[cfg(test)]
+mod tests;
 pub mod txn;
+pub mod wait;

@@ -1,22 +1,25 @@
 //! Parses the arguments of `VSTATE.TXN`.
 
-use crate::decide::step::{Operation, Step};
 use crate::entry::expiry::Expiry;
-use crate::entry::receipt::Fingerprint;
 use crate::error::{Error, Result};
-use crate::integer;
 use crate::json::pointer::Pointer;
-use crate::request::command::{Parser, Verb};
-use crate::settings::{MAX_POINTERS, MAX_TXN_KEYS};
-use std::collections::BTreeSet;
+use crate::request::command::Verb;
+use crate::request::fingerprint::Fingerprint;
+use crate::request::parser::Parser;
+use crate::request::step::{Operation, Step};
+use crate::request::stream::{Emit, Log};
+use crate::settings::MAX_POINTERS;
 
-const NEXT_STEP: &str = "one step per key (CHECK, CAS, PATCH, DEL, INDEX, COUNT or ONCE), each with its own options only";
+const NEXT_STEP: &str = "one step per key (CHECK, CAS, PATCH, EDIT, RENEW, DEL, INDEX, COUNT, \
+    LOG, EMIT or ONCE), each with its own options only";
 
 #[derive(Debug)]
 pub enum TxnStep<'a> {
     Entry(Step<'a>),
     Index(&'a [u8]),
     Count(&'a [u8], Vec<Pointer>),
+    Log(Log<'a>),
+    Emit(Emit<'a>),
     Once(Expiry, Fingerprint),
 }
 
@@ -25,6 +28,8 @@ enum Keyword {
     Entry(Verb),
     Index,
     Count,
+    Log,
+    Emit,
     Once,
 }
 
@@ -32,41 +37,30 @@ const KEYWORDS: &[(&str, Keyword)] = &[
     ("CAS", Keyword::Entry(Verb::Cas)),
     ("CHECK", Keyword::Entry(Verb::Check)),
     ("PATCH", Keyword::Entry(Verb::Patch)),
+    ("EDIT", Keyword::Entry(Verb::Edit)),
+    ("RENEW", Keyword::Entry(Verb::Renew)),
     ("DEL", Keyword::Entry(Verb::Del)),
     ("INDEX", Keyword::Index),
     ("COUNT", Keyword::Count),
+    ("LOG", Keyword::Log),
+    ("EMIT", Keyword::Emit),
     ("ONCE", Keyword::Once),
 ];
 
-/// The keys, and the arguments after them. `args` starts at `numkeys`.
-pub fn split_keys<A: AsRef<[u8]>>(args: &[A]) -> Result<(&[A], &[A])> {
-    let (numkeys, rest) = args.split_first().ok_or(Error::NumKeys)?;
-    let numkeys = integer::parse(numkeys.as_ref())
-        .and_then(|number| usize::try_from(number).ok())
-        .filter(|number| (1..=MAX_TXN_KEYS).contains(number))
-        .ok_or(Error::NumKeys)?;
-    rest.split_at_checked(numkeys).ok_or(Error::Syntax("as many keys as numkeys says"))
-}
-
-/// The keys, and the step for each.
-pub fn parse<A: AsRef<[u8]>>(args: &[A], now_ms: i64) -> Result<(&[A], Vec<TxnStep<'_>>)> {
-    let (keys, rest) = split_keys(args)?;
-    let mut distinct = BTreeSet::new();
-    if !keys.iter().all(|key| distinct.insert(key.as_ref())) {
-        return Err(Error::RepeatedKey);
+impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
+    /// The keys, and the step for each.
+    pub fn txn(mut self) -> Result<(&'a [A], Vec<TxnStep<'a>>)> {
+        let all = self.rest();
+        let keys = self.keys()?;
+        let steps = Vec::with_capacity(keys.len());
+        let mut parser = TxnParser { all, args: self, steps, pointers: 0 };
+        for index in 0..keys.len() {
+            let step = parser.step().map_err(|error| error.in_step(index))?;
+            parser.steps.push(step);
+        }
+        parser.args.end(NEXT_STEP)?;
+        Ok((keys, parser.steps))
     }
-    let mut parser = TxnParser {
-        all: args,
-        args: Parser::new(rest, now_ms),
-        steps: Vec::with_capacity(keys.len()),
-        pointers: 0,
-    };
-    for index in 0..keys.len() {
-        let step = parser.step().map_err(|error| error.in_step(index))?;
-        parser.steps.push(step);
-    }
-    parser.args.end(NEXT_STEP)?;
-    Ok((keys, parser.steps))
 }
 
 struct TxnParser<'a, A> {
@@ -80,13 +74,18 @@ impl<'a, A: AsRef<[u8]>> TxnParser<'a, A> {
     fn step(&mut self) -> Result<TxnStep<'a>> {
         match self.args.keyword(KEYWORDS).ok_or(Error::Syntax(NEXT_STEP))? {
             Keyword::Entry(verb) => self.args.step(verb).map(TxnStep::Entry),
-            Keyword::Index => match self.first_action() {
-                Some(Operation::Cas(_) | Operation::Patch(_)) => {
-                    self.args.operand("a value after INDEX").map(TxnStep::Index)
+            Keyword::Index => match self.first_operation() {
+                None | Some(Operation::Check | Operation::Del) => {
+                    Err(Error::Syntax("a CAS, PATCH, EDIT or RENEW as the first step, for INDEX"))
                 }
-                _ => Err(Error::Syntax("a CAS or PATCH as the first step, for INDEX")),
+                Some(_) => self.args.operand("a value after INDEX").map(TxnStep::Index),
             },
             Keyword::Count => self.count(),
+            Keyword::Log if self.steps.iter().any(|step| matches!(step, TxnStep::Log(_))) => {
+                Err(Error::Conflict("LOG"))
+            }
+            Keyword::Log => self.args.log().map(TxnStep::Log),
+            Keyword::Emit => self.args.emit().map(TxnStep::Emit),
             Keyword::Once if self.steps.iter().any(|step| matches!(step, TxnStep::Once(..))) => {
                 Err(Error::Conflict("ONCE"))
             }
@@ -97,22 +96,22 @@ impl<'a, A: AsRef<[u8]>> TxnParser<'a, A> {
     fn count(&mut self) -> Result<TxnStep<'a>> {
         let field = self.args.operand("a field after COUNT")?;
         let mut into = Vec::new();
-        while self.args.keyword(&[("INTO", ())]).is_some() {
-            if !matches!(self.first_action(), Some(Operation::Cas(_))) {
+        while self.args.accept("INTO") {
+            if !matches!(self.first_operation(), Some(Operation::Cas(_))) {
                 return Err(Error::Syntax("a CAS as the first step, for INTO"));
             }
             if self.pointers == MAX_POINTERS {
                 return Err(Error::TooManyPointers);
             }
             self.pointers += 1;
-            into.push(Pointer::parse(self.args.operand("a JSON Pointer after INTO")?)?);
+            into.push(Pointer::parse_into(self.args.operand("a JSON Pointer after INTO")?)?);
         }
         Ok(TxnStep::Count(field, into))
     }
 
-    fn first_action(&self) -> Option<Operation<'a>> {
+    fn first_operation(&self) -> Option<&Operation<'a>> {
         match self.steps.first()? {
-            TxnStep::Entry(step) => Some(step.action),
+            TxnStep::Entry(step) => Some(&step.operation),
             _ => None,
         }
     }

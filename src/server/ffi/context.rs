@@ -1,10 +1,13 @@
 //! The context of one callback, and state that lives between callbacks.
 
+use crate::server::ffi::OK;
 use libc::c_int;
 use redis_module::raw;
 use std::cell::RefCell;
+use std::ffi::CStr;
 
-/// Reads borrow it and writes need it exclusively, so no borrowed value outlives a write.
+/// An open key borrows it and a write needs it exclusively, so no borrowed value outlives a write.
+/// It can't leave its thread, so having one shows that the server's global lock is held.
 pub struct Ctx(*mut raw::RedisModuleCtx);
 
 impl Ctx {
@@ -18,55 +21,51 @@ impl Ctx {
         self.0
     }
 
-    /// The wall clock in Unix milliseconds: from Redis 7.2, the reading that native commands use.
-    pub fn now_ms(&self) -> i64 {
-        // SAFETY: the API table is written only while loading, and neither call takes arguments.
-        unsafe {
-            match raw::RedisModule_CachedMicroseconds {
-                Some(cached) => cached() / 1000,
-                None => api!(RedisModule_Milliseconds)(),
-            }
-        }
-    }
-
     /// Whether any of these `REDISMODULE_CTX_FLAGS_*` is set.
     pub(in crate::server) fn has_flag(&self, flags: u32) -> bool {
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_GetContextFlags)(self.0) & flags as c_int != 0 }
     }
 
-    pub(in crate::server) fn is_valkey(&self) -> bool {
-        // SAFETY: the context is live, and the info is freed once, after its only use.
+    /// Those of `fields` that a section of `INFO` has, as text.
+    pub(in crate::server) fn info(&self, section: &CStr, fields: &[&CStr]) -> Vec<String> {
+        // SAFETY: the context is live. A value is null or a C string, and is copied before the
+        // info is freed.
         unsafe {
-            let info = api!(RedisModule_GetServerInfo)(self.0, c"server".as_ptr());
-            let version = api!(RedisModule_ServerInfoGetFieldC)(info, c"valkey_version".as_ptr());
+            let info = api!(RedisModule_GetServerInfo)(self.0, section.as_ptr());
+            let values = fields.iter().filter_map(|field| {
+                let value = api!(RedisModule_ServerInfoGetFieldC)(info, field.as_ptr());
+                (!value.is_null()).then(|| CStr::from_ptr(value).to_string_lossy().into_owned())
+            });
+            let values = values.collect();
             api!(RedisModule_FreeServerInfo)(self.0, info);
-            !version.is_null()
+            values
         }
-    }
-
-    pub(in crate::server) fn has_several_databases(&self) -> bool {
-        let selected = self.db();
-        self.select(1) && self.select(selected)
     }
 
     /// False if there is no such database.
     pub(in crate::server) fn select(&self, db: i32) -> bool {
         // SAFETY: the context is live, and the server checks the number.
-        unsafe { api!(RedisModule_SelectDb)(self.0, db) == crate::server::OK }
+        unsafe { api!(RedisModule_SelectDb)(self.0, db) == OK }
     }
 
     pub(in crate::server) fn db(&self) -> i32 {
-        // SAFETY: the context is live, and every context that vstate gets has a client.
+        // SAFETY: the context is live. Only that of a released waiter may lack a client, and
+        // nothing asks for its database.
         unsafe { api!(RedisModule_GetSelectedDb)(self.0) }
+    }
+
+    pub(in crate::server) fn client_id(&self) -> u64 {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetClientId)(self.0) }
     }
 }
 
 /// State that only callbacks touch, which the server runs one at a time.
 pub(in crate::server) struct Global<T>(RefCell<Option<T>>);
 
-// SAFETY: vstate starts no thread, and the server holds its global lock around every callback
-// that reaches a `Global`.
+// SAFETY: every access takes a `Ctx`, so it is made under the server's global lock. vstate's
+// values keep no share of themselves past a callback, and none is tied to a thread.
 unsafe impl<T> Sync for Global<T> {}
 
 impl<T> Global<T> {
@@ -74,12 +73,12 @@ impl<T> Global<T> {
         Self(RefCell::new(None))
     }
 
-    pub fn replace(&self, value: Option<T>) -> Option<T> {
+    pub fn replace(&self, _lock: &Ctx, value: Option<T>) -> Option<T> {
         self.0.replace(value)
     }
 
-    /// `None` while unset. `visit` must not call the server, which may call back.
-    pub fn with<R>(&self, visit: impl FnOnce(&mut T) -> R) -> Option<R> {
+    /// `None` while unset. It panics if `visit` makes the server call back into this state.
+    pub fn with<R>(&self, _lock: &Ctx, visit: impl FnOnce(&mut T) -> R) -> Option<R> {
         self.0.borrow_mut().as_mut().map(visit)
     }
 }

@@ -1,12 +1,14 @@
 //! Borrowed reads. Nothing here writes.
 
-use crate::server::OK;
+use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use libc::c_int;
 use model::decide::txn::Counter;
 use model::entry::frame::KeyValue;
+use model::error::{Error, Result};
 use model::integer;
+use model::request::parser::all_differ;
 use redis_module::raw;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
@@ -18,7 +20,7 @@ pub enum Purpose {
     Read,
     /// Leaves no trace. The native write that may follow is the one use.
     Write,
-    /// A look on behalf of waiters. Redis 7.0 ignores the last two flags.
+    /// A look on behalf of waiters, which leaves as little trace as the server allows.
     Watch,
 }
 
@@ -46,14 +48,53 @@ pub struct Key<'c> {
     ctx: PhantomData<&'c Ctx>,
 }
 
+/// Opening a key may move or expire its value under another handle. So opening needs the context
+/// exclusively, and lends it back for all but that and writing.
 impl Ctx {
-    pub fn open(&self, name: &ServerString, purpose: Purpose) -> Key<'_> {
+    pub fn open(&mut self, name: &ServerString, purpose: Purpose) -> (&Self, Key<'_>) {
+        // SAFETY: no other key is open.
+        (self, unsafe { self.open_another(name, purpose) })
+    }
+
+    pub fn open_all(
+        &mut self,
+        names: &[ServerString],
+        purpose: Purpose,
+    ) -> Result<(&Self, Vec<Key<'_>>)> {
+        self.open_across(names.iter().map(|name| (None, name)), purpose)
+    }
+
+    /// Each name is in its own database, or else the selected one. The last one stays selected.
+    pub(in crate::server) fn open_across<'n>(
+        &mut self,
+        names: impl Iterator<Item = (Option<i32>, &'n ServerString)> + Clone,
+        purpose: Purpose,
+    ) -> Result<(&Self, Vec<Key<'_>>)> {
+        let selected = self.db();
+        let names = names.map(|(db, name)| (db.unwrap_or(selected), name));
+        if !all_differ(names.clone().map(|(db, name)| (db, name.as_ref()))) {
+            return Err(Error::Internal("a key would be opened twice"));
+        }
+        let mut keys = Vec::with_capacity(names.size_hint().0);
+        for (db, name) in names {
+            if db != self.db() && !self.select(db) {
+                return Err(Error::Internal("a database is gone"));
+            }
+            // SAFETY: no other key is open but these, which differ.
+            keys.push(unsafe { self.open_another(name, purpose) });
+        }
+        Ok((self, keys))
+    }
+
+    /// # Safety
+    /// This key must not be open already.
+    unsafe fn open_another(&self, name: &ServerString, purpose: Purpose) -> Key<'_> {
         const EMPTY: c_int = raw::REDISMODULE_KEYTYPE_EMPTY as c_int;
         const STRING: c_int = raw::REDISMODULE_KEYTYPE_STRING as c_int;
         const HASH: c_int = raw::REDISMODULE_KEYTYPE_HASH as c_int;
+        const STREAM: c_int = raw::REDISMODULE_KEYTYPE_STREAM as c_int;
         // SAFETY: the context and the name are live, and `KeyType` accepts null. A string's buffer
-        // is never null and lasts until the key is written, which takes `&mut Ctx`. It is borrowed
-        // at once because the first borrow may move the value, under any other handle on it.
+        // is never null and lasts until the key is written or opened again, which takes `&mut Ctx`.
         unsafe {
             let handle = api!(RedisModule_OpenKey)(self.raw(), name.raw(), purpose.mode());
             // The raw number, since newer servers add types.
@@ -69,6 +110,7 @@ impl Ctx {
                     KeyValue::Text(std::slice::from_raw_parts(start.cast(), len))
                 }
                 HASH => KeyValue::Hash,
+                STREAM => KeyValue::Stream,
                 _ => KeyValue::Other,
             };
             Key { handle: NonNull::new(handle), stored, ctx: PhantomData }
@@ -81,24 +123,9 @@ impl Key<'_> {
         self.stored
     }
 
-    /// When the key expires, in Unix milliseconds.
-    pub fn deadline(&self) -> Option<i64> {
-        // Redis 8.8 crashes if it is asked about a missing key.
-        let handle = self.handle.filter(|_| !matches!(self.stored, KeyValue::Missing))?.as_ptr();
-        // SAFETY: the handle is open, and the API table is written only while loading.
-        unsafe {
-            if let Some(absolute) = raw::RedisModule_GetAbsExpire {
-                return Some(absolute(handle)).filter(|&deadline| deadline >= 0);
-            }
-            // Before Redis 7.0.5 there is only the time left. It is exact if the clock stood still.
-            loop {
-                let now = api!(RedisModule_Milliseconds)();
-                let left = Some(api!(RedisModule_GetExpire)(handle)).filter(|&left| left >= 0)?;
-                if api!(RedisModule_Milliseconds)() == now {
-                    return Some(now.saturating_add(left));
-                }
-            }
-        }
+    /// Its handle, unless it is missing.
+    pub(in crate::server) fn existing(&self) -> Option<NonNull<raw::RedisModuleKey>> {
+        self.handle.filter(|_| !matches!(self.stored, KeyValue::Missing))
     }
 
     pub fn counter(&self, field: &[u8]) -> Counter {

@@ -1,5 +1,6 @@
 //! The server's strings.
 
+use model::buffer::Buffer;
 use redis_module::raw;
 use std::ptr::null_mut;
 
@@ -60,39 +61,57 @@ impl OwnedString {
         Self::new(itoa::Buffer::new().format(number).as_bytes())
     }
 
-    /// Joins pieces, of which only the last may be large, with one copy and no spare room.
-    pub fn joined(parts: &[&[u8]]) -> Self {
-        const MEGABYTE: usize = 1 << 20;
-        let [first @ .., last] = parts else {
-            return Self::new(b"");
-        };
-        let len: usize = parts.iter().map(|part| part.len()).sum();
-        // A string that has to grow doubles, by a megabyte at most. Holding back that much makes
-        // it grow once, to its final size.
-        let (early, late) = last.split_at(last.len().saturating_sub((len / 2).min(MEGABYTE)));
-        let string = Self::new(&first.concat());
-        for piece in [early, late] {
-            // SAFETY: nothing else refers to the string, and the server copies the bytes.
-            unsafe {
-                api!(RedisModule_StringAppendBuffer)(
-                    null_mut(),
-                    string.raw(),
-                    piece.as_ptr().cast(),
-                    piece.len(),
-                )
-            };
-        }
-        string
-    }
-
-    pub fn into_raw(self) -> *mut raw::RedisModuleString {
+    pub(in crate::server) fn into_raw(self) -> *mut raw::RedisModuleString {
         std::mem::ManuallyDrop::new(self).raw()
     }
 
     /// # Safety
     /// `string` must be a live string whose reference the caller gives up.
-    pub unsafe fn adopt(string: *mut raw::RedisModuleString) -> Self {
+    pub(in crate::server) unsafe fn adopt(string: *mut raw::RedisModuleString) -> Self {
         Self(ServerString(string))
+    }
+}
+
+/// On some AMD processors, glibc's `memcpy` is twenty times slower when source and target differ
+/// by 1 to 31 bytes within a page. A frame shifts a large payload by just that much, as large
+/// buffers start at a page boundary. Copies up to this size take another path.
+const SHORT_COPY: usize = 2048;
+
+impl Buffer for OwnedString {
+    fn joined(pieces: &[&[u8]]) -> Self {
+        let len = pieces.iter().map(|piece| piece.len()).sum();
+        if let Some(only) = pieces.last().filter(|last| last.len() == len && len <= SHORT_COPY) {
+            return Self::new(only);
+        }
+        // SAFETY: given no bytes, the server makes a string of `len` zeros with no spare room.
+        // Nothing else refers to it yet, and the chunks fill it exactly.
+        unsafe {
+            let string =
+                Self::adopt(api!(RedisModule_CreateString)(null_mut(), std::ptr::null(), len));
+            let mut end =
+                api!(RedisModule_StringPtrLen)(string.raw(), null_mut()).cast::<u8>().cast_mut();
+            for chunk in pieces.iter().flat_map(|piece| piece.chunks(SHORT_COPY)) {
+                end.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                end = end.add(chunk.len());
+            }
+            string
+        }
+    }
+}
+
+impl AsRef<[u8]> for OwnedString {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_ref()
+    }
+}
+
+impl Clone for OwnedString {
+    fn clone(&self) -> Self {
+        // SAFETY: the string is live, and this takes another reference to it.
+        unsafe {
+            api!(RedisModule_RetainString)(null_mut(), self.raw());
+            Self::adopt(self.raw())
+        }
     }
 }
 
@@ -111,34 +130,30 @@ impl Drop for OwnedString {
     }
 }
 
-/// Joins pieces with one copy, and for small values with no allocation.
+/// The most that [`joined`] puts on the stack.
+pub const SMALL: usize = 8192;
+
+/// Lends the pieces joined, which takes one copy, and for small values no allocation.
 #[inline]
-pub fn joined<R>(parts: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
-    let mut buffer = std::mem::MaybeUninit::<[u8; 8192]>::uninit();
-    let len = parts.iter().map(|part| part.len()).sum();
-    if len > size_of_val(&buffer) {
-        return consume(skewed(parts, len).get(SKEW..).unwrap_or_default());
+pub fn joined<R>(pieces: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
+    /// Takes this copy and the server's next one out of the slow shift of [`SHORT_COPY`].
+    const SKEW: usize = 256;
+    let len = pieces.iter().map(|piece| piece.len()).sum();
+    if len > SMALL {
+        let mut buffer = Vec::with_capacity(SKEW + len);
+        buffer.resize(SKEW, 0);
+        pieces.iter().for_each(|piece| buffer.extend_from_slice(piece));
+        return consume(buffer.split_at(SKEW).1);
     }
+    let mut buffer = std::mem::MaybeUninit::<[u8; SMALL]>::uninit();
     let start: *mut u8 = buffer.as_mut_ptr().cast();
     let mut end = start;
     // SAFETY: the pieces fit, and only the bytes that they filled are read.
     consume(unsafe {
-        for part in parts {
-            end.copy_from_nonoverlapping(part.as_ptr(), part.len());
-            end = end.add(part.len());
+        for piece in pieces {
+            end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+            end = end.add(piece.len());
         }
         std::slice::from_raw_parts(start, len)
     })
-}
-
-/// Large buffers start at a page boundary, so a frame shifts a copy by a few bytes within its page.
-/// On some AMD processors a shift of 1 to 31 bytes makes glibc's `memcpy` twenty times slower.
-const SKEW: usize = 256;
-
-/// `SKEW` bytes of padding, then the `len` bytes of `parts`.
-fn skewed(parts: &[&[u8]], len: usize) -> Vec<u8> {
-    let mut buffer = Vec::with_capacity(SKEW + len);
-    buffer.resize(SKEW, 0);
-    parts.iter().for_each(|part| buffer.extend_from_slice(part));
-    buffer
 }

@@ -1,53 +1,45 @@
-//! `vstate.max-payload`, `vstate.validate` and `vstate.legacy`.
+//! Registers the configs, whose values are in `settings.rs`.
 
-use crate::server::OK;
+use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::guard;
-use crate::server::wait::blocking;
+use crate::server::settings::{DIGEST_LEGACY, MAX_PAYLOAD, MAX_WORK, VALIDATE_JSON};
+use crate::server::wait;
 use libc::{c_char, c_int, c_longlong, c_void};
 use model::settings::Settings;
 use redis_module::raw;
 use std::ffi::CStr;
-use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
-static MAX_PAYLOAD: AtomicI64 = AtomicI64::new(0);
-static VALIDATE_JSON: AtomicBool = AtomicBool::new(false);
-static DIGEST_LEGACY: AtomicBool = AtomicBool::new(false);
-
-impl Ctx {
-    pub fn settings(&self) -> Settings {
-        Settings {
-            max_payload: usize::try_from(MAX_PAYLOAD.load(Relaxed)).unwrap_or(usize::MAX),
-            validate_json: VALIDATE_JSON.load(Relaxed),
-            digest_legacy: DIGEST_LEGACY.load(Relaxed),
-        }
-    }
+/// Has the server set each config to its given or default value.
+pub fn register(ctx: &Ctx) -> bool {
+    let defaults = Settings::DEFAULT;
+    size(ctx, c"max-payload", defaults.max_payload, &MAX_PAYLOAD)
+        && size(ctx, c"max-work", defaults.max_work, &MAX_WORK)
+        && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
+        && choice(ctx, c"legacy", [c"zero", c"digest"], defaults.digest_legacy, &DIGEST_LEGACY)
+        // SAFETY: the context is live.
+        && unsafe { api!(RedisModule_LoadConfigs)(ctx.raw()) } == OK
 }
 
-/// Registers the configs, and has the server set each to its given or default value.
-pub(in crate::server) fn register(ctx: &Ctx) -> bool {
-    let defaults = Settings::DEFAULT;
-    // SAFETY: the context is the load's, the name is static, and the callbacks ignore their data.
-    let numeric = unsafe {
+fn size(ctx: &Ctx, name: &CStr, default: usize, value: &'static AtomicI64) -> bool {
+    // SAFETY: the context is live, the server copies the name, and the data is the static that the
+    // callbacks expect.
+    let status = unsafe {
         api!(RedisModule_RegisterNumericConfig)(
             ctx.raw(),
-            c"max-payload".as_ptr(),
-            defaults.max_payload as c_longlong,
+            name.as_ptr(),
+            default as c_longlong,
             raw::REDISMODULE_CONFIG_MEMORY,
             1,
             c_longlong::MAX,
-            Some(get_max_payload),
-            Some(set_max_payload),
-            None,
-            null_mut(),
+            Some(get_size),
+            Some(set_size),
+            Some(applied),
+            std::ptr::from_ref(value).cast_mut().cast(),
         )
     };
-    numeric == OK
-        && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
-        && choice(ctx, c"legacy", [c"zero", c"digest"], defaults.digest_legacy, &DIGEST_LEGACY)
-        // SAFETY: the context is the load's.
-        && unsafe { api!(RedisModule_LoadConfigs)(ctx.raw()) } == OK
+    status == OK
 }
 
 /// A config with two values, of which `flag` tells whether it has the second.
@@ -59,8 +51,8 @@ fn choice(
     flag: &'static AtomicBool,
 ) -> bool {
     let mut names = values.map(CStr::as_ptr);
-    // SAFETY: the context is the load's, the server copies the name and both arrays of two, and the
-    // data is the static flag that the callbacks expect.
+    // SAFETY: the context is live, the server copies the name and both arrays of two, and the data
+    // is the static flag that the callbacks expect.
     let status = unsafe {
         api!(RedisModule_RegisterEnumConfig)(
             ctx.raw(),
@@ -72,24 +64,26 @@ fn choice(
             2,
             Some(get_choice),
             Some(set_choice),
-            None,
+            Some(applied),
             std::ptr::from_ref(flag).cast_mut().cast(),
         )
     };
     status == OK
 }
 
-extern "C" fn get_max_payload(_: *const c_char, _: *mut c_void) -> c_longlong {
-    MAX_PAYLOAD.load(Relaxed)
+unsafe extern "C" fn get_size(_: *const c_char, value: *mut c_void) -> c_longlong {
+    // SAFETY: the data is the static that `size` registered.
+    unsafe { &*value.cast::<AtomicI64>() }.load(Relaxed)
 }
 
-extern "C" fn set_max_payload(
+unsafe extern "C" fn set_size(
     _: *const c_char,
-    value: c_longlong,
-    _: *mut c_void,
+    size: c_longlong,
+    value: *mut c_void,
     _: *mut *mut raw::RedisModuleString,
 ) -> c_int {
-    MAX_PAYLOAD.store(value, Relaxed);
+    // SAFETY: the data is the static that `size` registered.
+    unsafe { &*value.cast::<AtomicI64>() }.store(size, Relaxed);
     OK
 }
 
@@ -106,7 +100,17 @@ unsafe extern "C" fn set_choice(
 ) -> c_int {
     // SAFETY: the data is the static that `choice` registered.
     unsafe { &*flag.cast::<AtomicBool>() }.store(value != 0, Relaxed);
-    // `vstate.legacy` decides whether the witness 0 holds.
-    guard(blocking::mark_all);
+    OK
+}
+
+/// A config can end a wait: `vstate.legacy` decides whether the witness 0 holds, for one.
+unsafe extern "C" fn applied(
+    ctx: *mut raw::RedisModuleCtx,
+    _: *mut c_void,
+    _: *mut *mut raw::RedisModuleString,
+) -> c_int {
+    // SAFETY: the server passes this callback's context.
+    let ctx = unsafe { Ctx::new(ctx) };
+    guard(|| wait::mark_all(&ctx));
     OK
 }

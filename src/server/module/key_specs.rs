@@ -1,20 +1,20 @@
 //! Tells the server which arguments are keys.
 
+use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::ServerString;
 use crate::server::module::spec::{Access, Keys, Spec};
-use crate::server::routing;
 use libc::c_int;
-use model::request::txn::split_keys;
+use model::request::parser::split_keys;
 use redis_module::raw;
 use std::ffi::CString;
 
 /// The command's key specs, which end in a blank one, and the flags to create it with.
-pub fn declare(spec: &Spec) -> ([raw::RedisModuleCommandKeySpec; 3], CString) {
+pub fn declare(spec: &Spec) -> Option<([raw::RedisModuleCommandKeySpec; 3], CString)> {
     let mut keys = key_spec(spec.keys, 1, key_flags(spec.access));
     let mut routing = blank_key_spec();
     let mut flags = spec.flags.to_bytes().to_vec();
-    if spec.keys == Keys::Counted && routing::by_callback() {
+    if spec.keys == Keys::Counted && compat::finds_keys_by_callback() {
         // Without this flag Redis 7.0 would go by the spec, and allocate room for `numkeys` keys
         // before it checks that number.
         keys.flags |= u64::from(raw::REDISMODULE_CMD_KEY_VARIABLE_FLAGS);
@@ -22,10 +22,11 @@ pub fn declare(spec: &Spec) -> ([raw::RedisModuleCommandKeySpec; 3], CString) {
     } else if spec.keys == Keys::Counted {
         // Some servers route by range specs alone, so the first key gets one. `NOT_KEY` keeps it
         // from being listed twice.
-        let unlisted = raw::REDISMODULE_CMD_KEY_RW | raw::REDISMODULE_CMD_KEY_NOT_KEY;
+        let kinds = raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_RW;
+        let unlisted = key_flags(spec.access) & kinds | raw::REDISMODULE_CMD_KEY_NOT_KEY;
         routing = key_spec(Keys::First, 2, unlisted);
     }
-    ([keys, routing, blank_key_spec()], CString::new(flags).unwrap_or_default())
+    Some(([keys, routing, blank_key_spec()], CString::new(flags).ok()?))
 }
 
 /// Answers the server, if it only asks where the keys are.

@@ -1,8 +1,9 @@
 //! Hands commands and their metadata to the server, and dispatches calls to them.
 
-use crate::server::OK;
+use crate::server::compat;
+use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
-use crate::server::ffi::guard::guard;
+use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::string::ServerString;
 use crate::server::module::key_specs;
 use crate::server::module::spec::{Keys, Param, Spec};
@@ -41,7 +42,7 @@ impl Registration {
             sizeof_keyspec: size_of::<raw::RedisModuleCommandKeySpec>(),
             sizeof_arg: size_of::<raw::RedisModuleCommandArg>(),
         };
-        let (mut key_specs, flags) = key_specs::declare(spec);
+        let Some((mut key_specs, flags)) = key_specs::declare(spec) else { return false };
         let mut arrays = Vec::new();
         let info = raw::RedisModuleCommandInfo {
             version: &version,
@@ -71,10 +72,10 @@ impl Registration {
                 return false;
             }
             let command = api!(RedisModule_GetCommand)(ctx.raw(), name);
-            // Redis 7.0 has no ACL categories for modules.
-            let categorize = raw::RedisModule_SetCommandACLCategories;
+            let categories = spec.acl_categories.as_ptr();
             api!(RedisModule_SetCommandInfo)(command, &info) == OK
-                && categorize.is_none_or(|set| set(command, spec.acl_categories.as_ptr()) == OK)
+                && (!compat::has_acl_categories()
+                    || api!(RedisModule_SetCommandACLCategories)(command, categories) == OK)
         }
     }
 }
@@ -86,14 +87,14 @@ unsafe extern "C" fn dispatch<C: Command>(
 ) -> c_int {
     // SAFETY: the server passes this call's context and arguments, the name among them.
     let (mut ctx, argv) = unsafe { (Ctx::new(ctx), ServerString::slice(argv, argc as usize)) };
-    let args = argv.get(1..).unwrap_or_default();
-    let result = guard(|| {
+    let result = catch(|| {
+        let (_, args) = argv.split_first().ok_or(Error::Internal("a command has no name"))?;
         if C::SPEC.keys == Keys::Counted && key_specs::report_keys(&ctx, args, C::SPEC.access) {
             return Ok(());
         }
         C::run(&mut ctx, args)
     });
-    if let Err(error) = result.unwrap_or(Err(Error::Internal)) {
+    if let Err(error) = result {
         guard(|| ctx.reply_error(&error));
     }
     OK

@@ -1,75 +1,44 @@
-//! Blocks and wakes the clients of `VSTATE.WAIT`.
-//!
-//! String writes don't wake a client that is blocked on a key, so events mark keys, and the
-//! marked keys are read just before the event loop sleeps. No `MULTI`, script or load is under
-//! way then. Blocking on the key still buys `-MOVED` and `-UNBLOCKED` from the server.
+//! Blocks the client of a `WAIT` or an `MWAIT`, and replies to it when the server calls back.
 
-use crate::server::ERR;
-use crate::server::OK;
-use crate::server::ffi::context::{Ctx, Global};
-use crate::server::ffi::guard::guard;
+use crate::server::acl::Permission;
+use crate::server::compat;
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
-use crate::server::module::info::Stat;
+use crate::server::ffi::{ERR, OK};
+use crate::server::settings::settings;
 use crate::server::wait::events;
+use crate::server::wait::state::{BlockedClient, STATE};
+use crate::server::wait::turn::{observe, update};
 use libc::{c_int, c_void};
-use model::decide::step::Step;
 use model::entry::frame::KeyValue;
-use model::entry::witness::Witness;
 use model::error::{Error, Result};
-use model::wait::waiters::{DbKey, WaitReply, WaiterId, Waiters};
+use model::request::wait::Wait;
+use model::wait::ending::{self, Ending};
+use model::wait::waiters::{DbKey, Seen, Waiter, WaiterId};
 use redis_module::raw;
-use std::ptr::null_mut;
-use std::rc::Rc;
-
-/// How long until a missing key is looked at again, where no event would tell of its return.
-const RECHECK_MS: i64 = 100;
-
-/// Which changes the subscribed events tell of.
-#[derive(Clone, Copy, PartialEq)]
-pub(in crate::server) enum Coverage {
-    Full,
-    /// Not a new deadline, nor a key that `RENAME`, `RESTORE`, `COPY` or `MOVE` creates.
-    NoArrivals,
-}
-
-struct State {
-    waiters: Waiters<*mut raw::RedisModuleBlockedClient>,
-    coverage: Coverage,
-    /// The event loop is past the look at marked keys, and will sleep unless it is roused.
-    dozing: bool,
-}
-
-/// Unset, and subscribed to nothing, until the first wait: a subscription taxes every write.
-static STATE: Global<State> = Global::new();
-
-pub(in crate::server) fn stop() {
-    STATE.replace(None);
-}
-
-pub(in crate::server) fn mark_all() {
-    mark(Waiters::mark_all);
-}
-
-pub(in crate::server) fn mark_key(db: i32, key: &[u8]) {
-    mark(|waiters| waiters.mark(db, key));
-}
-
-pub(in crate::server) fn before_sleep(ctx: &mut Ctx) {
-    let now_ms = ctx.now_ms();
-    let due = STATE.with(|state| {
-        state.dozing = true;
-        state.waiters.take_due(now_ms)
-    });
-    due.iter().flatten().for_each(|place| ctx.look(place));
-}
-
-pub(in crate::server) fn after_sleep() {
-    STATE.with(|state| state.dozing = false);
-}
 
 impl Ctx {
-    pub fn can_block(&self) -> bool {
+    /// Replies if the wait on these keys is over already, and otherwise blocks the client.
+    pub fn wait(&mut self, names: &[ServerString], wait: Wait) -> Result<()> {
+        if names.len() > 1 && !compat::finds_keys_by_callback() && self.is_tracking() != Some(false)
+        {
+            // The server itself knows of the first key only.
+            self.note_read(names);
+        }
+        let now_ms = self.now_ms();
+        let (ctx, keys) = self.open_all(names, Purpose::Read)?;
+        let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|key| observe(key, now_ms)).unzip();
+        let ending = ending::check(&wait, &values, &settings())?;
+        if !ending.is_empty() || !ctx.can_block() {
+            return ctx.reply_ending(&wait, ending, names, &values);
+        }
+        drop(keys);
+        self.block(names, wait, &seen)
+    }
+
+    fn can_block(&self) -> bool {
         !self.has_flag(
             raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
                 | raw::REDISMODULE_CTX_FLAGS_MULTI
@@ -77,168 +46,199 @@ impl Ctx {
         )
     }
 
-    /// Blocks the client while `check` holds on `key`, which expires at `deadline`.
-    pub fn block(
-        &mut self,
-        key: &ServerString,
-        check: &Step<'_>,
-        deadline: Option<i64>,
-        timeout_ms: i64,
-    ) -> Result<()> {
-        if STATE.with(|_| ()).is_none() {
-            let coverage = events::subscribe(self).ok_or(Error::Internal)?;
-            STATE.replace(Some(State { waiters: Waiters::default(), coverage, dozing: true }));
-        }
-        let id = STATE.with(|state| state.waiters.next_id()).ok_or(Error::Internal)?;
-        let place = DbKey { db: self.db(), key: key.as_ref().into() };
+    fn block(&mut self, names: &[ServerString], wait: Wait, seen: &[Seen]) -> Result<()> {
+        events::start(self)?;
+        let id = STATE.with(self, |state| state.waiters.next_id());
+        let (id, first) = id.zip(names.first()).ok_or(Error::Internal("a wait has no key"))?;
+        let tracking = compat::tracks_after_blocking() && self.is_tracking() == Some(true);
+        // The server adds its own reading of the clock, which must not overflow.
+        let timeout_ms = wait.timeout_ms.min(i64::MAX / 2);
+        let (ctx, key, data) = (self.raw(), &mut first.raw(), std::ptr::without_provenance_mut(id));
         // SAFETY: the context is that of a command that may block, and the server retains the one
-        // key. The data is a number, and is never dereferenced.
-        let client = unsafe {
-            api!(RedisModule_BlockClientOnKeys)(
-                self.raw(),
-                Some(on_key_ready),
-                Some(on_timeout_or_wake),
-                Some(on_released),
-                // The server adds its own reading of the clock, which must not overflow.
-                timeout_ms.min(i64::MAX / 2),
-                &mut key.raw(),
-                1,
-                std::ptr::without_provenance_mut(id),
-            )
+        // key, whose slot is that of all. The data is a number, and is never dereferenced.
+        let handle = unsafe {
+            let (ready, ended, released) =
+                (Some(on_key_ready as _), Some(on_ended as _), Some(on_released as _));
+            if tracking {
+                // Without this flag a missing key is never ready.
+                let flags = raw::REDISMODULE_BLOCK_UNBLOCK_DELETED as c_int;
+                api!(RedisModule_BlockClientOnKeysWithFlags)(
+                    ctx, ready, ended, released, timeout_ms, key, 1, data, flags,
+                )
+            } else {
+                api!(RedisModule_BlockClientOnKeys)(
+                    ctx, ready, ended, released, timeout_ms, key, 1, data,
+                )
+            }
         };
-        let look_at = self.next_look(check.witness == Witness::Absent, deadline);
-        change_waiters(|waiters| waiters.add(id, client, place, check, look_at));
+        if handle.is_null() {
+            return Err(Error::CannotBlock);
+        }
+        let db = self.db();
+        let keys = names.iter().map(|name| DbKey { db, key: name.as_ref().into() }).collect();
+        let waiter = Waiter { client: BlockedClient { handle, tracking }, wait, keys };
+        update(self, |state| state.waiters.add(id, waiter, seen));
         Ok(())
     }
 
-    pub fn reply_answer(&self, answer: &WaitReply) {
-        match answer {
-            WaitReply::Outcome(outcome) => self.reply_outcome(outcome),
-            WaitReply::WrongType => self.reply_error(&Error::WrongType),
+    /// Nil if no key ends the wait. `values` may be empty if the ending has its own payloads.
+    fn reply_ending(
+        &self,
+        wait: &Wait,
+        ending: Ending,
+        names: &[impl AsRef<[u8]>],
+        values: &[KeyValue<'_>],
+    ) -> Result<()> {
+        if ending.is_empty() {
+            self.reply_nil();
+        } else if wait.names_keys {
+            self.reply_array(ending.len());
         }
+        for (index, outcome) in ending {
+            let name = names.get(index).filter(|_| wait.names_keys).map(AsRef::as_ref);
+            self.reply_outcome_after(
+                name,
+                outcome,
+                values.get(index).copied().unwrap_or(KeyValue::Missing),
+            );
+        }
+        Ok(())
     }
 
-    fn waiter(&self) -> WaiterId {
-        // SAFETY: only the callbacks of a blocked client call this, with their own context.
+    /// The waiter whose callback this is.
+    fn waiter_id(&self) -> WaiterId {
+        // SAFETY: the context is live. Outside a blocked client's callback this gives null.
         unsafe { api!(RedisModule_GetBlockedClientPrivateData)(self.raw()) }.addr()
     }
 
-    /// When a key is due even if no event marks it.
-    fn next_look(&self, missing: bool, deadline: Option<i64>) -> Option<i64> {
-        let blind = missing && STATE.with(|state| state.coverage) == Some(Coverage::NoArrivals);
-        if blind { Some(self.now_ms().saturating_add(RECHECK_MS)) } else { deadline }
-    }
-
-    /// What a key holds and when it expires, unless the entry may well be on another node.
-    fn observe<R>(
-        &mut self,
-        place: &DbKey,
-        visit: impl FnOnce(&Self, KeyValue<'_>, Option<i64>) -> R,
-    ) -> Option<R> {
-        let name = OwnedString::new(&place.key);
-        self.select(place.db);
-        let key = self.open(&name, Purpose::Watch);
-        if matches!(key.stored(), KeyValue::Missing) {
-            drop(key);
-            return (!self.is_elsewhere(&name)).then(|| visit(self, KeyValue::Missing, None));
+    /// Fails if the waiter's user has lost the right to its command or to one of its keys.
+    fn require_rights(&mut self, wait: &Wait, names: &[OwnedString]) -> Result<()> {
+        let count = OwnedString::number(names.len() as i64);
+        let keys = names.iter().map(|name| &**name);
+        // Only the arity and the keys matter.
+        let args: Vec<_> = wait
+            .names_keys
+            .then_some(&*count)
+            .into_iter()
+            .chain(keys)
+            .chain([&*count, &*count])
+            .collect();
+        match self.permission(if wait.names_keys { c"VSTATE.MWAIT" } else { c"VSTATE.WAIT" }, &args)
+        {
+            Permission::Denied => Err(Error::Forbidden("this wait on its keys any longer")),
+            Permission::Granted | Permission::Unknown => Ok(()),
         }
-        Some(match key.deadline() {
-            // A Redis 7.0 replica whose link is down shows expired keys to a module.
-            Some(deadline) if deadline < self.now_ms() => visit(self, KeyValue::Missing, None),
-            deadline => visit(self, key.stored(), deadline),
-        })
     }
 
-    /// The answer for a wait that the server ends: its key may have changed since the last look.
-    fn last_look(&mut self, id: WaiterId) -> Option<WaitReply> {
+    /// Replies with what a turn has found.
+    fn reply_found(
+        &mut self,
+        waiter: &Waiter<BlockedClient>,
+        ending: Result<Ending>,
+    ) -> Result<()> {
+        let names = names_of(waiter);
+        self.require_rights(&waiter.wait, &names)?;
+        self.reply_ending(&waiter.wait, ending?, &names, &[])
+    }
+
+    /// Replies with what the keys hold now, if that ends the wait. False if it doesn't.
+    fn reply_afresh(&mut self, waiter: &Waiter<BlockedClient>) -> Result<bool> {
+        let names = names_of(waiter);
+        if names.iter().any(|name| self.is_elsewhere(name)) {
+            return Ok(false);
+        }
+        let rights = self.require_rights(&waiter.wait, &names);
+        if waiter.client.tracking {
+            self.note_read(names.iter().map(|name| &**name));
+        }
+        let now_ms = self.now_ms();
+        let (ctx, keys) =
+            self.open_across(names.iter().map(|name| (None, &**name)), Purpose::Watch)?;
+        let values: Vec<_> = keys.iter().map(|key| observe(key, now_ms).0).collect();
+        update(ctx, |state| state.allowance.spend_on_look(&waiter.wait, &values));
+        match ending::check(&waiter.wait, &values, &settings()) {
+            Ok(ending) if ending.is_empty() => Ok(false),
+            ending => {
+                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names, &values).map(|()| true)
+            }
+        }
+    }
+
+    /// The reply for a wait that the server ends: a key may have changed since the last turn.
+    fn reply_at_timeout(&mut self, waiter: &Waiter<BlockedClient>) -> Result<()> {
         // `CLIENT UNBLOCK` can come in the middle of these.
-        if self.has_flag(
+        let half_done = self.has_flag(
             raw::REDISMODULE_CTX_FLAGS_MULTI
                 | raw::REDISMODULE_CTX_FLAGS_LUA
                 | raw::REDISMODULE_CTX_FLAGS_LOADING,
-        ) {
-            return None;
+        );
+        let affordable = STATE.with(self, |state| !state.allowance.is_spent()) == Some(true);
+        // What a tracking client was told here would never be invalidated.
+        if half_done || !affordable || waiter.client.tracking || !self.reply_afresh(waiter)? {
+            self.reply_nil();
         }
-        let (place, check) = STATE.with(|state| state.waiters.request(id))??;
-        self.observe(&place, |ctx, stored, _| WaitReply::of(&check, stored, &ctx.settings()))?
-    }
-
-    /// Reads a key that is due, and wakes those whose witness it no longer bears out.
-    fn look(&mut self, place: &DbKey) {
-        let woken = self.observe(place, |ctx, stored, deadline| {
-            let look_at = ctx.next_look(matches!(stored, KeyValue::Missing), deadline);
-            let settings = ctx.settings();
-            STATE.with(|state| {
-                state.waiters.look_at(place, look_at);
-                state.waiters.settle(place, stored, &settings)
-            })
-        });
-        let Some(woken) = woken else {
-            // The server will send `-MOVED` when the slot has gone. If the move is called off,
-            // no event tells.
-            let again = self.now_ms().saturating_add(RECHECK_MS);
-            STATE.with(|state| state.waiters.look_at(place, Some(again)));
-            return;
-        };
-        for client in woken.unwrap_or_default() {
-            // SAFETY: a handle lives until `on_released`, which removes its waiter and can't run
-            // before this callback returns. One that is already unblocked is ignored.
-            unsafe { api!(RedisModule_UnblockClient)(client, null_mut()) };
-        }
+        Ok(())
     }
 }
 
-fn change_waiters(change: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>)) {
-    STATE.with(|state| {
-        change(&mut state.waiters);
-        Stat::Waiters.set(state.waiters.count() as u64);
-    });
+fn names_of(waiter: &Waiter<BlockedClient>) -> Vec<OwnedString> {
+    waiter.keys.iter().map(|key| OwnedString::new(&key.key)).collect()
 }
 
-fn mark(mark: impl FnOnce(&mut Waiters<*mut raw::RedisModuleBlockedClient>) -> bool) {
-    if STATE.with(|state| mark(&mut state.waiters) && std::mem::take(&mut state.dozing))
-        == Some(true)
-    {
-        // Any callback rouses the loop. `free(NULL)` does nothing, and unlike a function of this
-        // library it is still there if the module is unloaded first.
-        // SAFETY: the server calls the function once, with the null pointer.
-        unsafe { api!(RedisModule_EventLoopAddOneShot)(Some(libc::free), null_mut()) };
-    }
-}
-
-/// The server also comes here for `UnblockClient` and `CLIENT UNBLOCK`.
-unsafe extern "C" fn on_timeout_or_wake(
+/// The server comes here for a timeout, for `UnblockClient` and for `CLIENT UNBLOCK`.
+unsafe extern "C" fn on_ended(
     ctx: *mut raw::RedisModuleCtx,
     _: *mut *mut raw::RedisModuleString,
     _: c_int,
 ) -> c_int {
     // SAFETY: the server passes the blocked client's context.
     let mut ctx = unsafe { Ctx::new(ctx) };
-    guard(|| {
-        let id = ctx.waiter();
-        // Redis 7.2 comes twice if the timeout passes just after a wake.
-        let Some(found) = STATE.with(|state| state.waiters.take_reply(id)).flatten() else {
-            return;
-        };
-        match found.or_else(|| ctx.last_look(id).map(Rc::new)) {
-            Some(answer) => ctx.reply_answer(&answer),
-            None => ctx.reply_nil(),
+    let replied = catch(|| {
+        let id = ctx.waiter_id();
+        match update(&ctx, |state| (state.waiters.remove(id), state.endings.remove(&id))) {
+            Some((Some(waiter), Some(ending))) if !waiter.client.tracking => {
+                ctx.reply_found(&waiter, ending)
+            }
+            Some((Some(waiter), _)) => ctx.reply_at_timeout(&waiter),
+            // Redis 7.2 comes twice if the timeout passes just after a wake.
+            _ => Ok(()),
         }
     });
+    guard(|| replied.inspect_err(|error| ctx.reply_error(error)));
     OK
 }
 
-/// The key has become a list or the like, which an event tells too. The client stays blocked: after
-/// a reply from here, `CLIENT UNBLOCK` or a demotion in the same turn would add a second one.
-extern "C" fn on_key_ready(
-    _: *mut raw::RedisModuleCtx,
+/// A turn has signalled the key of a tracking client, or the key has become a list or the like.
+/// For the latter the client stays blocked: after a reply in the midst of other clients' commands,
+/// `CLIENT UNBLOCK` or a demotion would add a second one.
+unsafe extern "C" fn on_key_ready(
+    ctx: *mut raw::RedisModuleCtx,
     _: *mut *mut raw::RedisModuleString,
     _: c_int,
 ) -> c_int {
-    ERR
+    // SAFETY: the server passes the blocked client's context.
+    let mut ctx = unsafe { Ctx::new(ctx) };
+    let ended = guard(|| {
+        let id = ctx.waiter_id();
+        let signalled =
+            STATE.with(&ctx, |state| state.endings.remove(&id).and(state.waiters.get(id).cloned()));
+        let Some(waiter) = signalled.flatten() else { return false };
+        // The turn's reply may be older than the read that is noted now.
+        let ended = catch(|| ctx.reply_afresh(&waiter)).inspect_err(|error| ctx.reply_error(error))
+            != Ok(false);
+        if ended {
+            update(&ctx, |state| state.waiters.remove(id));
+        }
+        ended
+    });
+    if ended == Some(true) { OK } else { ERR }
 }
 
 /// Runs once for every wait, however it ended.
-extern "C" fn on_released(_: *mut raw::RedisModuleCtx, id: *mut c_void) {
-    guard(|| change_waiters(|waiters| waiters.remove(id.addr())));
+unsafe extern "C" fn on_released(ctx: *mut raw::RedisModuleCtx, id: *mut c_void) {
+    // SAFETY: the server passes a context, though its client may be gone.
+    let ctx = unsafe { Ctx::new(ctx) };
+    guard(|| {
+        update(&ctx, |state| (state.waiters.remove(id.addr()), state.endings.remove(&id.addr())))
+    });
 }

@@ -1,69 +1,65 @@
 //! The server's events that tell waiters of a change.
 
-use crate::server::OK;
+use crate::server::compat;
+use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::guard;
 use crate::server::ffi::string::ServerString;
-use crate::server::module::info::Stat;
-use crate::server::wait::blocking::{self, Coverage};
+use crate::server::stats::Stat;
+use crate::server::wait::state::{ArrivalWatch, STATE, State};
+use crate::server::wait::turn::update;
 use libc::{c_char, c_int, c_void};
+use model::error::{Error, Result};
 use redis_module::raw;
-
-/// Events that change nothing, or that always come with another. Each would cost a callback.
-const REDUNDANT: c_int = raw::REDISMODULE_NOTIFY_KEY_MISS
-    | raw::REDISMODULE_NOTIFY_LOADED
-    | raw::REDISMODULE_NOTIFY_OVERWRITTEN
-    | raw::REDISMODULE_NOTIFY_TYPE_CHANGED;
 
 /// Events that `MOVE` and `COPY` can raise in another database than their client's.
 const CROSS_DATABASE: c_int =
     raw::REDISMODULE_NOTIFY_GENERIC | raw::REDISMODULE_NOTIFY_NEW | raw::REDISMODULE_NOTIFY_EXPIRED;
 
-/// As `0x00MMmmpp`. To deliver a keyspace event, Valkey 9.1.0 selects the event's database on the
-/// running client and leaves it there, so that its next commands, and what is propagated of this
-/// one, hit the wrong database. The fix came after the 9.1 branch.
-const FIRST_SOUND_VALKEY: c_int = 0x0009_0200;
-
-/// `None` if the server refused.
-pub fn subscribe(ctx: &Ctx) -> Option<Coverage> {
-    let unsound = ctx.is_valkey()
-        && crate::server::module::load::server_version() < Some(FIRST_SOUND_VALKEY)
-        && ctx.has_several_databases();
+/// Makes the state and subscribes, at the first wait.
+pub fn start(ctx: &Ctx) -> Result<()> {
+    if STATE.with(ctx, |_| ()).is_some() {
+        return Ok(());
+    }
     let mut events: Vec<(u64, raw::RedisModuleEventCallback)> = vec![
-        (raw::REDISMODULE_EVENT_EVENTLOOP, Some(on_event_loop)),
         (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_dataset_event)),
         (raw::REDISMODULE_EVENT_SWAPDB, Some(on_dataset_event)),
         (raw::REDISMODULE_EVENT_LOADING, Some(on_dataset_event)),
     ];
-    let (mut left_out, mut coverage) = (REDUNDANT, Coverage::Full);
-    if unsound {
+    let (mut left_out, mut arrivals) = (compat::needless_events(), None);
+    if compat::misplaces_client_on_events(ctx) {
         events.push((raw::REDISMODULE_EVENT_KEY, Some(on_key_unlinked)));
-        (left_out, coverage) = (REDUNDANT | CROSS_DATABASE, Coverage::NoArrivals);
+        left_out |= CROSS_DATABASE;
+        arrivals = Some(ArrivalWatch { counts: Vec::new(), next_ms: 0 });
     }
     // SAFETY: the context is live, and the server drops the subscriptions when it unloads.
     let subscribed = unsafe {
         // The server's own list, so that types newer than this build are covered.
         let types = api!(RedisModule_GetKeyspaceNotificationFlagsAll)() & !left_out;
         events.into_iter().all(|(id, callback)| {
-            api!(RedisModule_SubscribeToServerEvent)(
-                ctx.raw(),
-                raw::RedisModuleEvent { id, dataver: 1 },
-                callback,
-            ) == OK
+            let event = raw::RedisModuleEvent { id, dataver: 1 };
+            api!(RedisModule_SubscribeToServerEvent)(ctx.raw(), event, callback) == OK
         }) && api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), types, Some(on_keyspace_event))
             == OK
     };
-    subscribed.then_some(coverage)
+    if !subscribed {
+        return Err(Error::Internal("the server refused to send its events"));
+    }
+    STATE.replace(ctx, Some(State { arrivals, ..State::default() }));
+    Ok(())
 }
 
-/// # Safety
-/// `ctx` must be the running event's context, and `key` a live string.
-unsafe fn key_changed(ctx: *mut raw::RedisModuleCtx, key: *mut raw::RedisModuleString) {
-    if Stat::Waiters.get() > 0 {
-        // SAFETY: the caller vouches for both, and neither is kept.
-        let (ctx, key) = unsafe { (Ctx::new(ctx), ServerString::borrow(key)) };
-        guard(|| blocking::mark_key(ctx.db(), key.as_ref()));
+/// Notes a change to a key of the selected database.
+pub fn mark_key(ctx: &Ctx, key: &ServerString) {
+    if Stat::Waiters.get() > 0
+        && STATE.with(ctx, |state| state.waiters.mark(ctx.db(), key.as_ref())) == Some(true)
+    {
+        update(ctx, |_| ());
     }
+}
+
+pub fn mark_all(ctx: &Ctx) {
+    update(ctx, |state| state.waiters.mark_where(|_| true));
 }
 
 unsafe extern "C" fn on_keyspace_event(
@@ -72,8 +68,9 @@ unsafe extern "C" fn on_keyspace_event(
     _event: *const c_char,
     key: *mut raw::RedisModuleString,
 ) -> c_int {
-    // SAFETY: the server passes this event's context and key.
-    unsafe { key_changed(ctx, key) };
+    // SAFETY: the server passes this event's context and key, and neither is kept.
+    let (ctx, key) = unsafe { (Ctx::new(ctx), ServerString::borrow(key)) };
+    guard(|| mark_key(&ctx, &key));
     OK
 }
 
@@ -87,29 +84,18 @@ unsafe extern "C" fn on_key_unlinked(
     // SAFETY: this event's data is a `KeyInfo` with an open key, and its context has that database.
     guard(|| unsafe {
         let key = (*info.cast::<raw::RedisModuleKeyInfo>()).key;
-        key_changed(ctx, api!(RedisModule_GetKeyNameFromModuleKey)(key).cast_mut());
+        let name = ServerString::borrow(api!(RedisModule_GetKeyNameFromModuleKey)(key).cast_mut());
+        mark_key(&Ctx::new(ctx), &name);
     });
 }
 
-extern "C" fn on_dataset_event(
-    _: *mut raw::RedisModuleCtx,
+unsafe extern "C" fn on_dataset_event(
+    ctx: *mut raw::RedisModuleCtx,
     _: raw::RedisModuleEvent,
     _: u64,
     _: *mut c_void,
 ) {
-    guard(blocking::mark_all);
-}
-
-unsafe extern "C" fn on_event_loop(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    phase: u64,
-    _: *mut c_void,
-) {
     // SAFETY: the server passes this event's context.
-    let mut ctx = unsafe { Ctx::new(ctx) };
-    guard(|| match phase {
-        raw::REDISMODULE_SUBEVENT_EVENTLOOP_BEFORE_SLEEP => blocking::before_sleep(&mut ctx),
-        _ => blocking::after_sleep(),
-    });
+    let ctx = unsafe { Ctx::new(ctx) };
+    guard(|| mark_all(&ctx));
 }

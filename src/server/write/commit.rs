@@ -1,81 +1,142 @@
-//! The one path by which anything is written: the server's own `SET`, `DEL` and `HINCRBY`.
-//! Events, `WATCH`, tracking, eviction data and propagation are then native by construction.
+//! Makes the writes of a decision, with the server's own commands. Events, `WATCH`, tracking,
+//! eviction data and propagation are then native by construction.
 
 use crate::server::ffi::context::Ctx;
-use crate::server::ffi::guard::report_bug;
-use crate::server::ffi::key::Purpose;
-use crate::server::ffi::string::ServerString;
-use crate::server::module::info::Stat;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::stats::Stat;
+use crate::server::wait;
 use crate::server::write::native::Native;
-use model::decide::decision::Write;
-use model::entry::frame::KeyValue;
+use model::decide::outcome::Reported;
+use model::decide::{decision, receipt};
+use model::entry::expiry::Expiry;
+use model::entry::payload::Framed;
 use model::error::{Error, Result};
-use redis_module::raw;
+
+type Decision<'a> = decision::Decision<'a, OwnedString>;
+type Write<'a> = decision::Write<'a, OwnedString>;
 
 fn native(write: &Write<'_>) -> Native {
     match write {
-        Write::Entry { .. } | Write::Plain(..) => Native::Set,
+        Write::Entry { .. } | Write::Index(..) | Write::Receipt(..) => Native::Set,
         Write::Delete => Native::Del,
+        Write::Renew(Expiry::At(_)) => Native::Pexpireat,
+        Write::Renew(_) => Native::Persist,
         Write::Count(_) => Native::Hincrby,
+        Write::Records(_) => Native::Xadd,
     }
 }
 
 impl Ctx {
-    /// Makes all of the writes, in order, or none. Their keys are distinct.
-    pub fn commit(&mut self, writes: &[(&ServerString, &Write<'_>)]) -> Result<()> {
-        for (_, write) in writes {
-            native(write).require()?;
-        }
-        if writes.len() > 1 && self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER) {
-            // Where the slot is moving, existing keys can be written and missing ones can't.
-            let missing = writes.iter().find(|(key, _)| self.is_missing(key));
-            if missing.is_some_and(|(key, _)| self.is_elsewhere(key)) {
-                return Err(Error::SlotMoving);
+    /// Makes all of the writes or none, and lets go of each once it is made. There is a key for
+    /// each decision, and the keys differ.
+    pub fn commit(&mut self, keys: &[ServerString], decisions: &mut [Decision<'_>]) -> Result<()> {
+        self.rule_out_failures(keys, decisions)?;
+        let mut made = 0;
+        // Records go first: the first may still fail, and a receipt holds their ids.
+        for (index, (key, decision)) in keys.iter().zip(&mut *decisions).enumerate() {
+            if let Some(Write::Records(records)) =
+                decision.write.take_if(|write| matches!(write, Write::Records(_)))
+            {
+                let Some(id) = self.add_records(key, records, &mut made) else {
+                    return Err(self.failure(key, Native::Xadd, made).in_step(index));
+                };
+                decision.outcome.reported = Reported::Record(id);
             }
         }
-        for (index, (key, write)) in writes.iter().enumerate() {
-            if !self.write(key, write) {
-                return Err(self.failure(key, write, index));
+        for (index, key) in keys.iter().enumerate() {
+            if let Some(write) = decisions.get_mut(index).and_then(|decision| decision.write.take())
+            {
+                let native = native(&write);
+                if !self.write(key, write, decisions)? {
+                    return Err(self.failure(key, native, made));
+                }
+                made += 1;
             }
-            Stat::count_write(write);
         }
         Ok(())
     }
 
-    /// Whether the key is missing, and this cluster primary would redirect a command on it.
-    pub(in crate::server) fn is_elsewhere(&mut self, key: &ServerString) -> bool {
-        self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
-            && self.has_flag(raw::REDISMODULE_CTX_FLAGS_MASTER)
-            && Native::Set.require().is_ok()
-            && self.is_missing(key)
-            // The API has no such question, but every call is routed before it runs.
-            && !self.native_set_nothing(key)
-    }
-
-    fn is_missing(&self, key: &ServerString) -> bool {
-        matches!(self.open(key, Purpose::Write).stored(), KeyValue::Missing)
-    }
-
-    fn write(&mut self, key: &ServerString, write: &Write<'_>) -> bool {
-        match write {
-            Write::Entry { version, payload, expiry, .. } => {
-                payload.framed(*version, |parts| self.native_set(key, &parts, *expiry))
+    /// After this only the very first write can fail.
+    fn rule_out_failures(
+        &mut self,
+        keys: &[ServerString],
+        decisions: &[Decision<'_>],
+    ) -> Result<()> {
+        let writes = (keys.iter().zip(decisions).enumerate())
+            .filter_map(|(index, (key, decision))| Some((index, key, decision.write.as_ref()?)));
+        writes.clone().try_for_each(|(_, _, write)| self.require_native(native(write)))?;
+        if writes.clone().nth(1).is_some() && self.in_cluster() {
+            // Where the slot is moving, existing keys can be written and missing ones can't.
+            let missing = writes.clone().find(|(_, key, _)| self.is_missing(key));
+            if missing.is_some_and(|(_, key, _)| self.is_elsewhere(key)) {
+                return Err(Error::SlotMoving);
             }
-            Write::Plain(value, expiry) => self.native_set(key, &[value], *expiry),
-            Write::Delete => self.native_del(key),
-            Write::Count(field) => self.native_hincrby(key, field),
         }
+        let mut records_so_far = 0;
+        for (index, key, write) in writes {
+            if let Write::Records(records) = write {
+                records_so_far += records.each.len();
+                if records.stream_exists && records_so_far > 1 {
+                    self.require_ids(key, records.each.len())
+                        .map_err(|error| error.in_step(index))?;
+                }
+            }
+        }
+        Ok(())
     }
 
+    fn write(
+        &mut self,
+        key: &ServerString,
+        write: Write<'_>,
+        all: &[Decision<'_>],
+    ) -> Result<bool> {
+        let changes_entry = matches!(write, Write::Entry { .. } | Write::Delete);
+        let adopts = matches!(write, Write::Entry { adopts_legacy: true, .. });
+        let native = native(&write);
+        let made = match write {
+            Write::Entry { value: Framed::Sent(version, payload), expiry, .. } => {
+                payload.framed(version, |pieces| self.set_pieces(key, &pieces, expiry))?
+            }
+            Write::Entry { value: Framed::Built(value), expiry, .. } => {
+                self.set_string(key, value, expiry)?
+            }
+            Write::Index(value, expiry) => self.set_pieces(key, &[value], expiry)?,
+            Write::Receipt(fingerprint, expiry) => {
+                let receipt = receipt::encode(fingerprint, all.iter().map(|step| &step.outcome));
+                self.set_pieces(key, &[&receipt], expiry)?
+            }
+            Write::Delete => self.native(native, key, []).succeeded(),
+            Write::Renew(expiry) => {
+                let deadline =
+                    if let Expiry::At(ms) = expiry { Some(OwnedString::number(ms)) } else { None };
+                // Some servers tell waiters of no new deadline.
+                wait::mark_key(self, key);
+                self.native(native, key, &deadline).succeeded()
+            }
+            Write::Count(field) => {
+                self.native(native, key, &[field, b"1"].map(OwnedString::new)).succeeded()
+            }
+            Write::Records(_) => return Err(Error::Internal("records were left for later")),
+        };
+        Stat::Writes.add((made && changes_entry).into());
+        Stat::Adoptions.add((made && adopts).into());
+        Ok(made)
+    }
+
+    /// Why the server rejected a write, after `made` others.
     #[cold]
-    fn failure(&mut self, key: &ServerString, write: &Write<'_>, writes_made: usize) -> Error {
-        if writes_made > 0 {
-            report_bug(c"the server rejected a write in the middle of a transaction");
-            Error::Internal
+    fn failure(&mut self, key: &ServerString, native: Native, made: usize) -> Error {
+        if made > 0 {
+            Error::Internal("the server rejected a write in the middle of a transaction")
         } else if self.is_elsewhere(key) {
             Error::SlotMoving
+        } else if let Native::Xadd = native
+            && self.require_ids(key, 1) == Err(Error::StreamExhausted)
+        {
+            Error::StreamExhausted
         } else {
-            Error::Rejected(native(write).label())
+            Error::Rejected(native.label())
         }
     }
 }

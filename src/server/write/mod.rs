@@ -1,6 +1,6 @@
 //! The one path by which anything is written.
 
-pub mod commit;
-pub mod handover;
+mod commit;
 pub mod native;
+mod streams;
 pub mod versions;

@@ -1,7 +1,8 @@
 //! The process's one source of versions.
 
 use crate::server::ffi::context::{Ctx, Global};
-use model::decide::step::Env;
+use crate::server::settings::settings;
+use model::decide::apply::Env;
 use model::entry::stamper::Stamper;
 use model::entry::version::Version;
 use model::error::{Error, Result};
@@ -12,17 +13,19 @@ static STAMPER: Global<Stamper> = Global::new();
 /// place that outlives the library, and that neither the dataset nor a config file includes.
 const HANDOVER: &str = "VSTATE_LAST_STAMP";
 
-pub(in crate::server) fn start() {
+pub fn start(ctx: &Ctx) {
     let mut seed = [0; 8];
     // SAFETY: the server fills exactly the bytes that it is given.
     unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
     let floor = std::env::var(HANDOVER).ok().and_then(|last| last.parse().ok());
-    STAMPER.replace(Some(Stamper::new(u64::from_ne_bytes(seed), Version(floor.unwrap_or(0)))));
+    STAMPER.replace(ctx, Some(Stamper::new(u64::from_ne_bytes(seed), Version(floor.unwrap_or(0)))));
 }
 
-pub(in crate::server) fn stop() {
-    if let Some(stamper) = STAMPER.replace(None) {
-        // SAFETY: this is the main thread, and the server's other threads don't read the environment.
+/// # Safety
+/// No other thread may use the environment meanwhile.
+pub unsafe fn stop(ctx: &Ctx) {
+    if let Some(stamper) = STAMPER.replace(ctx, None) {
+        // SAFETY: the caller vouches for the other threads.
         unsafe { std::env::set_var(HANDOVER, stamper.last().0.to_string()) };
     }
 }
@@ -34,9 +37,8 @@ impl Ctx {
         now_ms: i64,
         decide: impl FnOnce(&mut Env<'_>) -> Result<R>,
     ) -> Result<R> {
-        let settings = self.settings();
         STAMPER
-            .with(|stamper| decide(&mut Env { settings, now_ms, stamper }))
-            .unwrap_or(Err(Error::Internal))
+            .with(self, |stamper| decide(&mut Env { settings: settings(), now_ms, stamper }))
+            .unwrap_or(Err(Error::Internal("a write came before the load")))
     }
 }

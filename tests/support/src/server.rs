@@ -229,7 +229,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.kill();
         let log = self.log();
-        let broke = ["BUG REPORT", "panicked at", "in the middle of a transaction"]
+        let broke = ["BUG REPORT", "panicked at", "vstate: internal error"]
             .iter()
             .any(|sign| log.contains(sign));
         if broke && std::thread::panicking() {

@@ -1,0 +1,177 @@
+//! Carries out a step whose trial has passed, and decides a single command.
+
+use crate::buffer::Buffer;
+use crate::decide::decision::{Decision, Write};
+use crate::decide::outcome::{Fetched, Outcome};
+use crate::decide::picks::Picked;
+use crate::decide::trial::{self, Trial};
+use crate::entry::frame::{Entry, KeyValue};
+use crate::entry::payload::{Framed, Payload};
+use crate::entry::stamper::Stamper;
+use crate::entry::version::Version;
+use crate::entry::witness::Status;
+use crate::error::{Error, Result, Subject};
+use crate::json::patch::Patch;
+use crate::json::rewrite::Rewrite;
+use crate::json::text;
+use crate::request::step::{Fetch, Operation, Step};
+use crate::settings::Settings;
+use std::rc::Rc;
+
+/// A key with less time left than this may be gone before its payload is read for the reply.
+const NEAR_DEADLINE_MS: i64 = 1000;
+
+/// What a decision needs besides the request and the stored state.
+pub struct Env<'e> {
+    pub settings: Settings,
+    pub now_ms: i64,
+    pub stamper: &'e mut Stamper,
+}
+
+/// An [`Operation`] whose operand has passed its checks.
+pub enum CheckedOperation<'a> {
+    Check,
+    Store(Payload<'a>),
+    /// A `CAS` whose payload, with this body, has taken counts.
+    Fill(&'a [u8], Rewrite<'a>),
+    Merge(Patch<'a>),
+    Edit,
+    Renew,
+    Delete,
+}
+
+impl<'a> CheckedOperation<'a> {
+    pub fn of(step: &Step<'a>, settings: &Settings) -> Result<Self> {
+        Ok(match step.operation {
+            Operation::Check => Self::Check,
+            Operation::Cas(sent) => {
+                Self::Store(Payload::parse(sent, step.witness.names_legacy(), settings)?)
+            }
+            Operation::Patch(sent) => Self::Merge(Patch::parse(sent, settings)?),
+            Operation::Edit(_) => Self::Edit,
+            Operation::OversizedEdit => {
+                return Err(Error::TooLarge(Subject::Operand, settings.max_payload));
+            }
+            Operation::Renew => Self::Renew,
+            Operation::Del => Self::Delete,
+        })
+    }
+}
+
+/// A single `CHECK`, which writes nothing.
+pub fn check(step: &Step<'_>, entry: Option<Entry<'_>>, settings: &Settings) -> Result<Outcome> {
+    let mut trial = Trial::new(step, step.witness, entry, settings);
+    if trial::rule(std::slice::from_mut(&mut trial), false, settings)? {
+        trial.unchanged()
+    } else {
+        trial.refused()
+    }
+}
+
+/// Any other single command.
+pub fn decide<'a, B: Buffer>(
+    step: &Step<'a>,
+    stored: KeyValue<'_>,
+    env: &mut Env<'_>,
+) -> Result<Decision<'a, B>> {
+    let operation = CheckedOperation::of(step, &env.settings)?;
+    let mut trial = Trial::new(step, step.witness, stored.entry()?, &env.settings);
+    if trial::rule(std::slice::from_mut(&mut trial), false, &env.settings)? {
+        trial.apply(operation, env)
+    } else {
+        trial.refused().map(Decision::from)
+    }
+}
+
+impl<'a> Trial<'_, 'a> {
+    pub fn apply<B: Buffer>(
+        &mut self,
+        operation: CheckedOperation<'a>,
+        env: &mut Env<'_>,
+    ) -> Result<Decision<'a, B>> {
+        let settings = env.settings;
+        let mut stamp = || env.stamper.stamp(env.now_ms, self.version);
+        let value = match operation {
+            CheckedOperation::Check => return self.unchanged().map(Decision::from),
+            CheckedOperation::Renew => return self.renew(env.now_ms),
+            CheckedOperation::Delete => return Ok(self.delete()),
+            CheckedOperation::Store(payload) => Framed::Sent(stamp(), payload),
+            CheckedOperation::Fill(body, mut rewrite) => {
+                Framed::build(stamp(), rewrite.pieces(body)?, &settings)?
+            }
+            CheckedOperation::Merge(patch) => {
+                let leftover = self.entry.map_or(0, Entry::leftover_frame_len);
+                let body = patch.apply(self.document(), leftover, &settings)?;
+                drop(patch);
+                Framed::build(stamp(), vec![&body], &settings)?
+            }
+            CheckedOperation::Edit => {
+                let version = stamp();
+                self.edit(version, &settings)?
+            }
+        };
+        let written = value.entry();
+        let fetched = match &self.step.fetch {
+            Fetch::Nothing => Fetched::NotAsked,
+            Fetch::Payload if was_sent(self.step, written) => Fetched::Nil,
+            Fetch::Payload => self.payload_after(written, env.now_ms),
+            Fetch::Picks(pointers) => {
+                let sent = matches!(value, Framed::Sent(..));
+                let subject = if sent { Subject::Payload } else { Subject::Result };
+                Fetched::Picks(Picked::find(pointers, written, subject)?.copy())
+            }
+        };
+        let reported = Some(written.version(false)).into();
+        let adopts_legacy = matches!(self.entry, Some(Entry::Legacy(_)));
+        Ok(Decision {
+            outcome: Outcome { status: Status::Ok, reported, fetched },
+            write: Some(Write::Entry { value, expiry: self.step.expiry, adopts_legacy }),
+        })
+    }
+
+    fn edit<B: Buffer>(&mut self, version: Version, settings: &Settings) -> Result<Framed<'a, B>> {
+        let rewrite = self.examined.as_mut().and_then(|examined| examined.rewrite.take());
+        let mut rewrite = rewrite.ok_or(Error::Internal("edits were applied unplanned"))??;
+        let value = Framed::<B>::build(version, rewrite.pieces(self.document().body)?, settings)?;
+        // Unlike a patch, edits leave most of the stored payload unchecked.
+        match &value {
+            Framed::Built(stored) if settings.validate_json => match text::fault(stored.as_ref()) {
+                Some(_) => Err(value.entry().document().describe_fault(Subject::Result)),
+                None => Ok(value),
+            },
+            _ => Ok(value),
+        }
+    }
+
+    fn renew<B>(&mut self, now_ms: i64) -> Result<Decision<'a, B>> {
+        let mut outcome = self.unchanged()?;
+        if let (Fetched::Stored, Some(entry)) = (&outcome.fetched, self.entry) {
+            outcome.fetched = self.payload_after(entry, now_ms);
+        }
+        Ok(Decision { outcome, write: Some(Write::Renew(self.step.expiry)) })
+    }
+
+    fn delete<B>(&self) -> Decision<'a, B> {
+        let asked = !matches!(self.step.fetch, Fetch::Nothing);
+        let fetched = if asked { Fetched::Nil } else { Fetched::NotAsked };
+        let outcome = Outcome { status: Status::Ok, reported: None.into(), fetched };
+        Decision { outcome, write: self.entry.map(|_| Write::Delete) }
+    }
+
+    /// How to reply with the payload of the `entry` that the step leaves.
+    fn payload_after(&self, entry: Entry<'_>, now_ms: i64) -> Fetched {
+        if self.step.expiry.is_past(now_ms.saturating_add(NEAR_DEADLINE_MS)) {
+            Fetched::Payload(Rc::new(entry.payload()))
+        } else {
+            Fetched::Stored
+        }
+    }
+}
+
+/// Whether the entry's payload is, byte for byte, what a `CAS` sent.
+pub fn was_sent(step: &Step<'_>, entry: Entry<'_>) -> bool {
+    let (Operation::Cas(sent), [brace, rest]) = (&step.operation, entry.payload_parts()) else {
+        return false;
+    };
+    sent.strip_prefix(brace).is_some_and(|sent| std::ptr::eq(sent, rest) || sent == rest)
+}

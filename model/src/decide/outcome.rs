@@ -1,0 +1,95 @@
+//! The reply for one key.
+
+use crate::entry::version::Version;
+use crate::entry::witness::Status;
+use crate::integer;
+use std::fmt;
+use std::rc::Rc;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub status: Status,
+    pub reported: Reported,
+    pub fetched: Fetched,
+}
+
+impl Outcome {
+    pub fn bare(status: Status, reported: Reported) -> Self {
+        Self { status, reported, fetched: Fetched::NotAsked }
+    }
+}
+
+/// The second element of an outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reported {
+    Nil,
+    /// A version or a count.
+    Number(i64),
+    Record(StreamId),
+}
+
+impl From<Option<Version>> for Reported {
+    fn from(version: Option<Version>) -> Self {
+        version.map_or(Self::Nil, |version| Self::Number(version.0))
+    }
+}
+
+/// The third element of an outcome.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fetched {
+    NotAsked,
+    Nil,
+    /// The payload that the key holds after the command, which needs no copy of its own.
+    Stored,
+    /// A payload that may be gone by the time of the reply.
+    Payload(Rc<Vec<u8>>),
+    Picks(Picks),
+}
+
+/// The text of each picked value, or `None` for a missing one.
+pub type Picks = Vec<Option<Vec<u8>>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamId {
+    pub ms: u64,
+    pub sequence: u64,
+}
+
+impl StreamId {
+    pub const LAST: Self = Self { ms: u64::MAX, sequence: u64::MAX };
+
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (ms, sequence) = str::from_utf8(text).ok()?.split_once('-')?;
+        Some(Self { ms: ms.parse().ok()?, sequence: sequence.parse().ok()? })
+    }
+
+    /// Whether a stream with this last id has ids left for `records` more.
+    pub fn leaves_room_for(self, records: usize) -> bool {
+        self.ms < u64::MAX || self.sequence.checked_add(records as u64).is_some()
+    }
+}
+
+impl fmt::Display for StreamId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.ms, self.sequence)
+    }
+}
+
+impl Reported {
+    /// Its text, or `None` for nil.
+    pub fn with_text<R>(self, consume: impl FnOnce(Option<&[u8]>) -> R) -> R {
+        match self {
+            Self::Nil => consume(None),
+            Self::Number(number) => consume(Some(itoa::Buffer::new().format(number).as_bytes())),
+            Self::Record(id) => consume(Some(id.to_string().as_bytes())),
+        }
+    }
+
+    /// The empty text is nil.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        if text.is_empty() {
+            return Some(Self::Nil);
+        }
+        integer::parse(text).map(Self::Number).or_else(|| StreamId::parse(text).map(Self::Record))
+    }
+}

@@ -1,0 +1,268 @@
+//! Judges a step against its entry: first the witness, then the conditions.
+
+use crate::decide::outcome::{Fetched, Outcome};
+use crate::decide::picks::Picked;
+use crate::entry::frame::Entry;
+use crate::entry::version::Version;
+use crate::entry::witness::{Status, Witness};
+use crate::error::{Error, Result, Subject};
+use crate::json::condition::Condition;
+use crate::json::document::Document;
+use crate::json::edit::{self, Edit};
+use crate::json::locate::{Located, Query};
+use crate::json::rewrite::Rewrite;
+use crate::request::step::{Fetch, Operation, Step};
+use crate::settings::Settings;
+
+pub struct Trial<'t, 'a> {
+    pub step: &'t Step<'a>,
+    witness: Witness,
+    pub entry: Option<Entry<'t>>,
+    pub status: Status,
+    /// The one that the key has.
+    pub version: Option<Version>,
+    /// Its place in a transaction, which errors name.
+    pub index: Option<usize>,
+    /// Whether the transaction's `LOG` reads the stored payload.
+    pub logged: bool,
+    /// What the pass over the stored payload has left. Most steps need no pass.
+    pub(super) examined: Option<Box<Examined<'t, 'a>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Examined<'t, 'a> {
+    /// Why the conditions couldn't be judged.
+    unjudged: Option<Error>,
+    picked: Option<Result<Picked<'t>>>,
+    pub rewrite: Option<Result<Rewrite<'a>>>,
+}
+
+impl<'t, 'a> Trial<'t, 'a> {
+    /// Judges the witness, which takes only the frame.
+    pub fn new(
+        step: &'t Step<'a>,
+        witness: Witness,
+        entry: Option<Entry<'t>>,
+        settings: &Settings,
+    ) -> Self {
+        let version = entry.map(|entry| entry.version(witness.uses_digest(settings.digest_legacy)));
+        Self::knowing(version, step, witness, entry)
+    }
+
+    /// The same, where the entry's `version` is at hand: a digest takes a pass of its own.
+    pub fn knowing(
+        version: Option<Version>,
+        step: &'t Step<'a>,
+        witness: Witness,
+        entry: Option<Entry<'t>>,
+    ) -> Self {
+        let status = witness.status(version, entry);
+        let reads_members = step.operation.rewrites() || !step.conditions.is_empty();
+        let status = match (status, entry) {
+            (Status::Ok, None) if matches!(step.operation, Operation::Renew) => Status::Missing,
+            (Status::Ok, Some(Entry::Malformed(_))) if reads_members => Status::Malformed,
+            _ => status,
+        };
+        Self { step, witness, entry, status, version, index: None, logged: false, examined: None }
+    }
+
+    /// For a key that exists, and has another type: no version is its own, and no condition holds.
+    pub fn of_other_type(step: &'t Step<'a>) -> Self {
+        let status = match step.witness {
+            Witness::Version(_) => Status::Stale,
+            Witness::Absent => Status::Exists,
+            _ if !step.conditions.is_empty() => Status::Unmet,
+            _ => Status::Ok,
+        };
+        Self { status, ..Self::knowing(None, step, step.witness, None) }
+    }
+
+    /// A missing key counts as `{}`.
+    pub fn document(&self) -> Document<'t> {
+        self.entry.map_or(Document::EMPTY, Entry::document)
+    }
+
+    pub fn stored_len(&self) -> usize {
+        self.entry.map_or(0, Entry::payload_len)
+    }
+
+    pub fn named(&self, error: Error) -> Error {
+        match self.index {
+            Some(index) => error.in_step(index),
+            None => error,
+        }
+    }
+
+    pub fn awaits_conditions(&self) -> bool {
+        self.status == Status::Ok && !self.step.conditions.is_empty()
+    }
+
+    /// Whether the outcome has the payload if the key stays as it is. A caller whose version holds
+    /// in a `CHECK` or a `RENEW` has read it before.
+    pub fn fetches_payload(&self) -> bool {
+        let known = self.status == Status::Ok
+            && self.step.operation.keeps_entry()
+            && matches!(self.witness, Witness::Version(_));
+        matches!(self.step.fetch, Fetch::Payload) && self.entry.is_some() && !known
+    }
+
+    /// Whether the outcome has any stored bytes if the key stays as it is.
+    pub fn fetches(&self) -> bool {
+        self.fetches_payload() || self.entry.is_some() && !self.step.picks().is_empty()
+    }
+
+    /// Judges the conditions, from a pass that has looked for the step's pointers.
+    pub fn judge_conditions(&mut self, located: &Located<'_, 't>) {
+        if self.awaits_conditions() {
+            match Condition::all_hold(&self.step.conditions, located) {
+                Ok(true) => {}
+                Ok(false) => self.status = Status::Unmet,
+                Err(error) => self.examined.get_or_insert_default().unjudged = Some(error),
+            }
+        }
+    }
+
+    /// Notes the picks, from the same pass.
+    pub fn note_picks(&mut self, located: &Located<'_, 't>) {
+        if let Fetch::Picks(pointers) = &self.step.fetch {
+            self.examined.get_or_insert_default().picked = Some(Picked::from(pointers, located));
+        }
+    }
+
+    /// Why the conditions couldn't be judged, if they couldn't.
+    pub fn take_unjudged(&mut self) -> Option<Error> {
+        self.examined.as_mut()?.unjudged.take()
+    }
+
+    /// The one pass over the stored payload, if conditions or edits need it.
+    fn examine(&mut self, may_apply: bool) {
+        let edits: &[Edit<'a>] = match &self.step.operation {
+            Operation::Edit(edits) if may_apply => edits,
+            _ => &[],
+        };
+        if edits.is_empty() && !self.awaits_conditions() {
+            return;
+        }
+        let targets = |appends| {
+            edits.iter().filter(move |edit| edit.appends() == appends).map(|edit| &edit.pointer)
+        };
+        let query = Query::new(self.step.pointers().chain(targets(false)), targets(true));
+        let located = query.locate(self.document(), Subject::Stored);
+        self.judge_conditions(&located);
+        if !may_apply || self.status != Status::Ok || self.step.operation.keeps_entry() {
+            self.note_picks(&located);
+        } else if !edits.is_empty() {
+            let leftover = self.entry.map_or(0, Entry::leftover_frame_len);
+            self.examined.get_or_insert_default().rewrite =
+                Some(edit::plan(edits, &located, leftover));
+        }
+    }
+
+    /// How many stored bytes the outcome has if the key stays as it is, at most.
+    pub fn reply_len(&self) -> usize {
+        match self.examined.as_ref().and_then(|examined| examined.picked.as_ref()) {
+            Some(picked) => picked.as_ref().map_or(0, Picked::size),
+            None if self.fetches() => self.stored_len(),
+            None => 0,
+        }
+    }
+
+    /// The outcome for a key that stays as it is. Fails where its payload can't be picked from.
+    pub fn unchanged(&mut self) -> Result<Outcome> {
+        let noted = self.examined.as_mut().and_then(|examined| examined.picked.take());
+        let fetched = match (&self.step.fetch, self.entry) {
+            (Fetch::Nothing, _) => Fetched::NotAsked,
+            (Fetch::Payload, _) if self.fetches_payload() => Fetched::Stored,
+            (Fetch::Picks(pointers), Some(entry)) => {
+                let picked =
+                    noted.unwrap_or_else(|| Picked::find(pointers, entry, Subject::Stored));
+                Fetched::Picks(picked?.copy())
+            }
+            _ => Fetched::Nil,
+        };
+        Ok(Outcome { status: self.status, reported: self.version.into(), fetched })
+    }
+
+    /// Counts what a refusal fetches as work. Past the limit picks give way, and a payload can't.
+    pub fn afford_fetch(&mut self, work: &mut Work) -> Result<()> {
+        match work.spend(if self.fetches() { self.stored_len() } else { 0 }) {
+            Err(error) if self.fetches_payload() => return Err(self.named(error)),
+            Err(error) => self.examined.get_or_insert_default().picked = Some(Err(error)),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// The outcome in a refusal, which a pick never turns into an error.
+    pub fn refused(&mut self) -> Result<Outcome> {
+        self.unchanged().or_else(|error| match error.bug() {
+            Some(_) => Err(error),
+            None => Ok(Outcome {
+                fetched: Fetched::Nil,
+                ..Outcome::bare(self.status, self.version.into())
+            }),
+        })
+    }
+}
+
+/// Judges all the steps of a command. True if they may be applied. `refused` says that something
+/// else refuses the command already.
+pub fn rule(trials: &mut [Trial<'_, '_>], refused: bool, settings: &Settings) -> Result<bool> {
+    let all_hold = |trials: &[Trial<'_, '_>]| trials.iter().all(|trial| trial.status == Status::Ok);
+    let may_apply = !refused && all_hold(trials);
+    if may_apply {
+        check_work(trials, settings, |trial| {
+            let operation = &trial.step.operation;
+            trial.awaits_conditions()
+                || operation.rewrites()
+                || operation.keeps_entry() && trial.fetches()
+                || trial.logged
+        })?;
+    } else if check_work(trials, settings, Trial::awaits_conditions).is_err() {
+        // Conditions that can't be judged never turn a refusal into an error.
+        let unjudged = trials.iter_mut().filter(|trial| trial.awaits_conditions());
+        unjudged.for_each(|trial| trial.status = Status::Unmet);
+    }
+    trials.iter_mut().for_each(|trial| trial.examine(may_apply));
+    let applies = may_apply && all_hold(trials);
+    for trial in trials.iter_mut() {
+        match trial.take_unjudged() {
+            Some(error) if applies || error.bug().is_some() => return Err(trial.named(error)),
+            Some(_) => trial.status = Status::Unmet,
+            None => {}
+        }
+    }
+    if !applies {
+        let mut work = Work::within(settings);
+        trials.iter_mut().try_for_each(|trial| trial.afford_fetch(&mut work))?;
+    }
+    Ok(applies)
+}
+
+/// Fails if the steps that `read` their stored payloads have more of them than `vstate.max-work`.
+fn check_work<'t, 'a>(
+    trials: &[Trial<'t, 'a>],
+    settings: &Settings,
+    read: impl Fn(&Trial<'t, 'a>) -> bool,
+) -> Result<()> {
+    let mut work = Work::within(settings);
+    let mut readers = trials.iter().filter(|trial| read(trial));
+    readers.try_for_each(|trial| work.spend(trial.stored_len()).map_err(|error| trial.named(error)))
+}
+
+/// The stored bytes that one command may still go through.
+pub struct Work {
+    left: usize,
+    limit: usize,
+}
+
+impl Work {
+    pub fn within(settings: &Settings) -> Self {
+        Self { left: settings.max_work, limit: settings.max_work }
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.left = self.left.checked_sub(bytes).ok_or(Error::TooMuchWork(self.limit))?;
+        Ok(())
+    }
+}

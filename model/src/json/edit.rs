@@ -1,0 +1,245 @@
+//! `EDIT`: puts, removes, increments and appends, as changes to the stored text.
+
+use crate::error::{Error, Fault, Result, Subject};
+use crate::json::locate::{Located, Reach, Value};
+use crate::json::number::Decimal;
+use crate::json::pointer::Pointer;
+use crate::json::rewrite::Rewrite;
+use crate::json::scalar::Scalar;
+use crate::json::text::{next_token, slice, trim_end};
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+#[derive(Debug)]
+pub struct Edit<'a> {
+    pub pointer: Pointer,
+    pub action: Action<'a>,
+}
+
+/// Each text is one valid JSON value.
+#[derive(Debug)]
+pub enum Action<'a> {
+    Put(&'a [u8]),
+    Remove,
+    Incr(Decimal),
+    Append(&'a [u8]),
+}
+
+impl Edit<'_> {
+    /// The target of an `APPEND` is the end of its array, and not the array.
+    pub fn appends(&self) -> bool {
+        matches!(self.action, Action::Append(_))
+    }
+
+    /// Fails unless this edit can join the `earlier` ones of its step.
+    pub fn check(&self, earlier: &[Self]) -> Result<()> {
+        let covers =
+            |outer: &Self, inner: &Self| !outer.appends() && outer.pointer.covers(&inner.pointer);
+        if self.pointer.tokens().next() == Some(b"@v") {
+            Err(fault(Fault::EditsReserved))
+        } else if earlier.iter().any(|other| covers(self, other) || covers(other, self)) {
+            Err(Error::OverlappingEdits)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The changes that make `edits`, and that drop the first `leftover` bytes of the body.
+pub fn plan<'a>(
+    edits: &[Edit<'a>],
+    located: &Located<'_, '_>,
+    leftover: usize,
+) -> Result<Rewrite<'a>> {
+    let body = located.document().object(Subject::Stored)?.body;
+    let mut plan = Plan { rewrite: Rewrite::default(), lists: Vec::new() };
+    for edit in edits {
+        plan.add(edit, located)?;
+    }
+    let Plan { mut rewrite, lists } = plan;
+    if leftover > 0 {
+        rewrite.cut(0..leftover);
+    }
+    for list in lists {
+        list.write(body, leftover, &mut rewrite)?;
+    }
+    Ok(rewrite)
+}
+
+fn fault(fault: Fault) -> Error {
+    Error::json(Subject::Edit, fault)
+}
+
+fn sum<'a>(stored: &Decimal, addend: &Decimal) -> Result<Cow<'a, [u8]>> {
+    stored.sum_text(addend).map(Cow::Owned).ok_or(Error::TooManyDigits(Subject::Sum))
+}
+
+struct Plan<'e, 'a, 'd> {
+    rewrite: Rewrite<'a>,
+    lists: Vec<ListChange<'e, 'a, 'd>>,
+}
+
+impl<'e, 'a, 'd> Plan<'e, 'a, 'd> {
+    fn add(&mut self, edit: &'e Edit<'a>, located: &Located<'_, 'd>) -> Result<()> {
+        let (value, parent) = match (located.reach(&edit.pointer, !edit.appends())?, &edit.action) {
+            (Reach::Found { value, parent }, _) => (value, parent),
+            (Reach::Short(..), Action::Remove) => return Ok(()),
+            (Reach::Short(last, depth), _) => {
+                return match last.kind {
+                    b'{' => self.change(last, |list| list.new_members.push((edit, depth))),
+                    b'[' => Err(fault(Fault::NoElement)),
+                    _ => Err(fault(Fault::ThroughScalar)),
+                };
+            }
+        };
+        match &edit.action {
+            Action::Put(text) => self.rewrite.replace(value.span, *text),
+            Action::Incr(addend) => match located.scalar(&value)? {
+                Some(Scalar::Number(Some(stored))) => {
+                    self.rewrite.replace(value.span, sum(stored, addend)?);
+                }
+                Some(Scalar::Number(None)) => {
+                    return Err(Error::TooManyDigits(Subject::StoredNumber));
+                }
+                _ => return Err(fault(Fault::FindsOther("a number for INCR"))),
+            },
+            Action::Remove => self.change(parent, |list| list.removed.push(value))?,
+            Action::Append(text) if value.kind == b'[' => {
+                self.change(value, |list| list.new_elements.push(text))?;
+            }
+            Action::Append(_) => return Err(fault(Fault::FindsOther("an array for APPEND"))),
+        }
+        Ok(())
+    }
+
+    fn change(
+        &mut self,
+        list: Value<'d>,
+        change: impl FnOnce(&mut ListChange<'e, 'a, 'd>),
+    ) -> Result<()> {
+        let closer = list.span.end.checked_sub(1).ok_or(Error::Internal("a list has no end"))?;
+        match self.lists.iter_mut().find(|known| known.closer == closer) {
+            Some(known) => change(known),
+            None => change(self.lists.push_mut(ListChange { closer, ..ListChange::default() })),
+        }
+        Ok(())
+    }
+}
+
+/// An edit that creates its target, and how many of its tokens are dealt with.
+type Creation<'e, 'a> = (&'e Edit<'a>, usize);
+
+/// What an object or an array loses and gains. The two are settled together, for their commas.
+#[derive(Default)]
+struct ListChange<'e, 'a, 'd> {
+    closer: usize,
+    removed: Vec<Value<'d>>,
+    new_members: Vec<Creation<'e, 'a>>,
+    new_elements: Vec<&'a [u8]>,
+}
+
+impl<'a> ListChange<'_, 'a, '_> {
+    /// Nothing before `floor` is kept.
+    fn write(mut self, body: &[u8], floor: usize, rewrite: &mut Rewrite<'a>) -> Result<()> {
+        // The end of the token before `at`, and its last byte.
+        let token_before = |at: usize| {
+            let before = trim_end(slice(body, floor..at)?);
+            Ok((floor + before.len(), before.last().copied()))
+        };
+        let (end, last_byte) = token_before(self.closer)?;
+        let mut is_empty = matches!(last_byte, None | Some(b'{' | b'['));
+        let mut kept_end = end;
+        self.removed.sort_by_key(|value| Reverse(value.start));
+        for Value { span, start, .. } in self.removed {
+            if span.end != kept_end {
+                let next = next_token(body, span.end).and_then(|(at, _)| next_token(body, at + 1));
+                rewrite.cut(start..next.ok_or(Error::Internal("no member follows a comma"))?.0);
+            } else if let (after_comma, Some(b',')) = token_before(start)? {
+                kept_end = token_before(after_comma - 1)?.0;
+                rewrite.cut(kept_end..span.end);
+            } else {
+                is_empty = true;
+                rewrite.cut(start..span.end);
+            }
+        }
+        let mut additions = Additions { rewrite, at: end, is_empty };
+        self.new_elements.into_iter().for_each(|text| additions.item(text));
+        additions.members(&self.new_members)
+    }
+}
+
+/// Writes new members and elements at one place.
+struct Additions<'r, 'a> {
+    rewrite: &'r mut Rewrite<'a>,
+    at: usize,
+    /// Whether the innermost list has nothing in it yet.
+    is_empty: bool,
+}
+
+impl<'a> Additions<'_, 'a> {
+    fn put(&mut self, text: impl Into<Cow<'a, [u8]>>) {
+        self.rewrite.insert(self.at, text);
+    }
+
+    /// Begins a member or an element with `text`.
+    fn item(&mut self, text: impl Into<Cow<'a, [u8]>>) {
+        if !std::mem::take(&mut self.is_empty) {
+            self.put(b",");
+        }
+        self.put(text);
+    }
+
+    fn members(&mut self, creations: &[Creation<'_, 'a>]) -> Result<()> {
+        fn name<'e>(&(edit, depth): &Creation<'e, '_>) -> Option<&'e [u8]> {
+            edit.pointer.tokens().nth(depth)
+        }
+        let mut rest = creations.to_vec();
+        while let Some(first) = rest.first().and_then(name) {
+            let same = rest.extract_if(.., |creation| name(creation) == Some(first));
+            let inner: Vec<_> = same.map(|(edit, depth)| (edit, depth + 1)).collect();
+            let quoted = str::from_utf8(first).ok().and_then(|name| serde_json::to_vec(name).ok());
+            self.item(quoted.ok_or(Error::Internal("a pointer isn't UTF-8"))?);
+            self.put(b":");
+            match inner.iter().filter(|creation| name(creation).is_some()).count() {
+                0 => self.value(&inner)?,
+                deeper if deeper == inner.len() => {
+                    self.list(b"{", b"}", |to| to.members(&inner))?
+                }
+                _ => return Err(fault(Fault::ArrayAndObject)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of a new member: that of one `PUT` or `INCR`, or an array of all its `APPEND`s.
+    fn value(&mut self, creations: &[Creation<'_, 'a>]) -> Result<()> {
+        let actions = creations.iter().map(|(edit, _)| &edit.action);
+        match actions.clone().next() {
+            Some(Action::Put(text)) => self.put(*text),
+            Some(Action::Incr(addend)) => self.put(sum(&Decimal::Small(0), addend)?),
+            _ => self.list(b"[", b"]", |to| {
+                for action in actions {
+                    let Action::Append(text) = action else {
+                        return Err(Error::Internal("two edits create one member"));
+                    };
+                    to.item(*text);
+                }
+                Ok(())
+            })?,
+        }
+        Ok(())
+    }
+
+    fn list(
+        &mut self,
+        opener: &'static [u8],
+        closer: &'static [u8],
+        fill: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.put(opener);
+        self.is_empty = true;
+        fill(self)?;
+        self.put(closer);
+        Ok(())
+    }
+}

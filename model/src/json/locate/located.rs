@@ -1,0 +1,142 @@
+//! Answers for pointers, from what one pass has seen. Nothing is worked out twice, however many
+//! conditions and waiters ask.
+
+use super::pass::{self, Sighting};
+use super::query::{Node, NodeId, Query, ROOT};
+use crate::error::{Error, Fault, Result, Subject};
+use crate::json::document::Document;
+use crate::json::pointer::Pointer;
+use crate::json::scalar::Scalar;
+use crate::json::text::{self, slice};
+use fearless_simd::Level;
+use std::cell::OnceCell;
+use std::ops::Range;
+
+pub struct Located<'q, 'a> {
+    query: &'q Query,
+    document: Document<'a>,
+    subject: Subject,
+    findings: Vec<Finding<'a>>,
+    invalid: OnceCell<Error>,
+}
+
+struct Finding<'a> {
+    sighting: Sighting,
+    valid: OnceCell<bool>,
+    scalar: OnceCell<Option<Scalar<'a>>>,
+    repeated: OnceCell<Error>,
+}
+
+/// A value in the document.
+#[derive(Clone, Debug)]
+pub struct Value<'a> {
+    node: NodeId,
+    /// Its first byte, which tells its type.
+    pub kind: u8,
+    /// For the root, without its opening bracket.
+    pub span: Range<usize>,
+    pub text: &'a [u8],
+    /// Where its name begins, or for an element the value.
+    pub start: usize,
+}
+
+/// How far a pointer leads.
+pub enum Reach<'a> {
+    Found {
+        value: Value<'a>,
+        parent: Value<'a>,
+    },
+    /// The last value on the way, and how many tokens lead to it.
+    Short(Value<'a>, usize),
+}
+
+impl Query {
+    /// `subject` is what errors call the document.
+    pub fn locate<'a>(&self, document: Document<'a>, subject: Subject) -> Located<'_, 'a> {
+        self.locate_with(Level::new(), document, subject)
+    }
+
+    pub(super) fn locate_with<'a>(
+        &self,
+        level: Level,
+        document: Document<'a>,
+        subject: Subject,
+    ) -> Located<'_, 'a> {
+        let findings = pass::sightings(level, self, document).into_iter().map(|sighting| Finding {
+            sighting,
+            valid: OnceCell::new(),
+            scalar: OnceCell::new(),
+            repeated: OnceCell::new(),
+        });
+        let findings = findings.collect();
+        Located { query: self, document, subject, findings, invalid: OnceCell::new() }
+    }
+}
+
+impl<'a> Located<'_, 'a> {
+    pub fn document(&self) -> Document<'a> {
+        self.document
+    }
+
+    /// The well-formed value that `pointer` names, if there is one.
+    pub fn value(&self, pointer: &Pointer) -> Result<Option<Value<'a>>> {
+        Ok(match self.reach(pointer, true)? {
+            Reach::Found { value, .. } => Some(value),
+            Reach::Short(..) => None,
+        })
+    }
+
+    /// Follows a pointer of the query. With `whole`, all of a value that is found is checked.
+    pub fn reach(&self, pointer: &Pointer, whole: bool) -> Result<Reach<'a>> {
+        let mut value = self.value_of(ROOT)?;
+        let mut parent = value.clone();
+        // A value inside a valid one is valid, so nested pointers cost one check between them.
+        let mut valid = false;
+        for (depth, token) in pointer.tokens().enumerate() {
+            let id = self.query.child(value.node, token).ok_or(NOT_ASKED)?;
+            let (node, finding) = self.node(id)?;
+            if finding.sighting.value.is_empty() {
+                return Ok(Reach::Short(value, depth));
+            }
+            parent = std::mem::replace(&mut value, self.value_of(id)?);
+            valid = valid
+                || whole
+                    && node.wanted
+                    && *finding.valid.get_or_init(|| text::fault(value.text).is_none());
+        }
+        if whole && !valid && value.node != ROOT {
+            return Err(self.invalid());
+        }
+        Ok(Reach::Found { value, parent })
+    }
+
+    /// `None` for an object or an array.
+    pub fn scalar(&self, value: &Value<'a>) -> Result<Option<&Scalar<'a>>> {
+        Ok(self.node(value.node)?.1.scalar.get_or_init(|| Scalar::of(value.text)).as_ref())
+    }
+
+    fn value_of(&self, id: NodeId) -> Result<Value<'a>> {
+        let (_, Finding { sighting, repeated, .. }) = self.node(id)?;
+        if let Some(at) = sighting.repeated_at {
+            let error = || Error::json(self.subject, Fault::Duplicate(self.document.position(at)));
+            return Err(repeated.get_or_init(error).clone());
+        }
+        if sighting.malformed {
+            return Err(self.invalid());
+        }
+        let text = slice(self.document.body, sighting.value.clone())?;
+        let kind = if id == ROOT { self.document.opener() } else { text.first().copied() };
+        let span = sighting.value.clone();
+        Ok(Value { node: id, kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
+    }
+
+    fn node(&self, id: NodeId) -> Result<(&Node, &Finding<'a>)> {
+        self.query.nodes.get(id).zip(self.findings.get(id)).ok_or(NOT_ASKED)
+    }
+
+    fn invalid(&self) -> Error {
+        self.invalid.get_or_init(|| self.document.describe_fault(self.subject)).clone()
+    }
+}
+
+const NOT_ASKED: Error = Error::Internal("a pointer was read that wasn't looked for");

@@ -1,0 +1,128 @@
+//! The pointers to look for, merged into a tree.
+
+use crate::integer;
+use crate::json::pointer::{Pointer, Token};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use smallvec::{SmallVec, smallvec};
+use std::hash::BuildHasher;
+
+pub(super) type NodeId = usize;
+
+pub(super) const ROOT: NodeId = 0;
+
+#[derive(Default)]
+pub(super) struct Node {
+    /// The parent, and the name or index in it.
+    edge: Option<(NodeId, Token)>,
+    /// A pointer ends here, so the whole value must be well formed.
+    pub wanted: bool,
+    /// The pass looks inside, if this is an object or an array.
+    pub entered: bool,
+    /// The children that can be elements, by rising index.
+    pub elements: Vec<(usize, NodeId)>,
+}
+
+pub struct Query {
+    pub(super) nodes: Vec<Node>,
+    by_edge: HashTable<NodeId>,
+    hasher: RandomState,
+    pub(super) names: NameFilter,
+}
+
+impl Query {
+    /// `values` are to be read or replaced. Of `lists`, only the ends are needed.
+    pub fn new<'p>(
+        values: impl IntoIterator<Item = &'p Pointer>,
+        lists: impl IntoIterator<Item = &'p Pointer>,
+    ) -> Self {
+        let mut query = Self {
+            nodes: Vec::with_capacity(4),
+            by_edge: HashTable::new(),
+            hasher: RandomState::default(),
+            names: NameFilter(SmallVec::new()),
+        };
+        query.nodes.push(Node::default());
+        values.into_iter().for_each(|pointer| query.add(pointer, |node| node.wanted = true));
+        lists.into_iter().for_each(|pointer| query.add(pointer, |node| node.entered = true));
+        query.names = NameFilter::with_room_for(query.nodes.len());
+        for node in &mut query.nodes {
+            node.elements.sort_unstable();
+            node.edge().into_iter().for_each(|(_, name)| query.names.insert(name));
+        }
+        query
+    }
+
+    pub(super) fn child(&self, parent: NodeId, name: &[u8]) -> Option<NodeId> {
+        let edge = Some((parent, name));
+        let same = |&id: &NodeId| self.nodes.get(id).and_then(Node::edge) == edge;
+        self.by_edge.find(self.hasher.hash_one(edge), same).copied()
+    }
+
+    fn add(&mut self, pointer: &Pointer, mark: impl FnOnce(&mut Node)) {
+        let mut id = ROOT;
+        for (name, token) in pointer.tokens().zip(pointer.shared_tokens()) {
+            id = self.child(id, name).unwrap_or_else(|| self.add_child(id, name, token));
+        }
+        if let Some(node) = self.nodes.get_mut(id) {
+            mark(node);
+        }
+    }
+
+    fn add_child(&mut self, parent: NodeId, name: &[u8], token: Token) -> NodeId {
+        let id = self.nodes.len();
+        if let Some(parent) = self.nodes.get_mut(parent) {
+            let index = integer::parse(name).and_then(|index| usize::try_from(index).ok());
+            parent.entered = true;
+            parent.elements.extend(index.map(|index| (index, id)));
+        }
+        self.nodes.push(Node { edge: Some((parent, token)), ..Node::default() });
+        let hash = |&id: &NodeId| self.hasher.hash_one(self.nodes.get(id).and_then(Node::edge));
+        self.by_edge.insert_unique(hash(&id), id, hash);
+        id
+    }
+}
+
+impl Node {
+    fn edge(&self) -> Option<(NodeId, &[u8])> {
+        let (parent, token) = self.edge.as_ref()?;
+        Some((*parent, token.bytes()?))
+    }
+}
+
+/// Rules out nearly every name that no pointer has, by its length and its last eight bytes.
+pub(super) struct NameFilter(SmallVec<[u64; 8]>);
+
+impl NameFilter {
+    fn with_room_for(names: usize) -> Self {
+        Self(smallvec![0; names.next_power_of_two().max(8)])
+    }
+
+    fn insert(&mut self, name: &[u8]) {
+        let mut last = [0; 8];
+        let quoted = b"\"".iter().chain(name);
+        last.iter_mut().rev().zip(quoted.rev()).for_each(|(to, from)| *to = *from);
+        let (word, bit) = place(last, name.len() + 1, self.0.len());
+        self.0.get_mut(word).into_iter().for_each(|word| *word |= bit);
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.0
+    }
+}
+
+/// Whether the filter with these `words` may hold the name whose `len` bytes, from its opening
+/// quote on, end with `last`.
+#[inline(always)]
+pub(super) fn may_hold(words: &[u64], last: [u8; 8], len: usize) -> bool {
+    let (word, bit) = place(last, len, words.len());
+    words.get(word).is_none_or(|word| word & bit != 0)
+}
+
+#[inline(always)]
+fn place(last: [u8; 8], len: usize, words: usize) -> (usize, u64) {
+    // The shift drops the bytes that stand before a short name.
+    let own = u64::from_le_bytes(last).wrapping_shr(8 * 8usize.saturating_sub(len) as u32);
+    let hash = (own ^ own >> 32 ^ len as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((hash >> 36) as usize & words.wrapping_sub(1), 1 << (hash >> 58))
+}

@@ -1,0 +1,80 @@
+//! `INTO`: the places in a payload that take a count.
+
+use crate::error::{Error, Fault, Result, Subject};
+use crate::json::document::Document;
+use crate::json::locate::Query;
+use crate::json::pointer::Pointer;
+use crate::json::rewrite::Rewrite;
+use crate::json::text;
+use std::ops::Range;
+
+pub struct Template<'a> {
+    pub body: &'a [u8],
+    /// The length of a leftover frame that the result drops.
+    leftover: usize,
+    /// The spans that counts replace, each with the index of the step whose count it takes.
+    blanks: Vec<(Range<usize>, usize)>,
+}
+
+impl<'a> Template<'a> {
+    /// `payload` has passed the checks of its `CAS`.
+    pub fn new(payload: &'a [u8], pointers: &[(&Pointer, usize)]) -> Result<Self> {
+        let mut earlier = Vec::new();
+        for (pointer, _) in pointers {
+            if earlier.contains(&pointer) {
+                return Err(Error::json(Subject::IntoPointer, Fault::TargetTwice));
+            }
+            earlier.push(pointer);
+        }
+        // Unlike the other users of pointers, `INTO` promises to check all of its payload.
+        text::validate(text::without_bom(payload), Subject::Payload)?;
+        let document = Document::of(payload);
+        let leftover = document.leftover_frame_len();
+        let query = Query::new(pointers.iter().map(|(pointer, _)| *pointer), []);
+        let located = query.locate(document, Subject::Payload);
+        let values = pointers.iter().map(|(pointer, _)| located.value(pointer));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        let blanks = values.into_iter().zip(pointers).map(|(value, (_, step))| {
+            let value = value.filter(|value| value.kind != b'{' && value.span.start >= leftover)?;
+            let (at, digits) = (value.span.start, replaceable(value.text)?);
+            Some((at + digits.start..at + digits.end, *step))
+        });
+        let no_target = || Error::json(Subject::IntoPointer, Fault::NoTarget);
+        let blanks = blanks.collect::<Option<_>>().ok_or_else(no_target)?;
+        Ok(Self { body: document.body, leftover, blanks })
+    }
+
+    pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Rewrite<'static>> {
+        let mut rewrite = Rewrite::default();
+        rewrite.cut(0..self.leftover);
+        for (span, step) in &self.blanks {
+            rewrite.replace(span.clone(), count_of_step(*step)?.to_string().into_bytes());
+        }
+        Ok(rewrite)
+    }
+}
+
+/// The part of a value that a count replaces: a whole number, or a string's trailing digits.
+fn replaceable(value: &[u8]) -> Option<Range<usize>> {
+    match value {
+        [b'-' | b'0'..=b'9', ..] => Some(0..value.len()),
+        [b'"', ..] => {
+            // Forwards, since only that tells an escape's digits from literal ones.
+            let end = value.len() - 1;
+            let (mut at, mut start) = (1, 1);
+            while at < end {
+                let (width, digit) = match value.get(at..)? {
+                    [b'\\', b'u', ..] => (6, false),
+                    [b'\\', ..] => (2, false),
+                    rest => (1, rest.first()?.is_ascii_digit()),
+                };
+                at += width;
+                if !digit {
+                    start = at;
+                }
+            }
+            (start < end).then_some(start..end)
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,93 @@
+//! The transaction steps `LOG` and `EMIT`.
+
+use crate::error::{Error, Result};
+use crate::integer;
+use crate::json::pointer::Pointer;
+use crate::request::parser::{Parser, all_differ, once};
+use crate::settings::MAX_OPTIONS;
+
+/// The fields that `LOG` fills in itself.
+pub const OWN_NAMES: [&[u8]; 7] = [b"key", b"op", b"version", b"previous", b"more", b"new", b"old"];
+
+/// What both steps take.
+#[derive(Debug, Default)]
+pub struct Emit<'a> {
+    pub trim: Option<Trim>,
+    /// Names and values.
+    pub fields: Vec<[&'a [u8]; 2]>,
+}
+
+#[derive(Debug, Default)]
+pub struct Log<'a> {
+    pub emit: Emit<'a>,
+    pub new: bool,
+    pub old: bool,
+    pub picks: Vec<Pointer>,
+    /// The pointers as they were sent.
+    pub pick_names: Vec<&'a [u8]>,
+}
+
+/// `MAXLEN [~] n`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trim {
+    pub max_len: i64,
+    pub approximate: bool,
+}
+
+impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
+    pub(super) fn emit(&mut self) -> Result<Emit<'a>> {
+        let mut emit = Emit::default();
+        while self.trim_or_field(&mut emit)? {}
+        if emit.fields.is_empty() {
+            return Err(Error::Syntax("at least one FIELD after EMIT"));
+        }
+        all_differ(emit.fields.iter().map(|[name, _]| name))
+            .then_some(emit)
+            .ok_or(Error::RepeatedField)
+    }
+
+    pub(super) fn log(&mut self) -> Result<Log<'a>> {
+        let (mut log, mut new, mut old) = (Log::default(), None, None);
+        loop {
+            if self.accept("NEW") {
+                once(&mut new, (), "NEW")?;
+            } else if self.accept("OLD") {
+                once(&mut old, (), "OLD")?;
+            } else if self.accept("PICK") {
+                if log.picks.len() == MAX_OPTIONS {
+                    return Err(Error::TooMany("picks in one step"));
+                }
+                let name = self.operand("a JSON Pointer, such as /status")?;
+                log.picks.push(Pointer::parse(name)?);
+                log.pick_names.push(name);
+            } else if !self.trim_or_field(&mut log.emit)? {
+                break;
+            }
+        }
+        let fields = log.emit.fields.iter().map(|[name, _]| *name);
+        let names = fields.chain(log.pick_names.iter().copied());
+        if !all_differ(names.clone()) || names.into_iter().any(|name| OWN_NAMES.contains(&name)) {
+            return Err(Error::RepeatedField);
+        }
+        Ok(Log { new: new.is_some(), old: old.is_some(), ..log })
+    }
+
+    fn trim_or_field(&mut self, emit: &mut Emit<'a>) -> Result<bool> {
+        const LENGTH: &str = "an integer from 0 up after MAXLEN or MAXLEN ~";
+        const FIELD: &str = "a name and a value after FIELD";
+        if self.accept("MAXLEN") {
+            let approximate = self.accept("~");
+            let max_len = integer::parse(self.operand(LENGTH)?).filter(|&len| len >= 0);
+            let trim = Trim { max_len: max_len.ok_or(Error::Syntax(LENGTH))?, approximate };
+            once(&mut emit.trim, trim, "MAXLEN")?;
+        } else if self.accept("FIELD") {
+            if emit.fields.len() == MAX_OPTIONS {
+                return Err(Error::TooMany("fields in one step"));
+            }
+            emit.fields.push([self.operand(FIELD)?, self.operand(FIELD)?]);
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,26 @@
+use super::params::{CONDITIONS, EDITS, EXPIRY, FETCH, WITNESS};
+use super::single;
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
+use model::error::Result;
+use model::request::command::Verb;
+
+pub struct Edit;
+
+impl Command for Edit {
+    const SPEC: Spec = Spec {
+        name: c"vstate.edit",
+        summary: c"Puts, removes, increments or appends members of an entry if the witness holds.",
+        complexity: c"O(N) in the size of the payload",
+        since: c"0.2.0",
+        arity: -5,
+        flags: c"write deny-oom",
+        acl_categories: c"write string slow",
+        keys: Keys::First,
+        access: Access::ReadWrite,
+        params: &[Param::KEY, WITNESS, EDITS, CONDITIONS, EXPIRY, FETCH],
+    };
+
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        single::run(ctx, args, Verb::Edit)
+    }
+}

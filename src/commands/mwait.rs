@@ -1,0 +1,26 @@
+use super::params::{CONDITIONS, FETCH, NUMKEYS, TIMEOUT, WITNESS};
+use super::single::parser;
+use super::wait::Wait;
+use crate::server::{Command, Ctx, Keys, Param, ServerString, Spec};
+use model::error::Result;
+
+pub struct Mwait;
+
+impl Command for Mwait {
+    const SPEC: Spec = Spec {
+        name: c"vstate.mwait",
+        summary: c"Blocks while the witnesses of several keys, and conditions, all hold.",
+        complexity: c"O(N) in the number of keys, and with IF, GET or PICK in their payloads",
+        since: c"0.2.0",
+        arity: -5,
+        keys: Keys::Counted,
+        params: &[NUMKEYS, Param::KEY.repeated(), WITNESS.repeated(), TIMEOUT, CONDITIONS, FETCH],
+        ..Wait::SPEC
+    };
+
+    fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let (names, wait) = parser(args, ctx.now_ms()).mwait()?;
+        ctx.require_local(names)?;
+        ctx.wait(names, wait)
+    }
+}

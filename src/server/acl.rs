@@ -1,0 +1,99 @@
+//! The permissions that the server doesn't check itself.
+
+use crate::server::compat;
+use crate::server::ffi::OK;
+use crate::server::ffi::call::Mode;
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use model::error::{Error, Result};
+use std::ffi::CStr;
+use std::ptr::NonNull;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Permission {
+    Granted,
+    Denied,
+    /// On Redis 7.0, for a user that another module has made.
+    Unknown,
+}
+
+impl Ctx {
+    /// `LOG` and `EMIT` give no user a way into a stream that they didn't have.
+    pub fn require_xadd(&mut self, key: &ServerString) -> Result<()> {
+        let filler = OwnedString::new(b"*");
+        self.require(
+            c"XADD",
+            &[key, &filler, &filler, &filler],
+            "XADD on this key, which LOG and EMIT need",
+        )
+    }
+
+    /// Without categories a reader is made by naming the write commands, and a rule from before
+    /// `EDIT` and `RENEW` doesn't name those.
+    pub fn require_patch(&mut self, key: &ServerString) -> Result<()> {
+        if compat::has_acl_categories() {
+            return Ok(());
+        }
+        let needed = "VSTATE.PATCH on this key, which EDIT and RENEW need on this server";
+        self.require(c"VSTATE.PATCH", &[key, key, key], needed)
+    }
+
+    fn require(&mut self, name: &CStr, args: &[&ServerString], what: &'static str) -> Result<()> {
+        let granted = self.permission(name, args) == Permission::Granted;
+        granted.then_some(()).ok_or(Error::Forbidden(what))
+    }
+
+    /// Whether the caller's user may run a command. A caller without a user, such as another
+    /// module, may run any, and a command that doesn't exist fails later on its own.
+    pub(super) fn permission(&mut self, name: &CStr, args: &[&ServerString]) -> Permission {
+        if compat::has_dry_runs() {
+            let reply = self.call(name, Mode::DryRunAsUser, args.iter().copied());
+            let denied = reply.was_refused_with(libc::EACCES);
+            return if denied { Permission::Denied } else { Permission::Granted };
+        }
+        let Some(user_name) = self.user_name() else {
+            return Permission::Granted;
+        };
+        let name = OwnedString::new(name.to_bytes());
+        let mut argv: Vec<_> = [&*name].iter().chain(args).map(|arg| arg.raw()).collect();
+        // SAFETY: the name and the arguments are live, and the user is ours to free.
+        unsafe {
+            let user = api!(RedisModule_GetModuleUserFromUserName)(user_name.raw());
+            if user.is_null() {
+                return Permission::Unknown;
+            }
+            let argc = argv.len().try_into().unwrap_or(0);
+            let status =
+                api!(RedisModule_ACLCheckCommandPermissions)(user, argv.as_mut_ptr(), argc);
+            let denied = status != OK
+                && std::io::Error::last_os_error().raw_os_error() == Some(libc::EACCES);
+            api!(RedisModule_FreeModuleUser)(user);
+            if denied { Permission::Denied } else { Permission::Granted }
+        }
+    }
+
+    fn user_name(&mut self) -> Option<OwnedString> {
+        // SAFETY: the context is live, and the name that comes back is ours to free.
+        let connected = unsafe {
+            NonNull::new(api!(RedisModule_GetClientUserNameById)(self.raw(), self.client_id()))
+                .map(|name| OwnedString::adopt(name.as_ptr()))
+        };
+        // A script's client isn't listed. Asking for its user crashes the server if it has none,
+        // which only a call as that user can tell. `HELLO` is one that changes nothing.
+        if connected.is_some()
+            || self.call(c"HELLO", Mode::AsUser, []).was_refused_with(libc::ENOTSUP)
+        {
+            return connected;
+        }
+        // SAFETY: the context is live, its client has a user, and the name is ours to free.
+        Some(unsafe { OwnedString::adopt(api!(RedisModule_GetCurrentUserName)(self.raw())) })
+    }
+
+    /// Whether a rule of some user names a vstate command. `None` if the server won't tell.
+    pub(super) fn acl_names_vstate(&mut self) -> Option<bool> {
+        let users = self.call(c"ACL", Mode::Local, [&*OwnedString::new(b"LIST")]);
+        let rules =
+            users.succeeded().then(|| String::from_utf8_lossy(users.wire()).to_lowercase())?;
+        Some(rules.contains(" +vstate.") || rules.contains(" -vstate."))
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs the server's own commands.
+
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use redis_module::raw;
+use smallvec::SmallVec;
+use std::ffi::CStr;
+use std::ptr::NonNull;
+
+#[derive(Clone, Copy)]
+pub enum Mode {
+    /// Its effects go to replicas and the AOF.
+    Write,
+    Local,
+    /// Fails unless the caller's user may run it.
+    AsUser,
+    /// Routed, and not carried out. From Redis 7.2.
+    DryRun,
+    /// The same, after the ACL's check.
+    DryRunAsUser,
+}
+
+/// What a command has replied, or why the server didn't run it.
+pub struct CallReply {
+    reply: Option<NonNull<raw::RedisModuleCallReply>>,
+    /// A dry run that passes has no reply.
+    dry: bool,
+    errno: i32,
+}
+
+impl Ctx {
+    pub(in crate::server) fn call<'s>(
+        &mut self,
+        name: &CStr,
+        mode: Mode,
+        args: impl IntoIterator<Item = &'s ServerString>,
+    ) -> CallReply {
+        let format = match mode {
+            Mode::Write => c"!v",
+            Mode::Local => c"v",
+            Mode::AsUser => c"Cv",
+            Mode::DryRun => c"Dv",
+            Mode::DryRunAsUser => c"CDv",
+        };
+        let args: SmallVec<[_; 32]> = args.into_iter().map(ServerString::raw).collect();
+        // SAFETY: the format takes an array of live strings and its length. The reply is fresh.
+        unsafe {
+            let call = api!(RedisModule_Call);
+            let reply = call(self.raw(), name.as_ptr(), format.as_ptr(), args.as_ptr(), args.len());
+            CallReply::adopt(reply, matches!(mode, Mode::DryRun | Mode::DryRunAsUser))
+        }
+    }
+
+    /// A write whose second argument the server copies from `value`, straight into its own string.
+    pub(in crate::server) fn call_with_value(
+        &mut self,
+        name: &CStr,
+        key: &ServerString,
+        value: &[u8],
+        options: &[OwnedString],
+    ) -> CallReply {
+        let (ctx, name, key, bytes) = (self.raw(), name.as_ptr(), key.raw(), value.as_ptr());
+        // SAFETY: each format matches its arguments, which are live. The reply is fresh. Naming the
+        // options one by one spares the server an allocation.
+        unsafe {
+            let call = api!(RedisModule_Call);
+            let reply = match options {
+                [] => call(ctx, name, c"!sb".as_ptr(), key, bytes, value.len()),
+                [a] => call(ctx, name, c"!sbs".as_ptr(), key, bytes, value.len(), a.raw()),
+                [a, b] => {
+                    call(ctx, name, c"!sbss".as_ptr(), key, bytes, value.len(), a.raw(), b.raw())
+                }
+                // `OwnedString` is a transparent wrapper.
+                all => call(
+                    ctx,
+                    name,
+                    c"!sbv".as_ptr(),
+                    key,
+                    bytes,
+                    value.len(),
+                    all.as_ptr(),
+                    all.len(),
+                ),
+            };
+            CallReply::adopt(reply, false)
+        }
+    }
+
+    /// Sends a command to replicas and the AOF without running it. False if there is none such.
+    pub(in crate::server) fn replicate(&mut self, name: &CStr, args: &[&ServerString]) -> bool {
+        let args: Vec<_> = args.iter().map(|arg| arg.raw()).collect();
+        let (name, format) = (name.as_ptr(), c"v".as_ptr());
+        // SAFETY: the format takes an array of live strings and its length.
+        unsafe {
+            api!(RedisModule_Replicate)(self.raw(), name, format, args.as_ptr(), args.len())
+                == super::OK
+        }
+    }
+
+    /// Whether the server has the command that `words` spell, which must have a key.
+    pub(in crate::server) fn has_command(&self, words: &[OwnedString]) -> bool {
+        let mut argv: Vec<_> = words.iter().map(|word| word.raw()).collect();
+        let Ok(argc @ 1..) = argv.len().try_into() else { return false };
+        // SAFETY: `argv` holds `argc` live strings, and the array that comes back is ours to free.
+        unsafe {
+            let keys =
+                api!(RedisModule_GetCommandKeys)(self.raw(), argv.as_mut_ptr(), argc, &mut 0);
+            api!(RedisModule_Free)(keys.cast());
+            !keys.is_null()
+        }
+    }
+}
+
+impl CallReply {
+    /// # Safety
+    /// `reply` must be what `Call` has just returned.
+    unsafe fn adopt(reply: *mut raw::RedisModuleCallReply, dry: bool) -> Self {
+        let errno = std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
+        Self { reply: NonNull::new(reply), dry, errno }
+    }
+
+    /// As RESP2. Reading that spares the parse which asking for its type would run.
+    pub fn wire(&self) -> &[u8] {
+        let Some(reply) = self.reply else { return &[] };
+        let mut len = 0;
+        // SAFETY: the reply is live, and so are its bytes for as long as `self`.
+        unsafe {
+            let start = api!(RedisModule_CallReplyProto)(reply.as_ptr(), &mut len);
+            std::slice::from_raw_parts(start.cast(), len)
+        }
+    }
+
+    /// Whether the command ran without an error, or in a dry run would have run.
+    pub fn succeeded(&self) -> bool {
+        self.wire().first().map_or(self.dry, |&kind| kind != b'-')
+    }
+
+    /// Whether the server didn't run the command, for the reason with this number.
+    pub fn was_refused_with(&self, errno: i32) -> bool {
+        !self.succeeded() && self.errno == errno
+    }
+
+    /// The string that the reply is.
+    pub fn text(&self) -> Option<&[u8]> {
+        // SAFETY: the reply is live for as long as `self`.
+        unsafe { text_of(self.reply?.as_ptr()) }
+    }
+
+    /// The string after `name`, in an array of names and values.
+    pub fn field(&self, name: &[u8]) -> Option<&[u8]> {
+        let reply = self.reply?.as_ptr();
+        // SAFETY: the reply and its elements are live for as long as `self`. The server gives null
+        // for an element that isn't there, and a length of 0 for what isn't a list.
+        unsafe {
+            let text = |index| text_of(api!(RedisModule_CallReplyArrayElement)(reply, index));
+            let mut names = (0..api!(RedisModule_CallReplyLength)(reply)).step_by(2);
+            text(names.find(|&index| text(index) == Some(name))? + 1)
+        }
+    }
+}
+
+/// # Safety
+/// `reply` must be null, or stay alive for `'r`.
+unsafe fn text_of<'r>(reply: *mut raw::RedisModuleCallReply) -> Option<&'r [u8]> {
+    let mut len = 0;
+    // SAFETY: the caller vouches for the reply. The server gives null unless it is a string.
+    unsafe {
+        let start = api!(RedisModule_CallReplyStringPtr)(NonNull::new(reply)?.as_ptr(), &mut len);
+        (!start.is_null()).then(|| std::slice::from_raw_parts(start.cast(), len))
+    }
+}
+
+impl Drop for CallReply {
+    fn drop(&mut self) {
+        if let Some(reply) = self.reply {
+            // SAFETY: the reply is ours, and nothing borrowed from it outlives `self`.
+            unsafe { api!(RedisModule_FreeCallReply)(reply.as_ptr()) }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The values of the configs.
+
+use model::settings::Settings;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+
+pub(super) static MAX_PAYLOAD: AtomicI64 = AtomicI64::new(0);
+pub(super) static MAX_WORK: AtomicI64 = AtomicI64::new(0);
+pub(super) static VALIDATE_JSON: AtomicBool = AtomicBool::new(false);
+pub(super) static DIGEST_LEGACY: AtomicBool = AtomicBool::new(false);
+
+pub fn settings() -> Settings {
+    let size = |config: &AtomicI64| usize::try_from(config.load(Relaxed)).unwrap_or(usize::MAX);
+    Settings {
+        max_payload: size(&MAX_PAYLOAD),
+        max_work: size(&MAX_WORK),
+        validate_json: VALIDATE_JSON.load(Relaxed),
+        digest_legacy: DIGEST_LEGACY.load(Relaxed),
+    }
+}

@@ -1,0 +1,60 @@
+//! What is kept about waiters between callbacks.
+
+use crate::server::ffi::context::{Ctx, Global};
+use crate::server::stats::Stat;
+use crate::server::wait::alarm::Alarm;
+use model::error::Result;
+use model::wait::ending::Ending;
+use model::wait::turn::Allowance;
+use model::wait::waiters::{WaiterId, Waiters};
+use redis_module::raw;
+use std::collections::BTreeMap;
+
+/// How long until a key is looked at again, where no event would tell of its change.
+pub const RECHECK_MS: i64 = 100;
+
+#[derive(Clone, Copy)]
+pub struct BlockedClient {
+    /// Lives until the server releases the waiter, which removes it from the state.
+    pub handle: *mut raw::RedisModuleBlockedClient,
+    /// It uses `CLIENT TRACKING`, on a server that can note a read for it when it wakes.
+    pub tracking: bool,
+}
+
+/// Stands in for the events that vstate can't listen to on some servers.
+pub struct ArrivalWatch {
+    /// What the server last said of the commands that bring a key from elsewhere.
+    pub counts: Vec<String>,
+    pub next_ms: i64,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub waiters: Waiters<BlockedClient>,
+    /// Those that a turn has found, until the server calls for them.
+    pub endings: BTreeMap<WaiterId, Result<Ending>>,
+    pub allowance: Allowance,
+    pub arrivals: Option<ArrivalWatch>,
+    pub alarm: Alarm,
+}
+
+/// Unset, and subscribed to nothing, until the first wait: a subscription taxes every write.
+pub static STATE: Global<State> = Global::new();
+
+pub fn stop(ctx: &Ctx) {
+    STATE.replace(ctx, None);
+}
+
+impl State {
+    /// When the next turn is due. With no waiter there is none, so that the module can unload.
+    pub fn next_turn(&self) -> Option<i64> {
+        let renewal = (!self.allowance.is_whole()).then_some(i64::MIN);
+        let watch = self.arrivals.as_ref().map(|watch| watch.next_ms);
+        let due = [self.waiters.next_due(), renewal, watch].into_iter().flatten().min();
+        due.filter(|_| self.waiters.count() > 0)
+    }
+
+    pub fn publish_count(&self) {
+        Stat::Waiters.set(self.waiters.count() as u64);
+    }
+}
