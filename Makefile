@@ -4,12 +4,14 @@ PORT ?=
 FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
 IMAGE ?= vstate
+# Where dist-all writes.
+DIST = dist
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo install dist image test test-servers test-clients test-shipping \
-	test-valgrind fuzz soak bench lint
+.PHONY: help build run demo install dist dist-all image test test-servers test-clients test-shipping \
+	test-platforms test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -28,6 +30,10 @@ install: ## Install the module and the example config (PREFIX, DESTDIR)
 
 dist: ## Write the release archive and its checksum into dist/
 	@scripts/dist
+
+dist-all: ## Write archives for x86-64 and arm64, each for glibc and for musl, into dist/
+	@for platform in x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl; do \
+		scripts/dist $$platform "$(DIST)" || exit; done
 
 image: ## Build a Redis image with the module (IMAGE, BASE, BUILDER, IMAGE_OPTIONS)
 	@scripts/image "$(IMAGE)" $(if $(BASE),--build-arg "BASE=$(BASE)") \
@@ -48,6 +54,11 @@ test-clients: build ## Run the Java, Python and Node examples against a server a
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
 	@scripts/need git buildah
 	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
+
+test-platforms: build dist-all ## Try those archives on arm64, musl and glibc 2.17, from x86-64 Debian
+	@scripts/need qemu-aarch64
+	@$(call with_server,redis-8.8) VSTATE_DIST="$(DIST)" cargo test --locked --test platforms -- $(ONLY)
+	@scripts/test-arm64-model
 
 test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
 	@scripts/need valgrind

@@ -26,6 +26,35 @@ apt_install() {
     apt-get install -y -qq --no-install-recommends "$@" >&2
 }
 
+# install_once NAME COMMAND...: prints the folder .tools/NAME, which COMMAND FOLDER fills the first
+# time. An install that was cut short is done again.
+install_once() {
+  local folder
+  mkdir -p .tools
+  folder=$(cd .tools && pwd -P)/$1
+  shift
+  if [ ! -e "$folder/.complete" ]; then
+    rm -rf "$folder"
+    "$@" "$folder" >&2 || fail "couldn't install $folder"
+    touch "$folder/.complete"
+  fi
+  echo "$folder"
+}
+
+# from_conda PACKAGE=VERSION [OPTION...] FOLDER
+from_conda() {
+  have micromamba || fail "micromamba is missing, which installs $1."
+  say "Installing $1 from conda-forge into ${*: -1}"
+  micromamba create -q -y -c conda-forge "${@:1:$#-1}" -p "${@: -1}"
+}
+
+rust_target() {
+  case $1 in
+    x86_64-gnu | x86_64-musl | aarch64-gnu | aarch64-musl) echo "${1/-/-unknown-linux-}" ;;
+    *) fail "no platform $1: expected x86_64-gnu, x86_64-musl, aarch64-gnu or aarch64-musl" ;;
+  esac
+}
+
 # The command-line client that goes with a server binary.
 cli_for() {
   local cli

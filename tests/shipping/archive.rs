@@ -1,15 +1,22 @@
-use crate::{fresh_clone, output, shell};
+use crate::contents::Archive;
+use crate::shell::{files, output, shell};
 use std::path::Path;
 use tempfile::TempDir;
-use testkit::{Launch, run};
+use testkit::{Launch, module_path, project_path, run};
 
 fn assert_serves(launch: Launch) {
     let server = launch.start();
     run!(server.client(), "VSTATE.CAS k ABSENT {}").ok_version();
 }
 
-fn files(dir: &Path) -> String {
-    output(&mut shell(dir, r"find . -type f -printf '%P %m\n' | LC_ALL=C sort"))
+/// The files that a clone has, with no module built. Compiled dependencies are lent, for speed.
+fn fresh_clone() -> TempDir {
+    module_path();
+    let clone = TempDir::new().unwrap();
+    let line = r#"git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents -t "$TO"
+        mkdir "$TO/target"; cp -a target/release "$TO/target"; rm "$TO"/target/release/{,deps/}libvstate.so"#;
+    output(shell(&project_path(""), line).env("TO", clone.path()));
+    clone
 }
 
 #[test]
@@ -20,11 +27,8 @@ fn the_archive_and_the_installed_files_work_without_the_checkout() {
     output(shell(clone.path(), line).env("OUT", outside.path()));
     drop(clone);
 
-    let line = "sha256sum --check *.sha256; mkdir ../unpacked; tar -xzf *.tar.gz -C ../unpacked --strip-components 1";
-    output(&mut shell(&outside.path().join("dist"), line));
-    let unpacked = outside.path().join("unpacked");
-    assert_eq!(files(&unpacked), "LICENSE 644\nlibvstate.so 755\nredis.conf.example 644");
-    assert_serves(Launch { module: Some(unpacked.join("libvstate.so")), ..Launch::new("") });
+    let archive = Archive::unpack(&outside.path().join("dist"), std::env::consts::ARCH);
+    assert_serves(Launch { module: Some(archive.module()), ..Launch::new("") });
 
     let staged = outside.path().join("staged/usr/local");
     let example = "share/doc/vstate/redis.conf.example";

@@ -2,27 +2,13 @@
 //! buildah, so this stands apart from the suite.
 
 mod archive;
+mod contents;
 mod image;
+mod shell;
 
-use std::path::Path;
-use std::process::Command;
+use shell::{output, shell};
 use tempfile::TempDir;
 use testkit::{module_path, project_path};
-
-/// Runs a command that must succeed, and gives what it printed.
-#[track_caller]
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.success(), "{command:?}\n{out}{err}");
-    out.trim_end().to_owned()
-}
-
-fn shell(dir: &Path, line: &str) -> Command {
-    let mut command = Command::new("bash");
-    command.args(["-euo", "pipefail", "-c", line]).current_dir(dir).env_remove("MAKEFLAGS");
-    command
-}
 
 /// The files that a clone has, with no module built. Compiled dependencies are lent, for speed.
 fn fresh_clone() -> TempDir {

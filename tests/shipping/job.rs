@@ -1,0 +1,45 @@
+//! What a server on another platform is put through. A new command gets a line here.
+
+use testkit::{Server, frame, run, words};
+
+pub fn run_on(server: &Server) {
+    let (mut c, mut waiter) = (server.client(), server.client());
+
+    // Long enough for code that works in blocks, and with bytes whose sign differs by processor.
+    let notes = r#"é \"}] "#.repeat(500);
+    let job = |status: &str| format!(r#"{{"notes":["{notes}"],"status":"{status}"}}"#);
+
+    let queued = run!(c, "VSTATE.SET job", job("queued").into_bytes(), "EX 900").number();
+    assert_eq!(run!(c, "VSTATE.GET job"), format!("[{queued} {}]", job("queued")));
+
+    let running =
+        run!(c, "VSTATE.CAS job", queued, job("running").into_bytes(), "KEEPTTL").ok_version();
+    assert!(running > queued);
+    let refused = run!(c, "VSTATE.CAS job", queued, "{} GET");
+    assert_eq!(refused, format!("[STALE {running} {}]", job("running")));
+
+    let done = run!(c, "VSTATE.PATCH job", running, r#"{"status":"done"}"#).ok_version();
+    assert_eq!(run!(c, "GET job").bytes(), frame(done, &job("done")));
+    assert!((1..=900).contains(&run!(c, "TTL job").int()));
+    run!(c, r#"VSTATE.PATCH job ANY {"status":}"#).assert_error("BADJSON");
+
+    assert_eq!(run!(c, "VSTATE.WAIT job", done, 1), "nil");
+    waiter.send(&words!("VSTATE.WAIT job", done, "0 GET"));
+    c.await_waiters(1);
+
+    let txn = words!(
+        "VSTATE.TXN 4 job index counts receipt CAS",
+        done,
+        r#"{"n":0} INDEX job COUNT runs INTO /n ONCE 900000"#
+    );
+    let committed = c.call(&txn);
+    let counted = committed[1].ok_version();
+    assert_eq!(committed, format!("[OK [OK {counted}] [OK nil] [OK 1] [OK nil]]"));
+    assert_eq!(waiter.receive(), format!(r#"[STALE {counted} {{"n":1}}]"#));
+    assert_eq!(c.call(&txn), committed);
+    let refused = run!(c, "VSTATE.TXN 2 other job CAS ABSENT {} DEL", done);
+    assert_eq!(refused, format!("[REFUSED [OK nil] [STALE {counted}]]"));
+    assert_eq!(run!(c, "MGET index other"), "[job nil]");
+
+    assert_eq!(c.stat("vstate", "vstate_internal_errors"), 0);
+}
