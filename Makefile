@@ -52,7 +52,7 @@ test-clients: build ## Run the Java, Python and Node examples against a server a
 	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
 
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
-	@scripts/need git buildah
+	@scripts/need git buildah busybox qemu-aarch64
 	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
 
 test-platforms: build dist-all ## Try those archives on arm64, musl and glibc 2.17, from x86-64 Debian
