@@ -83,5 +83,9 @@ lint: ## Check formatting and lints
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --document-private-items -p vstate -p model
+	scripts/tool cargo-deny --locked check licenses bans sources
 	shellcheck .ci/run scripts/* image/* tests/shipping/stand-in tests/shipping/*.sh
+	scripts/tool actionlint .github/workflows/*.yml
+	scripts/lint-manifests deploy/*.yaml
 	scripts/examples lint
