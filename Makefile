@@ -6,6 +6,7 @@ PREFIX ?= /usr/local
 IMAGE ?= vstate
 # Where dist-all writes.
 DIST = dist
+platforms = x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
@@ -32,8 +33,7 @@ dist: ## Write the release archive and its checksum into dist/
 	@scripts/dist
 
 dist-all: ## Write archives for x86-64 and arm64, each for glibc and for musl, into dist/
-	@for platform in x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl; do \
-		scripts/dist $$platform "$(DIST)" || exit; done
+	@for platform in $(platforms); do scripts/dist $$platform "$(DIST)" || exit; done
 
 image: ## Build a Redis image with the module (IMAGE, BASE, BUILDER, IMAGE_OPTIONS)
 	@scripts/image "$(IMAGE)" $(if $(BASE),--build-arg "BASE=$(BASE)") \
@@ -53,6 +53,8 @@ test-clients: build ## Run the Java, Python and Node examples against a server a
 
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
 	@scripts/need git buildah busybox qemu-aarch64
+# The tests' builder has no network, so it borrows what this installs, fetches and builds.
+	@$(MAKE) --no-print-directory dist-all CROSS_PROFILE=quick DIST=target/quick/dist
 	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
 
 test-platforms: build dist-all ## Try those archives on arm64, musl and glibc 2.17, from x86-64 Debian

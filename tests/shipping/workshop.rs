@@ -47,11 +47,10 @@ impl Workshop {
         tools: &str,
         server: &Path,
     ) -> Command {
-        let (name, options) = (platform.name, &self.builder_options);
+        let options = &self.builder_options;
         let arch = if platform.is_arm64() { "arm64" } else { "amd64" };
-        // The builder has no network, so the first line fetches what it needs.
         let mut command = self.shell(&format!(
-            r#". scripts/lib.sh; CROSS_PROFILE=quick scripts/cross {name}; scripts/notices {name} >/dev/null
+            r#". scripts/lib.sh
             tests/shipping/stand-in {flavour} {tools} {arch} "$SERVER" "$(cli_for "$SERVER")"
             make image BUILDER=localhost/builder BASE=localhost/base \
                 IMAGE_OPTIONS="--pull-never --platform linux/{arch} {options}""#
