@@ -57,7 +57,7 @@ test-shipping: build ## Try the archive, the install and, as root with buildah, 
 	@$(MAKE) --no-print-directory dist-all CROSS_PROFILE=quick DIST=target/quick/dist
 	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
 
-test-platforms: build dist-all ## Try those archives on arm64, musl and glibc 2.17, from x86-64 Debian
+test-platforms: build dist-all ## Try dist-all's archives on arm64, musl and glibc 2.17, from x86-64 Debian
 	@scripts/need qemu-aarch64
 	@$(call with_server,redis-8.8) VSTATE_DIST="$(DIST)" cargo test --locked --test platforms -- $(ONLY)
 	@scripts/test-arm64-model
