@@ -4,12 +4,15 @@ PORT ?=
 FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
 IMAGE ?= vstate
+# Where dist-all writes.
+DIST = dist
+platforms = x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo install dist image test test-servers test-clients test-shipping \
-	test-valgrind fuzz soak bench lint
+.PHONY: help build run demo install dist dist-all image test test-servers test-clients test-shipping \
+	test-platforms test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +32,9 @@ install: ## Install the module and the example config (PREFIX, DESTDIR)
 dist: ## Write the release archive and its checksum into dist/
 	@scripts/dist
 
+dist-all: ## Write archives for x86-64 and arm64, each for glibc and for musl, into dist/
+	@for platform in $(platforms); do scripts/dist $$platform "$(DIST)" || exit; done
+
 image: ## Build a Redis image with the module (IMAGE, BASE, BUILDER, IMAGE_OPTIONS)
 	@scripts/image "$(IMAGE)" $(if $(BASE),--build-arg "BASE=$(BASE)") \
 		$(if $(BUILDER),--build-arg "BUILDER=$(BUILDER)") $(IMAGE_OPTIONS)
@@ -46,8 +52,15 @@ test-clients: build ## Run the Java, Python and Node examples against a server a
 	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
 
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
-	@scripts/need git buildah
+	@scripts/need git buildah busybox qemu-aarch64
+# The tests' builder has no network, so it borrows what this installs, fetches and builds.
+	@$(MAKE) --no-print-directory dist-all CROSS_PROFILE=quick DIST=target/quick/dist
 	@$(call with_server,$(SERVER)) cargo test --locked --test shipping -- $(ONLY)
+
+test-platforms: build dist-all ## Try dist-all's archives on arm64, musl and glibc 2.17, from x86-64 Debian
+	@scripts/need qemu-aarch64
+	@$(call with_server,redis-8.8) VSTATE_DIST="$(DIST)" cargo test --locked --test platforms -- $(ONLY)
+	@scripts/test-arm64-model
 
 test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
 	@scripts/need valgrind
@@ -72,5 +85,9 @@ lint: ## Check formatting and lints
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --document-private-items -p vstate -p model
+	scripts/tool cargo-deny --locked check licenses bans sources
 	shellcheck .ci/run scripts/* image/* tests/shipping/stand-in tests/shipping/*.sh
+	scripts/tool actionlint .github/workflows/*.yml
+	scripts/lint-manifests deploy/*.yaml
 	scripts/examples lint
