@@ -10,8 +10,14 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
     let mut server = launch.under(&valgrind.split(' ').collect::<Vec<_>>()).start();
     let mut c = server.client();
     for seed in 0..10 {
-        let waits =
-            ["a ABSENT 0 GET", "b ABSENT 1", "untouched ABSENT 0", "c 5 0 GET", "d PRESENT 0"];
+        let waits = [
+            "a ABSENT 0 GET",
+            "b ABSENT 1",
+            "untouched ABSENT 0",
+            "c 5 0 GET",
+            "d PRESENT 0",
+            "c ANY 0 IF /a NE 1 PICK /a",
+        ];
         c.pipeline(&[
             words!("FLUSHALL"),
             words!(r#"SET c {"@v":5} EX 900"#),
@@ -22,9 +28,19 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             .iter_mut()
             .zip(waits)
             .for_each(|(waiter, args)| waiter.send(&words!("VSTATE.WAIT", args)));
+        let mut tracking = server.client();
+        tracking.pipeline(&[words!("HELLO 3"), words!("CLIENT TRACKING ON")]);
+        tracking.send(&words!("VSTATE.MWAIT 3 a b c ABSENT ABSENT 5 0 GET"));
         random_traffic(&mut c, seed, scale(1_000, 20_000));
-        run!(c, "VSTATE.CAS large ANY", format!(r#"{{"a":"{}"}}"#, "x".repeat(2_200_000)), "EX 9")
-            .ok_version();
+        run!(
+            c,
+            "VSTATE.CAS large ANY",
+            format!(r#"{{"a":"{}"}}"#, "x".repeat(testkit::LARGE)),
+            "EX 9"
+        )
+        .ok_version();
+        run!(c, "CONFIG SET vstate.max-work 512mb");
+        assert_eq!(run!(c, "VSTATE.TXN 2 large feed EDIT ANY INCR /n 1 GET LOG NEW OLD")[0], "OK");
     }
     eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
     assert!(server.shut_down());

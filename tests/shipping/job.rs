@@ -41,5 +41,15 @@ pub fn run_on(server: &Server) {
     assert_eq!(refused, format!("[REFUSED [OK nil] [STALE {counted}]]"));
     assert_eq!(run!(c, "MGET index other"), "[job nil]");
 
+    run!(c, "VSTATE.SET job", job("queued").into_bytes());
+    waiter.send(&words!(r#"VSTATE.MWAIT 2 job other ANY ANY 0 IF /status NE "done" PICK /cost"#));
+    c.await_waiters(1);
+    let edit = r#"EDIT PRESENT IF /status EQ "queued" PUT /status "done" INCR /cost 0.10"#;
+    let edited = run!(c, "VSTATE.TXN 2 job feed", edit, "LOG PICK /status")[1].ok_version();
+    assert_eq!(waiter.receive(), format!("[[job UNMET {edited} [0.10]]]"));
+    assert_eq!(run!(c, "XRANGE feed - +")[0][1].field("/status").unwrap(), &r#""done""#);
+    let renewed = run!(c, "VSTATE.RENEW job", edited, "EX 900 PICK /notes/0");
+    assert_eq!(renewed, format!(r#"[OK {edited} ["{notes}"]]"#));
+
     assert_eq!(c.stat("vstate", "vstate_internal_errors"), 0);
 }

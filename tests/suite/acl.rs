@@ -2,11 +2,19 @@
 
 use testkit::{Client, Server, run};
 
-const READS: [&str; 4] = ["GET k", "MGET k", "CHECK k ANY", "WAIT k 1 1"];
-const WRITES: [&str; 5] =
-    ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "DEL k ANY", "TXN 1 k CHECK ANY"];
+const READS: [&str; 5] = ["GET k", "MGET k", "CHECK k ANY", "WAIT k 1 1", "MWAIT 1 k 1 1"];
+const WRITES: [&str; 7] = [
+    "SET k {}",
+    "CAS k ANY {}",
+    "PATCH k ANY {}",
+    "EDIT k ANY REMOVE /a",
+    "RENEW k ANY PERSIST",
+    "DEL k ANY",
+    "TXN 1 k CHECK ANY",
+];
+const ALL: usize = READS.len() + WRITES.len();
 
-fn user(server: &Server, rules: &str) -> Client {
+pub fn user(server: &Server, rules: &str) -> Client {
     let mut c = server.client();
     assert_eq!(run!(c, "ACL SETUSER u reset on nopass", rules), "+OK");
     assert_eq!(run!(c, "AUTH u x"), "+OK");
@@ -27,7 +35,7 @@ fn allowed(server: &Server, rules: &str) -> Vec<&'static str> {
 #[test]
 fn key_permissions_follow_what_a_command_reveals_and_changes() {
     let server = Server::start();
-    assert_eq!(allowed(&server, "+@all ~k").len(), 9);
+    assert_eq!(allowed(&server, "+@all ~k").len(), ALL);
     assert_eq!(allowed(&server, "+@all ~other"), [""; 0]);
     assert_eq!(allowed(&server, "+@all %R~k"), READS);
     assert_eq!(allowed(&server, "+@all %W~k"), ["SET k {}"]);
@@ -41,11 +49,11 @@ fn categories_apply_from_redis_7_2() {
         assert_eq!(allowed(&server, "+@read ~*"), READS);
         assert_eq!(allowed(&server, "+@write ~*"), WRITES);
         assert_eq!(allowed(&server, "+@all -@write ~*"), READS);
-        assert_eq!(allowed(&server, "+@blocking ~*"), ["WAIT k 1 1"]);
-        assert_eq!(allowed(&server, "+@string ~*").len(), 9);
+        assert_eq!(allowed(&server, "+@blocking ~*"), ["WAIT k 1 1", "MWAIT 1 k 1 1"]);
+        assert_eq!(allowed(&server, "+@string ~*").len(), ALL);
     } else {
         assert_eq!(allowed(&server, "+@read +@write ~*"), [""; 0]);
-        assert_eq!(allowed(&server, "+@all -@write ~*").len(), 9);
+        assert_eq!(allowed(&server, "+@all -@write ~*").len(), ALL);
     }
     let by_name = "+@all -@write -vstate.set -vstate.cas -vstate.patch -vstate.del -vstate.txn ~*";
     assert_eq!(allowed(&server, by_name), READS);
@@ -54,11 +62,37 @@ fn categories_apply_from_redis_7_2() {
 #[test]
 fn every_key_of_a_multi_key_command_is_checked() {
     let server = Server::start();
-    let mut c = user(&server, "+vstate.txn +vstate.mget ~ok:* %R~read-only");
+    let mut c = user(&server, "+vstate.txn +vstate.mget +vstate.mwait ~ok:* %R~read-only");
     for keys in ["no ok:b ok:c", "ok:a no ok:c", "ok:a ok:b no", "ok:a read-only ok:c"] {
         run!(c, "VSTATE.TXN 3", keys, "CAS ANY {} CHECK ANY COUNT f").assert_error("NOPERM");
     }
     run!(c, "VSTATE.MGET ok:a no").assert_error("NOPERM");
+    run!(c, "VSTATE.MWAIT 2 ok:a no 1 1 0").assert_error("NOPERM");
+    assert_eq!(run!(c, "VSTATE.MWAIT 2 read-only ok:a ABSENT ABSENT 1"), "nil");
     assert_eq!(run!(server.client(), "DBSIZE"), ":0");
     assert_eq!(run!(c, "VSTATE.TXN 3 ok:a ok:b ok:c CAS ANY {} CHECK ANY COUNT f")[0], "OK");
+}
+
+#[test]
+fn a_user_from_before_edit_and_renew_gains_no_write_through_a_script() {
+    let server = Server::start();
+    let script = b"return redis.pcall('VSTATE.EDIT', KEYS[1], 'ANY', 'INCR', '/n', 1)";
+    let reply = run!(user(&server, "+@all -@write +eval -vstate.patch ~*"), "EVAL", script, "1 k");
+    assert!(reply.is_error(""), "{reply}");
+    assert_eq!(run!(user(&server, "+@all ~*"), "EVAL", script, "1 k")[0], "OK");
+}
+
+#[test]
+fn records_need_xadd_on_their_stream() {
+    let server = Server::start();
+    let script = b"return redis.pcall('VSTATE.TXN', 1, KEYS[1], 'EMIT', 'FIELD', 'f', 'v')";
+    let mut c = user(&server, "+vstate.txn +eval ~* (+xadd ~open)");
+    for step in ["LOG", "EMIT FIELD f v"] {
+        run!(c, "VSTATE.TXN 2 k closed CAS ANY {}", step).assert_error("NOPERM");
+        run!(c, "EVAL", script, "1 closed").assert_error("NOPERM");
+        assert_eq!(run!(server.client(), "DBSIZE"), ":0");
+    }
+    assert_eq!(run!(c, "VSTATE.TXN 2 k open CAS ANY {} LOG")[0], "OK");
+    assert_eq!(run!(c, "EVAL", script, "1 open")[0], "OK");
+    assert_eq!(run!(server.client(), "XLEN open"), ":2");
 }

@@ -1,13 +1,13 @@
 //! Redis Cluster: routing, slots on the move, and failover.
 
 use crate::txn::{balance, transfer};
-use crate::wait::waiter;
+use crate::wait::{blocked_in, waiter};
 use redis::cluster::{ClusterClient, ClusterConnection};
 use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
-use testkit::{Cluster, PATIENCE, Reply, eventually, run, scale, words};
+use testkit::{Cluster, Follower, PATIENCE, Reply, eventually, run, scale, words};
 
 const GROUPS: usize = 6;
 
@@ -49,7 +49,7 @@ impl Routed {
     }
 }
 
-/// Transfers that each move 1 from `a` to `b`, count themselves, and leave a receipt.
+/// Transfers that each move 1 from `a` to `b`, count and log themselves, and leave a receipt.
 struct Load {
     ports: Vec<u16>,
     acknowledged: [AtomicI64; GROUPS],
@@ -62,19 +62,20 @@ impl Load {
             (Routed::connect(&self.ports), fastrand::Rng::with_seed(seed));
         for operation in (0..).take_while(|_| !self.stop.load(SeqCst)) {
             let group = random.usize(..GROUPS);
-            let [a, b, count, receipt] =
-                ["a", "b", "count", &format!("op:{writer}:{seed}:{operation}")]
+            let [a, b, count, feed, receipt] =
+                ["a", "b", "count", "feed", &format!("op:{writer}:{seed}:{operation}")]
                     .map(|name| format!("{{{group}}}{name}"));
             let entries = connection.insist(&a, &words!("VSTATE.MGET", a, b));
             assert_eq!(entries.items().iter().map(balance).sum::<i64>(), 0);
             let txn = words!(
-                "VSTATE.TXN 4",
+                "VSTATE.TXN 5",
                 a,
                 b,
                 count,
+                feed,
                 receipt,
                 transfer(&entries, 1),
-                "COUNT f ONCE 9000000"
+                "COUNT f LOG NEW ONCE 9000000"
             );
             let reply = connection.insist(&a, &txn);
             if reply[0] == "OK" {
@@ -106,7 +107,7 @@ impl Load {
         });
     }
 
-    /// How many transfers each group holds. Balances, counter and receipts must agree on it.
+    /// How many transfers each group holds. Balances, counter, receipts and feed must agree on it.
     fn audit(&self) -> [i64; GROUPS] {
         let mut connection = Routed::connect(&self.ports);
         std::array::from_fn(|group| {
@@ -122,6 +123,12 @@ impl Load {
                 [-count, count]
             );
             assert_eq!(ask("KEYS #op:*").items().len() as i64, count);
+            let follower = Follower::replay(&ask("XRANGE #feed - +"));
+            let rebuilt = ["a", "b"].map(|name| follower.entry(&format!("{{{group}}}{name}")));
+            assert_eq!(
+                (follower.transactions as i64 - 1, &rebuilt[..]),
+                (count, ask("VSTATE.MGET #a #b").items())
+            );
             count
         })
     }
@@ -136,8 +143,10 @@ fn transfers_survive_resharding_and_a_failover() {
         stop: AtomicBool::new(false),
     };
     let mut connection = Routed::connect(&load.ports);
-    for key in (0..GROUPS).flat_map(|group| [format!("{{{group}}}a"), format!("{{{group}}}b")]) {
-        connection.insist(&key, &words!("VSTATE.SET", key, r#"{"balance":0}"#)).number();
+    for tag in (0..GROUPS).map(|group| format!("{{{group}}}")) {
+        let opening = r#"CAS ABSENT {"balance":0} "#.repeat(2);
+        let txn = words!(format!("VSTATE.TXN 3 {tag}a {tag}b {tag}feed"), opening, "LOG NEW");
+        assert_eq!(connection.insist(&tag, &txn)[0], "OK");
     }
     let slots: Vec<_> = (0..GROUPS).map(|group| cluster.slot(&format!("{{{group}}}"))).collect();
     let agreed_owner = |cluster: &Cluster, slot| {
@@ -187,6 +196,8 @@ fn no_transaction_is_partial_on_a_moving_slot() {
     let (mut source, mut target) = (cluster.nodes[0].client(), cluster.nodes[1].client());
     run!(source, "VSTATE.TXN 2 {b}1 {c}1 DEL ANY DEL ANY").assert_error("CROSSSLOT");
     run!(source, "VSTATE.TXN 2 {b}1 {f}1 CHECK ANY CAS ANY {}").assert_error("CROSSSLOT");
+    run!(source, "VSTATE.MWAIT 2 {b}1 {f}1 1 1 0").assert_error("CROSSSLOT");
+    run!(target, "VSTATE.MWAIT 2 {b}1 {b}2 1 1 0").assert_error("MOVED");
     assert_eq!(cluster.owner(cluster.slot("{f}"), 0), 0);
     let script =
         b"return redis.call('VSTATE.TXN', 2, KEYS[1], '{f}1', 'DEL', 'ANY', 'CHECK', 'ANY')";
@@ -197,6 +208,8 @@ fn no_transaction_is_partial_on_a_moving_slot() {
     let txn = words!("VSTATE.TXN 2 {b}1 {b}2 CAS ANY {} CAS ANY {}");
     assert_eq!(source.call(&txn)[0], "OK");
     run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} ONCE 9000").assert_error("TRYAGAIN");
+    run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} LOG").assert_error("TRYAGAIN");
+    run!(source, "VSTATE.MWAIT 2 {b}1 {b}new PRESENT PRESENT 0").assert_error("TRYAGAIN");
     run!(source, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} CHECK ABSENT").assert_error("TRYAGAIN");
     // Routed while both keys exist, and run when one doesn't.
     let before = run!(source, "GET {b}1");
@@ -219,8 +232,13 @@ fn no_transaction_is_partial_on_a_moving_slot() {
 #[test]
 fn waiters_are_redirected_when_their_slot_has_moved() {
     let (cluster, slot) = pair();
-    let waiters = ["{b}1 5 0", "{b}2 PRESENT 0", "{b}none ABSENT 0"]
-        .map(|args| waiter(&cluster.nodes[0], 0, args));
+    let waiters = [
+        "WAIT {b}1 5 0",
+        "WAIT {b}2 PRESENT 0",
+        "WAIT {b}none ABSENT 0",
+        "MWAIT 2 {b}1 {b}2 5 5 0",
+    ]
+    .map(|command| blocked_in(&cluster.nodes[0], cluster.nodes[0].client(), command));
     cluster.begin_move(slot, 0, 1);
     cluster.finish_move(slot, 0, 1);
     for mut waiter in waiters {
@@ -267,4 +285,35 @@ fn the_newest_way_that_a_server_has_to_move_a_slot_works() {
     }
     waiter.receive().assert_error("MOVED");
     run!(target.client(), "VSTATE.CAS {b}1 5 {}").ok_version();
+}
+
+#[test]
+fn a_scripts_call_across_slots_or_without_keys_spoils_no_later_command() {
+    let (cluster, slot) = pair();
+    let mut c = cluster.nodes[0].client();
+    let large = format!("VSTATE.SET {{b}}1 {{{}}}", "x".repeat(testkit::LARGE));
+    let commands = [
+        &large,
+        "VSTATE.SET {b}1 {}",
+        "VSTATE.RENEW {b}1 ANY EX 900",
+        "VSTATE.TXN 4 {b}1 {b}2 {b}n {b}feed CAS ANY {} DEL ANY COUNT f LOG",
+        "VSTATE.MWAIT 2 {b}1 {b}2 1 1 0",
+    ];
+    for command in commands {
+        run!(c, "EVAL", b"return redis.pcall('MGET', '{b}1', '{c}1')", 0).assert_error("");
+        assert!(!run!(c, command).is_error(""), "{command:.60}");
+    }
+    cluster.begin_move(slot, 0, 1);
+    run!(c, "EVAL", b"return redis.call('PING')", 0);
+    run!(c, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} ONCE 9000").assert_error("TRYAGAIN");
+}
+
+#[test]
+fn a_waiter_on_a_primary_that_is_demoted_is_told_so() {
+    let cluster = Cluster::start(1, true);
+    let mut waiter = waiter(&cluster.nodes[0], 0, "k ABSENT 0");
+    assert_eq!(run!(cluster.nodes[1].client(), "CLUSTER FAILOVER TAKEOVER"), "+OK");
+    let reply = waiter.receive();
+    assert!(reply.is_error("UNBLOCKED") || reply.is_error("MOVED"), "{reply}");
+    cluster.nodes[0].client().await_waiters(0);
 }

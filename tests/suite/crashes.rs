@@ -2,24 +2,28 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
-use testkit::{Client, Server, eventually, run, scale, words};
+use testkit::{Client, Follower, Server, eventually, run, scale, words};
 
 const AOF: &str = "appendonly yes\nappendfsync always\nauto-aof-rewrite-percentage 0";
 
 /// Takes every key of a writer from `n - 1` to `n`.
 fn advance(writer: usize, n: i64) -> Vec<Vec<u8>> {
-    let keys = ["a", "b", "count", "index"].map(|name| format!("{writer}:{name}")).join(" ");
+    let keys =
+        ["a", "b", "count", "index", "feed"].map(|name| format!("{writer}:{name}")).join(" ");
     let steps = format!(
-        r#"CAS ANY {{"n":0}} EX 9000 PATCH ANY {{"n":{n}}} COUNT f INTO /n INDEX {n} ONCE 9000000"#
+        r#"CAS ANY {{"n":0}} EX 9000 PATCH ANY {{"n":{n}}} COUNT f INTO /n INDEX {n} LOG NEW ONCE 9000000"#
     );
-    words!("VSTATE.TXN 5", keys, format!("{writer}:receipt:{n}"), steps)
+    words!("VSTATE.TXN 6", keys, format!("{writer}:receipt:{n}"), steps)
 }
 
-/// The writer's `n`, on which all of its keys must agree.
+/// The writer's `n`, on which all of its keys and its feed must agree.
 fn reached(c: &mut Client, writer: usize) -> i64 {
     let n = run!(c, format!("HGET {writer}:count f")).number();
-    for name in ["a", "b"] {
-        assert_eq!(run!(c, format!("VSTATE.GET {writer}:{name}"))[1], format!(r#"{{"n":{n}}}"#));
+    let follower = Follower::replay(&run!(c, format!("XRANGE {writer}:feed - +")));
+    assert_eq!(follower.transactions as i64, n);
+    for key in ["a", "b"].map(|name| format!("{writer}:{name}")) {
+        assert_eq!(follower.entry(&key)[1], format!(r#"{{"n":{n}}}"#));
+        assert_eq!(run!(c, "VSTATE.GET", key), follower.entry(&key));
     }
     assert_eq!(run!(c, format!("GET {writer}:index")).number(), n);
     assert_eq!(run!(c, format!("EXISTS {writer}:receipt:{n}")), ":1");
@@ -91,7 +95,7 @@ fn a_transaction_that_the_aof_cuts_off_is_dropped_whole() {
         assert_eq!(server.client().call(&advance(0, n))[0], "OK");
         std::fs::read(&path).unwrap()
     });
-    for cut in (before.len()..=whole.len()).rev().step_by(scale(37, 1)).chain([whole.len() - 1]) {
+    for cut in (before.len()..=whole.len()).rev().step_by(scale(61, 1)).chain([whole.len() - 1]) {
         server.kill();
         std::fs::write(&path, &whole[..cut]).unwrap();
         server.restart();

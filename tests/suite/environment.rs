@@ -1,7 +1,7 @@
-//! Protocols, transactions, scripts, memory limits, other types and reloading.
+//! Protocols, transactions, scripts, memory limits, other types and renamed commands.
 
 use std::io::{Read, Write};
-use testkit::{Client, Launch, Server, module_path, run, words};
+use testkit::{Client, Launch, Server, run, words};
 
 #[test]
 fn resp2_and_resp3_differ_only_in_nil() {
@@ -9,7 +9,7 @@ fn resp2_and_resp3_differ_only_in_nil() {
     run!(server.client(), r#"SET k {"@v":9007199254740993}"#);
     for (protocol, nil) in [(2, "$-1\r\n"), (3, "_\r\n")] {
         let mut socket = std::net::TcpStream::connect(("127.0.0.1", server.port)).unwrap();
-        let commands = "VSTATE.GET k\r\nVSTATE.GET none\r\nVSTATE.CAS none 1 {} GET\r\nVSTATE.TXN 1 n COUNT f\r\nDEL n";
+        let commands = "VSTATE.GET k\r\nVSTATE.GET none\r\nVSTATE.CAS none 1 {} GET\r\nVSTATE.TXN 1 n COUNT f\r\nDEL n\r\nVSTATE.GET k PICK /a\r\nVSTATE.MWAIT 1 none 1 0 PICK /a";
         write!(socket, "HELLO {protocol}\r\nECHO start\r\n{commands}\r\nQUIT\r\n").unwrap();
         let mut wire = String::new();
         socket.read_to_string(&mut wire).unwrap();
@@ -17,7 +17,9 @@ fn resp2_and_resp3_differ_only_in_nil() {
             "*2\r\n$16\r\n9007199254740993\r\n$2\r\n{}\r\n",
             nil,
             &format!("*3\r\n$7\r\nMISSING\r\n{nil}{nil}"),
-            "*2\r\n$2\r\nOK\r\n*2\r\n$2\r\nOK\r\n$1\r\n1\r\n:1\r\n+OK\r\n",
+            "*2\r\n$2\r\nOK\r\n*2\r\n$2\r\nOK\r\n$1\r\n1\r\n:1\r\n",
+            &format!("*2\r\n$16\r\n9007199254740993\r\n*1\r\n{nil}"),
+            &format!("*1\r\n*4\r\n$4\r\nnone\r\n$7\r\nMISSING\r\n{nil}{nil}+OK\r\n"),
         ];
         assert_eq!(wire.split_once("start\r\n").unwrap().1, expected.concat());
     }
@@ -41,7 +43,8 @@ fn commands_work_inside_multi_scripts_and_functions() {
         local version = redis.call('VSTATE.GET', KEYS[1])[1]
         version = redis.call('VSTATE.CAS', KEYS[1], version, '{"a":1}', 'PX', 90000)[2]
         version = redis.call('VSTATE.TXN', 1, KEYS[1], 'PATCH', version, '{"b":2}')[2][2]
-        return redis.call('VSTATE.CHECK', KEYS[1], version)"#;
+        version = redis.call('VSTATE.EDIT', KEYS[1], version, 'INCR', '/b', 0, 'IF', '/a', 'EQ', 1)[2]
+        return redis.call('VSTATE.RENEW', KEYS[1], version, 'PERSIST')"#;
     let library = format!("#!lua name=l\nredis.register_function('f', function(KEYS) {body} end)");
     assert_eq!(run!(c, "FUNCTION LOAD", library.as_bytes()), "l");
     for call in [words!("EVAL", body.as_bytes(), "1 k"), words!("FCALL f 1 k")] {
@@ -58,15 +61,18 @@ fn commands_work_inside_multi_scripts_and_functions() {
 }
 
 #[test]
-fn full_memory_stops_writes_but_not_reads_or_deletes() {
+fn full_memory_stops_writes_but_not_reads_renewals_or_deletes() {
     let server = Server::start();
     let mut c = server.client();
     let version = run!(c, "VSTATE.SET k {}");
     run!(c, "CONFIG SET maxmemory 1");
-    for write in ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "TXN 1 k DEL ANY"] {
+    for write in
+        ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "EDIT k ANY REMOVE /a", "TXN 1 k DEL ANY"]
+    {
         run!(c, format!("VSTATE.{write}")).assert_error("OOM");
     }
     assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {{}}]"));
+    assert_eq!(run!(c, "VSTATE.RENEW k", version, "EX 900"), format!("[OK {version}]"));
     assert_eq!(run!(c, "VSTATE.DEL k", version), "[OK nil]");
     assert_eq!(run!(c, "DBSIZE"), ":0");
 }
@@ -97,6 +103,10 @@ fn a_key_of_another_type_is_never_touched() {
             "DEL k ANY",
             "CHECK k ANY",
             "PATCH k ANY {}",
+            "GET k PICK /a",
+            "EDIT k ANY REMOVE /a",
+            "RENEW k ANY PERSIST",
+            "MWAIT 2 none k ABSENT PRESENT 0",
             "WAIT k PRESENT 0",
             "TXN 1 k DEL ANY",
         ];
@@ -105,27 +115,6 @@ fn a_key_of_another_type_is_never_touched() {
         }
         assert_eq!(run!(c, "VSTATE.MGET k"), "[nil]");
         assert_eq!(c.snapshot(), before);
-    }
-}
-
-#[test]
-fn the_module_unloads_and_loads_again() {
-    let server = Launch::new("enable-module-command yes").without_module().start();
-    let mut c = server.client();
-    let path = module_path().to_str().unwrap().as_bytes();
-    run!(c, "MODULE LOAD", path, "max-payload 1mb").assert_error("ERR");
-    assert!(server.log().contains("vstate: not loaded: it takes no arguments"));
-    run!(c, "MODULE LOADEX", path, "CONFIG vstate.validate always").assert_error("ERR");
-    assert_eq!(run!(c, "MODULE LOAD", path), "+OK");
-    let mut version = run!(c, "VSTATE.SET k {}").number();
-    for _ in 0..3 {
-        run!(c, "MODULE LOAD", path).assert_error("ERR");
-        version = run!(c, "VSTATE.CAS k", version, "{}").ok_version();
-        assert_eq!(run!(c, "MODULE UNLOAD vstate"), "+OK");
-        run!(c, "VSTATE.GET k").assert_error("ERR unknown command");
-        assert_eq!(run!(c, "MODULE LOADEX", path, "CONFIG vstate.max-payload 2"), "+OK");
-        run!(c, r#"VSTATE.SET k {"a":1}"#).assert_error("ERR the payload is larger");
-        assert_eq!(c.stat("vstate", "vstate_writes"), 0);
     }
 }
 
@@ -145,12 +134,17 @@ fn nothing_is_acknowledged_or_half_written_without_the_native_commands() {
         ),
         ("DEL", vec!["VSTATE.DEL old ANY", "VSTATE.TXN 2 new old CAS ANY {} DEL ANY"]),
         ("HINCRBY", vec![txn]),
+        ("PEXPIREAT", vec!["VSTATE.TXN 2 new old CAS ANY {} RENEW ANY EX 9"]),
+        ("PERSIST", vec!["VSTATE.RENEW old ANY PERSIST"]),
+        ("XADD", vec!["VSTATE.TXN 2 new feed CAS ANY {} LOG"]),
+        ("XINFO", vec!["VSTATE.TXN 3 old new feed DEL ANY CAS ANY {} LOG"]),
     ];
     for (native, commands) in cases {
         let server = Server::with(&format!("rename-command {native} other-name"));
         let replica = server.replica(Launch::new(""));
         let mut c = server.client();
         run!(c, "MSET old {}");
+        run!(c, "XGROUP CREATE feed g $ MKSTREAM");
         let before = c.snapshot();
         for command in commands {
             run!(c, command).assert_error(&format!(

@@ -1,6 +1,6 @@
 //! A primary, a replica whose clock is behind, and Sentinel.
 
-use testkit::{Launch, Server, eventually, now_ms, run, scale, tsid};
+use testkit::{Follower, Launch, Server, eventually, now_ms, run, scale, tsid, words};
 
 fn fail_over(primary_ahead_ms: i64) {
     let mut primary = Server::start();
@@ -16,12 +16,16 @@ fn fail_over(primary_ahead_ms: i64) {
     });
 
     run!(old, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + primary_ahead_ms, 0)));
+    let logged =
+        |n: i32| words!("VSTATE.TXN 3 logged feed", n, "EDIT ANY INCR /n 1 LOG NEW ONCE 9000000");
+    let first = old.call(&logged(1));
     let replicated = run!(old, "VSTATE.SET k {}").number();
     assert_eq!(run!(old, "WAIT 1 0"), ":1");
     // Cuts the replica off, and keeps it from coming back.
     run!(new, "CONFIG SET masteruser nobody masterauth wrong");
     run!(old, "CLIENT KILL TYPE replica");
     let lost = run!(old, "VSTATE.CAS k", replicated, r#"{"lost":true}"#).ok_version();
+    old.call(&logged(2));
     assert_eq!(run!(old, "WAIT 1 1"), ":0");
     assert!(primary_ahead_ms < 0 || lost == replicated + 1);
     primary.kill();
@@ -32,9 +36,17 @@ fn fail_over(primary_ahead_ms: i64) {
     eventually("the replica is a primary", || {
         // Sentinel closes the connections of the node that it promotes.
         new = replica.client();
-        new.try_call(&testkit::words!("ROLE")).is_ok_and(|role| role[0] == "master")
+        new.try_call(&words!("ROLE")).is_ok_and(|role| role[0] == "master")
     });
     assert!(tsid(run!(new, "TIME")[0].number() * 1000 + 1_800_000, 0) < replicated);
+    // The lost transaction took its record with it, so its resend leaves no gap and no double.
+    assert_eq!((new.call(&logged(1)), new.call(&logged(2))[0].text()), (first, "OK"));
+    let follower = Follower::replay(&run!(new, "XRANGE feed - +"));
+    assert_eq!(
+        (follower.transactions, follower.entry("logged")),
+        (2, run!(new, "VSTATE.GET logged"))
+    );
+
     let mut version = replicated;
     for _ in 0..500 {
         assert_eq!(run!(new, "VSTATE.CAS k", lost, "{}"), format!("[STALE {version}]"));

@@ -8,16 +8,40 @@ fn words(line: &Value) -> Vec<Vec<u8>> {
 }
 
 #[test]
-fn format_1_opens() {
-    let (server, fixture) = (Server::start(), crate::fixture("format-1.json"));
+fn every_format_opens() {
+    for name in ["format-1.json", "format-2.json"] {
+        let (server, fixture) = (Server::start(), crate::fixture(name));
+        let mut c = server.client();
+        for line in fixture["stored"].as_array().unwrap() {
+            assert!(!c.call(&words(line)).is_error(""));
+        }
+        for check in fixture["checks"].as_array().unwrap() {
+            assert_eq!(c.call(&words(&check["command"])), check["reply"].as_str().unwrap());
+        }
+        assert_eq!(c.stat("vstate", "vstate_replays"), 1);
+    }
+}
+
+fn fingerprint(args: &str) -> String {
+    let prefixed: Vec<u8> = args
+        .split(' ')
+        .flat_map(|arg| [&(arg.len() as u64).to_le_bytes(), arg.as_bytes()].concat())
+        .collect();
+    format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&prefixed))
+}
+
+#[test]
+fn only_picks_and_ids_make_a_receipt_of_format_2() {
+    let server = Server::start();
     let mut c = server.client();
-    for line in fixture["stored"].as_array().unwrap() {
-        assert!(!c.call(&words(line)).is_error(""));
-    }
-    for check in fixture["checks"].as_array().unwrap() {
-        assert_eq!(c.call(&words(&check["command"])), check["reply"].as_str().unwrap());
-    }
-    assert_eq!(c.stat("vstate", "vstate_replays"), 1);
+    let args = r#"3 k feed r EDIT ANY PUT /a "é,;" PICK /a PICK /b LOG ONCE 90000"#;
+    let reply = run!(c, "VSTATE.TXN", args);
+    let steps = format!(r#"{};6:"é,;";,{},"#, reply[1][1], reply[2][1]);
+    assert_eq!(run!(c, "GET r"), format!("@vstate-receipt:2:{}:{steps}", fingerprint(args)));
+
+    let args = "3 none feed other DEL ANY PICK /a LOG ONCE 90000";
+    run!(c, "VSTATE.TXN", args);
+    assert_eq!(run!(c, "GET other"), format!("@vstate-receipt:1:{}:,,", fingerprint(args)));
 }
 
 #[test]
@@ -26,14 +50,11 @@ fn a_receipt_has_the_documented_form() {
     let mut c = server.client();
     let args = "3 k n r CAS ANY {} COUNT f ONCE 90000";
     let version = run!(c, "VSTATE.TXN", args)[1].ok_version();
-    let prefixed: Vec<u8> = args
-        .split(' ')
-        .flat_map(|arg| [&(arg.len() as u64).to_le_bytes(), arg.as_bytes()].concat())
-        .collect();
-    let receipt =
-        format!("@vstate-receipt:1:{:032x}:{version},1,", xxhash_rust::xxh3::xxh3_128(&prefixed));
+    let receipt = format!("@vstate-receipt:1:{}:{version},1,", fingerprint(args));
     assert_eq!(run!(c, "GET r"), receipt);
 
-    run!(c, "SET r", receipt.replacen(":1:", ":2:", 1));
-    assert_eq!(run!(c, "VSTATE.TXN", args)[3], "[EXISTS nil]");
+    for other_format in [":2:", ":3:"] {
+        run!(c, "SET r", receipt.replacen(":1:", other_format, 1));
+        assert_eq!(run!(c, "VSTATE.TXN", args)[3], "[EXISTS nil]");
+    }
 }

@@ -14,6 +14,7 @@ fn random_commands_cause_no_crash_no_panic_and_no_growth() {
             "MISSING",
             "EXISTS",
             "MALFORMED",
+            "UNMET",
             "REFUSED",
             "ERR",
             "BADJSON",
@@ -36,9 +37,8 @@ fn random_commands_cause_no_crash_no_panic_and_no_growth() {
     );
 }
 
-/// A server that has 512 MB.
 fn capped() -> Server {
-    Launch::new("").under(&["sh", "-c", r#"ulimit -d 524288 && exec "$@""#, "sh"]).start()
+    Launch::new("").within_megabytes(512).start()
 }
 
 #[test]
@@ -65,6 +65,19 @@ fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
             words!("VSTATE.TXN 2 k n CAS ANY {} COUNT f INTO", "/".repeat(60 << 20)),
             "ERR an INTO pointer nests too deeply",
         ),
+        (words!("VSTATE.GET k", million("PICK /a ")), "ERR too many"),
+        (words!("VSTATE.GET k PICK", "/".repeat(60 << 20)), "ERR a pointer is too long"),
+        (words!("VSTATE.CHECK k ANY IF /a EQ", "9".repeat(60 << 20)), "ERR an operand is too long"),
+        (words!("VSTATE.EDIT k ANY INCR /a", "9".repeat(60 << 20)), "ERR an operand has too many"),
+        (words!("VSTATE.EDIT k ANY INCR /a 1e999999999999"), "ERR an operand has too many"),
+        (
+            words!("VSTATE.EDIT k ANY PUT /a", "[".repeat(60 << 20)),
+            "ERR an operand nests too deeply",
+        ),
+        (words!("VSTATE.EDIT k ANY PUT /a", huge), "ERR an operand is larger"),
+        (words!("VSTATE.MWAIT 2000000000 k 1 0"), "ERR invalid numkeys"),
+        (words!("VSTATE.TXN 1 k EMIT", million("FIELD a b ")), "ERR too many fields"),
+        (words!("VSTATE.TXN 1 k EMIT FIELD a", huge), "ERR the total of the records is larger"),
     ];
     // A user with key patterns makes the server look for the keys first.
     run!(c, "ACL SETUSER limited on nopass +@all ~k ~n");
@@ -96,6 +109,12 @@ fn large_input_below_the_limits_is_served() {
     }
     let pointers: String = (0..64).map(|index| format!("INTO /{}/a ", index * 4000)).collect();
     assert_eq!(run!(c, "VSTATE.TXN 2 k n CAS ANY", wide, "COUNT f", pointers)[0], "OK");
+    let edits: String =
+        (0..32).map(|index| format!("INCR /{0}/a 1 PICK /{0} ", index * 9000)).collect();
+    assert_eq!(run!(c, "VSTATE.EDIT k ANY", edits)[2][31], r#"{"a":2}"#);
+    // One long name in the patch must not be read again for each stored member.
+    let long_name = format!(r#"{{"\u0061{}"{}:null}}"#, "x".repeat(2 << 20), " ".repeat(2 << 20));
+    run!(c, "VSTATE.PATCH k ANY", long_name.as_bytes()).ok_version();
     let marks = "\u{feff} ".repeat(2_000_000) + "{}";
     run!(c, "VSTATE.CAS k ANY", marks.as_bytes()).ok_version();
 }

@@ -12,16 +12,22 @@ fn transactions_reach_the_aof_once_each(server: &mut Server) {
     }
     let good = words!("VSTATE.TXN 2 {a}1 {a}n CAS ANY {} COUNT f");
     let batch = vec![[good.clone(), good, words!("VSTATE.TXN 9 {a}1 DEL ANY")]; 50].concat();
-    thread::scope(|scope| {
-        for mut c in (0..12).map(|_| server.client()) {
-            let batch = &batch;
-            scope.spawn(move || (0..40).for_each(|_| _ = c.pipeline(batch)));
-        }
+    let mut count = 0;
+    testkit::eventually("the threads have read commands", || {
+        thread::scope(|scope| {
+            for mut c in (0..12).map(|_| server.client()) {
+                let batch = &batch;
+                scope.spawn(move || (0..40).for_each(|_| _ = c.pipeline(batch)));
+            }
+        });
+        count += 48_000;
+        server.client().stat("stats", "io_threaded_reads_processed") > 0
     });
-    assert_eq!(run!(server.client(), "HGET {a}n f"), "48000");
+    let count = count.to_string();
+    assert_eq!(run!(server.client(), "HGET {a}n f"), count);
     assert!(server.shut_down());
     server.restart();
-    testkit::eventually("the count is back", || run!(server.client(), "HGET {a}n f") == "48000");
+    testkit::eventually("the count is back", || run!(server.client(), "HGET {a}n f") == count);
 }
 
 #[test]

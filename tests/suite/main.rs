@@ -1,6 +1,7 @@
 //! The suite that runs on every supported server: a file per concern.
 
 mod acl;
+mod backup;
 mod bad_input;
 mod cluster;
 mod commands;
@@ -9,8 +10,11 @@ mod config;
 mod count;
 mod crashes;
 mod docs;
+mod edit;
+mod editor;
 mod environment;
 mod failover;
+mod feed;
 mod formats;
 mod frames;
 mod hostile;
@@ -18,16 +22,21 @@ mod index;
 mod io_threads;
 mod legacy;
 mod linearizability;
+mod loading;
 mod lua_cas;
+mod memory;
 mod metadata;
+mod mwait;
 mod native;
 mod once;
 mod patch;
+mod renew;
 mod replication;
 mod stamps;
 mod txn;
 mod txn_atomicity;
 mod wait;
+mod wait_clients;
 mod wait_endings;
 
 /// A file under `tests/fixtures`, as JSON.

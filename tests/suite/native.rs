@@ -130,7 +130,8 @@ fn writes_have_the_effects_of_set_with_every_expiry() {
         }
     }
     // Large values reach `SET` another way.
-    let large = format!("{{{}}}", "x".repeat(2_200_000));
+    let large = format!("{{{}}}", "x".repeat(testkit::LARGE));
+    let large_string = format!("{large:?}");
     for expiry in ["", "KEEPTTL", "PX 500000", "PXAT 1"] {
         stage.assert_like(
             EXISTING,
@@ -140,6 +141,12 @@ fn writes_have_the_effects_of_set_with_every_expiry() {
     }
     stage.assert_like(EXISTING, "VSTATE.CAS k 5 {} GET", "SET k x");
     stage.assert_like(EXISTING, "VSTATE.PATCH k 5 {} GET", "SET k x KEEPTTL");
+    stage.assert_like(EXISTING, "VSTATE.EDIT k 5 INCR /a 1 IF /a EQ 1 GET", "SET k x KEEPTTL");
+    stage.assert_like(
+        EXISTING,
+        &format!("VSTATE.EDIT k 5 PUT /b {large_string} EX 9"),
+        "SET k x EX 9",
+    );
     stage.assert_like(EXISTING, "VSTATE.TXN 1 k CAS 5 {} PX 90000", "SET k x PX 90000");
 }
 
@@ -152,9 +159,24 @@ fn deletes_counts_and_reads_have_the_effects_of_their_native_commands() {
         stage.assert_like(setup, "VSTATE.GET k", "GET k");
         stage.assert_like(setup, "VSTATE.MGET k k", "MGET k k");
         stage.assert_like(setup, "VSTATE.CHECK k 6 GET", "GET k");
+        stage.assert_like(setup, "VSTATE.GET k PICK /a", "GET k");
     }
     for setup in ["", "HSET k f 4"] {
         stage.assert_like(setup, "VSTATE.TXN 1 k COUNT f", "HINCRBY k f 1");
+    }
+}
+
+#[test]
+fn renewals_and_records_have_the_effects_of_their_native_commands() {
+    let stage = Stage::new();
+    for setup in [EXISTING, r#"SET k {"@v":5}"#] {
+        stage.assert_like(setup, "VSTATE.RENEW k 5 EXAT 4000000000", "PEXPIREAT k 4000000000000");
+        stage.assert_like(setup, "VSTATE.RENEW k ANY PXAT 1 GET", "PEXPIREAT k 1");
+        stage.assert_like(setup, "VSTATE.TXN 1 k RENEW PRESENT PERSIST GET", "PERSIST k");
+    }
+    for setup in ["", "XADD k * f v"] {
+        stage.assert_like(setup, "VSTATE.TXN 1 k EMIT FIELD f v", "XADD k * f v");
+        stage.assert_like(setup, "VSTATE.TXN 1 k EMIT MAXLEN 0 FIELD f v", "XADD k MAXLEN 0 * f v");
     }
 }
 
@@ -175,6 +197,12 @@ fn refusals_and_errors_have_no_effect() {
         ("", "VSTATE.SET k {} XX", "nil"),
         (r#"SET k {"@v":05}"#, "VSTATE.CAS k 5 {}", "[MALFORMED"),
         ("SET k text", "VSTATE.PATCH k ANY {}", "!BADJSON"),
+        (EXISTING, "VSTATE.EDIT k 5 INCR /a 1 IF /a EQ 2 PICK /a", "[UNMET"),
+        (EXISTING, "VSTATE.EDIT k 5 APPEND /a 1", "!BADJSON"),
+        (EXISTING, "VSTATE.RENEW k 6 PERSIST", "[STALE"),
+        ("", "VSTATE.RENEW k ANY EX 5", "[MISSING"),
+        ("XADD k * f v", "VSTATE.TXN 2 k other EMIT FIELD f v CHECK PRESENT", "[REFUSED"),
+        ("", "VSTATE.TXN 1 k LOG NEW", "[OK [OK nil]]"),
         ("LPUSH k x", "VSTATE.SET k {}", "!WRONGTYPE"),
     ];
     for (setup, command, start) in cases {
@@ -209,6 +237,9 @@ fn deadlines_are_those_of_set() {
 /// Writes `size` bytes of text to the entry `a`, and the same stored bytes to `b` with `SET`.
 fn write_twins(c: &mut Client, size: usize, expiry: &str) {
     run!(c, "VSTATE.CAS a ANY", format!(r#"{{"p":"{}"}}"#, "x".repeat(size)), expiry).ok_version();
+    if size % 2 == 1 {
+        run!(c, "VSTATE.EDIT a ANY REMOVE /none").ok_version();
+    }
     run!(c, "SET b", run!(c, "GET a"), expiry);
 }
 
@@ -219,8 +250,23 @@ fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
     for expiry in ["", "PX 900000"] {
         run!(c, "FLUSHALL");
         for size in [
-            0, 5, 20, 100, 128, 4000, 4000, 40_000, 270_000, 269_000, 2_097_200, 2_700_000,
-            12_000_000, 4000, 128, 3,
+            0,
+            5,
+            20,
+            100,
+            128,
+            4000,
+            4000,
+            8150,
+            8200,
+            40_000,
+            270_000,
+            269_001,
+            testkit::LARGE,
+            12_000_000,
+            4000,
+            128,
+            3,
         ] {
             write_twins(&mut c, size, expiry);
             assert_eq!(run!(c, "MEMORY USAGE a"), run!(c, "MEMORY USAGE b"), "{size} bytes");
@@ -247,7 +293,12 @@ fn reading_a_short_entry_or_dropping_its_ttl_costs_16_bytes_at_most() {
 #[test]
 fn a_cached_read_is_invalidated() {
     let server = Server::start();
-    for read in ["VSTATE.GET k", "VSTATE.MGET other k", "VSTATE.CHECK k ANY"] {
+    for read in [
+        "VSTATE.GET k",
+        "VSTATE.MGET other k",
+        "VSTATE.CHECK k ANY",
+        "VSTATE.MWAIT 2 other k 1 1 0 GET",
+    ] {
         let mut cache = server.client();
         run!(cache, "HELLO 3");
         run!(cache, "CLIENT TRACKING ON");

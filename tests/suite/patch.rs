@@ -16,7 +16,7 @@ fn patched(c: &mut Client, stored: impl AsRef<[u8]>, patch: impl AsRef<[u8]>) ->
     reply[2].clone()
 }
 
-fn random_object(random: &mut Rng, depth: u32) -> Value {
+pub fn random_object(random: &mut Rng, depth: u32) -> Value {
     let names = ["a", "b", "c", "d", "", "é\"\n", "{"];
     (0..random.usize(..6))
         .map(|_| (names[random.usize(..names.len())], random_value(random, depth)))

@@ -8,7 +8,7 @@ fn write_one_of_everything(c: &mut Client) {
         words!("VSTATE.SET binary", b"{\0\xff}", "PX 5000000"),
         words!("VSTATE.CAS cas", version, r#"{"a":1} KEEPTTL"#),
         words!(r#"VSTATE.PATCH cas ANY {"b":2}"#),
-        words!("VSTATE.SET large", format!("{{{}}}", "x".repeat(2_200_000)), "EX 5000"),
+        words!("VSTATE.SET large", format!("{{{}}}", "x".repeat(testkit::LARGE)), "EX 5000"),
         words!("VSTATE.SET cleared {} EX 5000"),
         words!("VSTATE.SET cleared {}"),
         words!("VSTATE.SET past {} PXAT 1"),
@@ -18,11 +18,16 @@ fn write_one_of_everything(c: &mut Client) {
         words!(
             r#"VSTATE.TXN 4 t counter index receipt CAS ABSENT {"n":0} EX 5000 COUNT f INTO /n INDEX t ONCE 5000000"#
         ),
+        words!("VSTATE.EDIT cas ANY INCR /a 1"),
+        words!("VSTATE.RENEW cleared ANY PX 5000000"),
+        words!(
+            "VSTATE.TXN 4 t cas feed out RENEW ANY PERSIST EDIT ANY REMOVE /b LOG MAXLEN ~ 5 NEW OLD EMIT FIELD f v"
+        ),
         words!("EVAL", b"return redis.call('VSTATE.SET', KEYS[1], '{}', 'EX', 5000)", "1 lua"),
     ];
     assert!(!c.pipeline(&commands).iter().any(|reply| reply.is_error("")));
     c.multi(&[words!("VSTATE.SET multi {} EX 5000"), words!("VSTATE.CAS multi 1 {}")]);
-    assert_eq!(run!(c, "DBSIZE"), ":10");
+    assert_eq!(run!(c, "DBSIZE"), ":12");
 }
 
 #[test]
@@ -82,7 +87,15 @@ fn a_read_only_replica_serves_reads_and_refuses_writes() {
     assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {{}}]"));
     assert_eq!(run!(c, "VSTATE.MGET k"), format!("[[{version} {{}}]]"));
     assert_eq!(run!(c, "VSTATE.CHECK k", version), format!("[OK {version}]"));
-    for write in ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "DEL k ANY", "TXN 1 k CHECK ANY"] {
+    for write in [
+        "SET k {}",
+        "CAS k ANY {}",
+        "PATCH k ANY {}",
+        "EDIT k ANY REMOVE /a",
+        "RENEW k ANY PERSIST",
+        "DEL k ANY",
+        "TXN 1 k CHECK ANY",
+    ] {
         run!(c, format!("VSTATE.{write}")).assert_error("READONLY");
     }
 }

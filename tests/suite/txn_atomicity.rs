@@ -4,12 +4,17 @@ use testkit::{Server, run, words};
 
 const ENTRY: &str = r#"SET k {"@v":5,"a":1}"#;
 const MALFORMED: &str = r#"SET k {"@v":05}"#;
+const SPENT: &str = "XADD k MAXLEN 0 18446744073709551615-18446744073709551615 f v";
 const LIST: &str = "LPUSH k x";
 
 /// How the key `k` is set up, its step, and that step's status or the error.
 fn failures() -> Vec<(&'static str, String, &'static str)> {
     let mut failures = Vec::new();
-    for (verb, operand) in [("CHECK", ""), ("CAS", "{}"), ("PATCH", "{}"), ("DEL", "")] {
+    for (verb, operand) in
+        [("CHECK", ""), ("CAS", "{}"), ("PATCH", "{}"), ("EDIT", "REMOVE /a"), ("DEL", "")]
+    {
+        failures.push((ENTRY, format!("{verb} 5 {operand} IF /a EQ 2"), "UNMET"));
+        failures.push(("SET k text", format!("{verb} 0 {operand} IF /a ABSENT"), "BADJSON"));
         let cases = [
             (ENTRY, "6", "STALE"),
             ("PING", "5", "MISSING"),
@@ -44,6 +49,13 @@ fn failures() -> Vec<(&'static str, String, &'static str)> {
         (MALFORMED, "PATCH ANY {}", "MALFORMED"),
         ("SET k text", "PATCH 0 {}", "BADJSON"),
         (r#"SET k {"a":1,"@v":2}"#, r#"PATCH 0 {"a":null}"#, "BADJSON"),
+        (ENTRY, "EDIT 5 APPEND /a 1", "BADJSON"),
+        (ENTRY, "EDIT 5 INCR /a 1e399", "ERR"),
+        (ENTRY, r#"CAS 5 {"a":tru} PICK /a"#, "BADJSON"),
+        (ENTRY, "RENEW 6 PERSIST", "STALE"),
+        ("PING", "RENEW ANY EX 5", "MISSING"),
+        (ENTRY, "EMIT FIELD f v", "WRONGTYPE"),
+        (SPENT, "EMIT FIELD f v", "ERR nothing was written: the stream has run out of ids"),
         (LIST, "INDEX x", "WRONGTYPE"),
         (ENTRY, "INDEX x", "ERR"),
         (MALFORMED, "INDEX x", "ERR"),
@@ -76,6 +88,7 @@ fn a_step_that_does_not_go_through_stops_all_the_others() {
             ("patched", r#"PATCH 1 {"b":2}"#),
             ("deleted", "DEL 2"),
             ("counter", "COUNT f"),
+            ("outbox", "EMIT FIELD f v"),
         ];
         if !step.starts_with("ONCE") {
             sound.push(("receipt", "ONCE 90000"));

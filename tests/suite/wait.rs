@@ -8,19 +8,27 @@ pub const ENTRY: &str = r#"SET k {"@v":5,"a":1}"#;
 
 /// A client that is blocked in `VSTATE.WAIT <args>`.
 pub fn waiter(server: &Server, db: i32, args: &str) -> Client {
-    let (mut c, mut observer) = (server.client(), server.client());
+    let mut c = server.client();
     run!(c, "SELECT", db);
-    let id = run!(c, "CLIENT ID").int();
-    c.send(&words!("VSTATE.WAIT", args));
+    blocked_in(server, c, &format!("WAIT {args}"))
+}
+
+/// The client `c`, once it is blocked in `VSTATE.<command>`.
+pub fn blocked_in(server: &Server, mut c: Client, command: &str) -> Client {
+    let (id, mut observer) = (run!(c, "CLIENT ID").int(), server.client());
+    c.send(&words!(format!("VSTATE.{command}")));
     eventually("the client blocks", || {
-        run!(observer, "CLIENT LIST ID", id).text().contains("flags=b")
+        let line = run!(observer, "CLIENT LIST ID", id);
+        line.text()
+            .split(' ')
+            .any(|field| field.strip_prefix("flags=").is_some_and(|flags| flags.contains('b')))
     });
     c
 }
 
 /// Each round trip takes the server through its look at the marked keys.
 #[track_caller]
-fn assert_asleep(c: &mut Client, waiters: i64) {
+pub fn assert_asleep(c: &mut Client, waiters: i64) {
     (0..3).for_each(|_| assert_eq!(c.stat("vstate", "vstate_waiters"), waiters));
 }
 
@@ -35,6 +43,8 @@ fn every_change_that_makes_the_witness_false_wakes_it_on_a_primary_and_a_replica
         "VSTATE.SET k {}",
         "VSTATE.CAS k 5 {}",
         r#"VSTATE.PATCH k 5 {"b":2}"#,
+        "VSTATE.EDIT k 5 INCR /a 1",
+        "VSTATE.RENEW k 5 PX 20",
         "VSTATE.DEL k 5",
         "VSTATE.TXN 1 k CAS 5 {}",
         "SET k plain",
@@ -131,10 +141,12 @@ fn expiry_wakes_it_even_if_the_servers_sweep_never_gets_to_the_key() {
         "[MISSING nil]"
     );
 
-    run!(c, ENTRY, "PX 600000");
-    let mut waiter = waiter(&server, 0, "k 5 0");
-    run!(c, ENTRY, "PX 30");
-    assert_eq!(waiter.receive(), "[MISSING nil]");
+    for shortening in [&format!("{ENTRY} PX 30"), "VSTATE.RENEW k 5 PX 30"] {
+        run!(c, ENTRY, "PX 600000");
+        let mut waiter = waiter(&server, 0, "k 5 0");
+        run!(c, shortening);
+        assert_eq!(waiter.receive(), "[MISSING nil]");
+    }
 }
 
 #[test]
@@ -201,6 +213,7 @@ fn it_sleeps_through_changes_that_leave_the_witness_true() {
     let mut waiters = ["k 5 0", "legacy 0 0", "none ABSENT 0"].map(|args| waiter(&server, 0, args));
     let changes = [
         "EXPIRE k 900",
+        "VSTATE.RENEW k 5 EX 800",
         "PERSIST k",
         ENTRY,
         "APPEND k x",

@@ -1,6 +1,6 @@
 //! Every way that a wait ends without a change leaves nothing behind.
 
-use crate::wait::{ENTRY, waiter};
+use crate::wait::{ENTRY, blocked_in, waiter};
 use testkit::{Client, Launch, Server, eventually, module_path, run, words};
 
 fn with_entry(config: &str) -> (Server, Client) {
@@ -31,21 +31,24 @@ fn a_timeout_gives_nil_and_the_connection_goes_on() {
 #[test]
 fn a_disconnect_a_kill_and_an_unblock_each_end_the_wait() {
     let (server, mut c) = with_entry("");
-    drop(waiter(&server, 0, "k 5 0"));
-    c.await_waiters(0);
-
-    let mut killed = waiter(&server, 0, "k 5 9000000000000000000");
-    assert_eq!(run!(c, "CLIENT KILL ID", blocked_id(&mut c)), ":1");
-    assert!(killed.try_receive().is_err());
-    c.await_waiters(0);
-
-    for (how, expected) in [("TIMEOUT", "nil"), ("ERROR", "!UNBLOCKED")] {
-        let mut unblocked = waiter(&server, 0, "k 5 0");
-        let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
-        assert_eq!(c.multi(&[words!("SET k half-done"), unblock, words!(ENTRY)])[1], ":1");
-        assert!(unblocked.receive().to_string().starts_with(expected));
-        assert_eq!(run!(unblocked, "PING"), "+PONG");
+    for wait in ["WAIT k 5 9000000000000000000", "MWAIT 2 none k ABSENT ANY 0 IF /a NE 2"] {
+        let waiter = || blocked_in(&server, server.client(), wait);
+        drop(waiter());
         c.await_waiters(0);
+
+        let mut killed = waiter();
+        assert_eq!(run!(c, "CLIENT KILL ID", blocked_id(&mut c)), ":1");
+        assert!(killed.try_receive().is_err());
+        c.await_waiters(0);
+
+        for (how, expected) in [("TIMEOUT", "nil"), ("ERROR", "!UNBLOCKED")] {
+            let mut unblocked = waiter();
+            let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
+            assert_eq!(c.multi(&[words!("SET k half-done"), unblock, words!(ENTRY)])[1], ":1");
+            assert!(unblocked.receive().to_string().starts_with(expected));
+            assert_eq!(run!(unblocked, "PING"), "+PONG");
+            c.await_waiters(0);
+        }
     }
 }
 
@@ -79,6 +82,18 @@ fn a_wait_that_ends_in_two_ways_at_once_gets_one_reply() {
         c.pipeline(&[words!("LPUSH", how, "x"), unblock]);
         waiter.receive().assert_error("");
         assert_eq!(run!(waiter, "PING"), "+PONG");
+    }
+    // An unblock that is read in the turn after the wake. The slow script makes it wait for that.
+    let mut unblocker = server.client();
+    for _ in 0..5 {
+        let mut waiter = waiter(&server, 0, "late ABSENT 0");
+        let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), "ERROR");
+        c.send(&words!("EVAL", b"redis.call('SET', 'late', 1) for i = 1, 3e6 do end", "0"));
+        unblocker.call(&unblock);
+        c.receive();
+        waiter.receive();
+        assert_eq!(run!(waiter, "PING"), "+PONG");
+        run!(c, "DEL late");
     }
     // Wakes that race with timeouts. A slow write stretches the turn between the two.
     let mut waiter = server.client();

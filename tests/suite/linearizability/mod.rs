@@ -39,7 +39,9 @@ fn concurrent_histories_with_lost_replies_are_linearizable() {
 #[test]
 fn the_checker_rejects_a_lost_update() {
     let server = Server::start();
-    let cas = |witness, n| Call::Single(Step { key: 0, witness, verb: Verb::Cas(n) });
+    let cas = |witness, n| {
+        Call::Single(Step { key: 0, witness, verb: Verb::Cas(n), below: None, picks: false })
+    };
     let mut recorder = Recorder::new(server.port, 0, Instant::now());
     let version = recorder.call(cas(Witness::Any, 1)).ok_version();
     recorder.call(cas(Witness::Version(version), 2)).ok_version();

@@ -1,4 +1,4 @@
-//! The contract, restated for two keys and a counter. It shares no code with the module.
+//! The contract, restated for two keys, a counter and a feed. It shares no code with the module.
 
 use std::collections::BTreeMap;
 use testkit::Reply;
@@ -18,15 +18,21 @@ pub enum Verb {
     Cas(u32),
     /// Sets the member `p`.
     Patch(u32),
+    /// Adds 1 to the member `p`.
+    Incr,
+    Renew,
     Del,
 }
 
-/// Always sent with `GET`.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub key: usize,
     pub witness: Witness,
     pub verb: Verb,
+    /// The condition that `p` is below this.
+    pub below: Option<u32>,
+    /// `PICK /p` in place of `GET`.
+    pub picks: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +42,10 @@ pub enum Call {
     Set(Step),
     Single(Step),
     Wait(Step),
-    /// Both keys, then `COUNT`, then `ONCE` on this receipt.
+    /// On both keys, with the options of the first.
+    Mwait([Step; 2]),
+    FeedLength,
+    /// Both keys, then `COUNT`, then `ONCE` on this receipt, then `LOG`.
     Txn([Step; 2], u32),
     Lua {
         key: usize,
@@ -56,6 +65,15 @@ struct Entry {
 }
 
 impl Entry {
+    /// The third element of an outcome.
+    fn fetched(self, picks: bool) -> String {
+        match self.patched {
+            _ if !picks => self.payload(),
+            Some(n) => format!("[{n}]"),
+            None => "[nil]".into(),
+        }
+    }
+
     fn payload(self) -> String {
         let members = [("s", self.stored), ("p", self.patched)]
             .map(|(name, n)| Some(format!(r#""{name}":{}"#, n?)));
@@ -68,6 +86,7 @@ pub struct State {
     entries: [Option<Entry>; 2],
     /// The count that each applied transaction took.
     receipts: BTreeMap<u32, usize>,
+    records: usize,
 }
 
 /// Each method applies an operation, and tells whether `reply` fits. A lost reply always does.
@@ -89,6 +108,8 @@ impl State {
             Call::Single(step) | Call::Wait(step) => {
                 reply.is_none_or(|reply| self.describes(step, reply))
             }
+            Call::Mwait(steps) => reply.is_none_or(|reply| self.ends_wait(steps, reply)),
+            Call::FeedLength => reply.is_none_or(|reply| reply.int() == self.records as i64),
             Call::Txn(steps, receipt) => self.transact(steps, receipt, reply),
             Call::Lua { key, expected, stamped, n } => {
                 let matches =
@@ -107,12 +128,30 @@ impl State {
     }
 
     fn status(&self, step: Step) -> &'static str {
-        match (step.witness, self.entries[step.key]) {
+        let entry = self.entries[step.key];
+        let met = |limit| entry.and_then(|entry| entry.patched).is_some_and(|n| n < limit);
+        match (step.witness, entry) {
             (Witness::Absent, Some(_)) => "EXISTS",
             (Witness::Present | Witness::Version(_), None) => "MISSING",
             (Witness::Version(version), Some(entry)) if entry.version != Some(version) => "STALE",
+            (_, None) if matches!(step.verb, Verb::Renew) => "MISSING",
+            _ if !step.below.is_none_or(met) => "UNMET",
             _ => "OK",
         }
+    }
+
+    fn ends_wait(&mut self, steps: [Step; 2], reply: &Reply) -> bool {
+        let failing: Vec<_> = steps.into_iter().filter(|&step| self.status(step) != "OK").collect();
+        let rows = if *reply == "nil" { &[] } else { reply.items() };
+        rows.len() == failing.len()
+            && failing.into_iter().zip(rows).all(|(step, row)| {
+                row[0] == step.key.to_string()
+                    && self.describes(step, &Reply::Array(row.items()[1..].into()))
+            })
+    }
+
+    fn fetches(&self, step: Step, third: &Reply) -> bool {
+        *third == self.entries[step.key].map_or("nil".into(), |entry| entry.fetched(step.picks))
     }
 
     fn shows(&mut self, key: usize, version: &Reply, payload: Option<&Reply>) -> bool {
@@ -138,11 +177,15 @@ impl State {
     fn describes(&mut self, step: Step, outcome: &Reply) -> bool {
         let status = self.status(step);
         let held = status == "OK"
-            && matches!((step.verb, step.witness), (Verb::Check, Witness::Version(_)));
+            && !step.picks
+            && matches!(
+                (step.verb, step.witness),
+                (Verb::Check | Verb::Renew, Witness::Version(_))
+            );
         *outcome != "nil"
             && outcome[0] == status
-            && (!held || outcome[2] == "nil")
-            && self.shows(step.key, &outcome[1], (!held).then(|| &outcome[2]))
+            && if held { outcome[2] == "nil" } else { self.fetches(step, &outcome[2]) }
+            && self.shows(step.key, &outcome[1], None)
     }
 
     fn write(&mut self, step: Step, version: Option<&Reply>) -> bool {
@@ -154,7 +197,12 @@ impl State {
                 stored: old.and_then(|old| old.stored),
                 patched: Some(n),
             }),
-            Verb::Del | Verb::Check => None,
+            Verb::Incr => Some(Entry {
+                version: None,
+                stored: old.and_then(|old| old.stored),
+                patched: Some(old.and_then(|old| old.patched).unwrap_or(0) + 1),
+            }),
+            Verb::Del | Verb::Check | Verb::Renew => None,
         };
         let fits = version.is_none_or(|version| self.shows(step.key, version, None));
         let new = self.entries[step.key].and_then(|new| new.version);
@@ -162,14 +210,15 @@ impl State {
     }
 
     fn succeed(&mut self, step: Step, outcome: Option<&Reply>) -> bool {
-        if let Verb::Check = step.verb {
+        if let Verb::Check | Verb::Renew = step.verb {
             return outcome.is_none_or(|outcome| self.describes(step, outcome));
         }
         let fits = self.write(step, outcome.map(|outcome| &outcome[1]));
-        let payload = self.entries[step.key]
-            .filter(|_| matches!(step.verb, Verb::Patch(_)))
-            .map_or("nil".into(), Entry::payload);
-        fits && outcome.is_none_or(|outcome| outcome[0] == "OK" && outcome[2] == payload)
+        let sent = matches!(step.verb, Verb::Cas(_)) && !step.picks;
+        fits && outcome.is_none_or(|outcome| {
+            outcome[0] == "OK"
+                && if sent { outcome[2] == "nil" } else { self.fetches(step, &outcome[2]) }
+        })
     }
 
     fn transact(&mut self, steps: [Step; 2], receipt: u32, reply: Option<&Reply>) -> bool {
@@ -188,8 +237,16 @@ impl State {
                     self.describes(steps[0], &reply[1]) && self.describes(steps[1], &reply[2])
                 })
         } else {
+            let changes = |step: &&Step| match step.verb {
+                Verb::Check | Verb::Renew => false,
+                Verb::Del => self.entries[step.key].is_some(),
+                _ => true,
+            };
+            let records = steps.iter().filter(changes).count();
+            self.records += records;
             self.receipts.insert(receipt, count + 1);
             says("OK", count + 1)
+                && reply.is_none_or(|reply| (reply[5][1] == "nil") == (records == 0))
                 && (0..2)
                     .all(|index| self.succeed(steps[index], reply.map(|reply| &reply[index + 1])))
         }

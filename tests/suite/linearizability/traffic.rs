@@ -19,8 +19,15 @@ fn operands(step: Step) -> (&'static str, Vec<Vec<u8>>) {
         Verb::Check => ("CHECK", words!(witness)),
         Verb::Cas(n) => ("CAS", words!(witness, format!(r#"{{"s":{n}}}"#))),
         Verb::Patch(n) => ("PATCH", words!(witness, format!(r#"{{"p":{n}}}"#))),
+        Verb::Incr => ("EDIT", words!(witness, "INCR /p 1")),
+        Verb::Renew => ("RENEW", words!(witness, "EX 900")),
         Verb::Del => ("DEL", words!(witness)),
     }
+}
+
+fn options(step: Step) -> Vec<Vec<u8>> {
+    let condition = step.below.map(|limit| format!("IF /p LT {limit}"));
+    words!(condition.unwrap_or_default(), if step.picks { "PICK /p" } else { "GET" })
 }
 
 fn encode(call: &Call) -> Vec<Vec<u8>> {
@@ -36,17 +43,26 @@ fn encode(call: &Call) -> Vec<Vec<u8>> {
             words!("VSTATE.SET", step.key, operands(step).1[1], condition)
         }
         Call::Single(step) => {
-            words!(format!("VSTATE.{}", operands(step).0), step.key, operands(step).1, "GET")
+            words!(
+                format!("VSTATE.{}", operands(step).0),
+                step.key,
+                operands(step).1,
+                options(step)
+            )
         }
-        Call::Wait(step) => words!("VSTATE.WAIT", step.key, operands(step).1, "1 GET"),
+        Call::Wait(step) => words!("VSTATE.WAIT", step.key, operands(step).1, 1, options(step)),
+        Call::Mwait([first, second]) => {
+            words!("VSTATE.MWAIT 2 0 1", operands(first).1, operands(second).1, 1, options(first))
+        }
+        Call::FeedLength => words!("XLEN feed"),
         Call::Txn(steps, receipt) => {
             let [first, second] =
-                steps.map(operands).map(|(verb, operands)| words!(verb, operands, "GET"));
+                steps.map(|step| words!(operands(step).0, operands(step).1, options(step)));
             words!(
-                format!("VSTATE.TXN 4 0 1 counter receipt:{receipt}"),
+                format!("VSTATE.TXN 5 0 1 counter receipt:{receipt} feed"),
                 first,
                 second,
-                "COUNT f ONCE 900000"
+                "COUNT f ONCE 900000 LOG"
             )
         }
         Call::Lua { key, expected, stamped, n } => words!(
@@ -113,23 +129,35 @@ fn random_call(random: &mut Rng, n: u32, known: [i64; 2]) -> Call {
         let version = Witness::Version(known[key]);
         let witness = [version, version, version, Witness::Absent, Witness::Present, Witness::Any]
             [random.usize(..6)];
-        Step {
-            key,
-            witness,
-            verb: [Verb::Check, Verb::Cas(n), Verb::Cas(n), Verb::Patch(n), Verb::Del]
-                [random.usize(..5)],
-        }
+        let verb =
+            match [Verb::Check, Verb::Cas(n), Verb::Patch(n), Verb::Incr, Verb::Renew, Verb::Del]
+                [random.usize(..6)]
+            {
+                Verb::Renew if matches!(witness, Witness::Absent) => Verb::Cas(n),
+                verb => verb,
+            };
+        let below = (random.u8(..4) == 0).then(|| random.u32(..CLIENTS * CALLS));
+        Step { key, witness, verb, below, picks: random.bool() }
     };
     let steps = [step(0), step(1)];
+    let checks = steps.map(|step| Step {
+        key: step.key,
+        witness: step.witness,
+        verb: Verb::Check,
+        ..steps[0]
+    });
+    let can_end = |step: Step| step.below.is_some() || !matches!(step.witness, Witness::Any);
     let keyword = [Witness::Absent, Witness::Present, Witness::Any][random.usize(..3)];
-    match random.u8(..16) {
+    match random.u8(..18) {
         0..3 => Call::Get(key),
         3..5 => Call::Mget,
-        5 => Call::Set(Step { key, witness: keyword, verb: Verb::Cas(n) }),
-        6 if !matches!(steps[key].witness, Witness::Any) => {
-            Call::Wait(Step { verb: Verb::Check, ..steps[key] })
+        5 => {
+            Call::Set(Step { key, witness: keyword, verb: Verb::Cas(n), below: None, picks: false })
         }
-        6..11 => Call::Single(steps[key]),
+        6 if can_end(checks[key]) => Call::Wait(checks[key]),
+        16 if checks.into_iter().all(can_end) => Call::Mwait(checks),
+        17 => Call::FeedLength,
+        6..11 | 16 => Call::Single(steps[key]),
         11..14 => Call::Txn(steps, n),
         14 => Call::Lua { key, expected: known[key], stamped: 100 + i64::from(n), n },
         _ => Call::PlainDel(key),

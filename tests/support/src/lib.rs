@@ -3,6 +3,7 @@
 
 mod client;
 mod cluster;
+mod feed;
 mod proxy;
 mod reply;
 mod server;
@@ -10,15 +11,20 @@ mod traffic;
 
 pub use client::{Client, Words};
 pub use cluster::Cluster;
+pub use feed::Follower;
 pub use proxy::Proxy;
 pub use reply::Reply;
-pub use server::{Launch, Server, cli_path, free_port, module_path, server_path};
+pub use server::{Launch, Server, c_library, cli_path, free_port, module_path, server_path};
 pub use traffic::random_traffic;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 pub const LUA_CAS: &[u8] = include_bytes!("../cas.lua");
+
+/// A value of this many bytes reaches the server's `SET` another way than a small one, and is past
+/// the sizes at which servers change how they allocate.
+pub const LARGE: usize = 2_200_000;
 
 /// How long anything may take before it counts as never.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -28,6 +28,17 @@ pub fn module_path() -> &'static Path {
     })
 }
 
+/// Builds a C file beside this crate into `dir`, with one macro defined.
+pub fn c_library(name: &str, define: &str, dir: &Path) -> PathBuf {
+    let library = dir.join(format!("{name}.so"));
+    let built = Command::new("cc")
+        .args(["-shared", "-fPIC", "-Wall", "-Werror", "-D", define, "-o"])
+        .args([&library, &project_path(&format!("tests/support/{name}.c"))])
+        .status();
+    assert!(built.unwrap().success());
+    library
+}
+
 /// Below the ephemeral range, so that no outgoing connection takes it while a server restarts.
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
@@ -69,6 +80,11 @@ impl Launch {
     pub fn under(mut self, wrapper: &[&str]) -> Self {
         self.command.splice(..0, wrapper.iter().map(|word| word.to_string()));
         self
+    }
+
+    /// Makes the server fail rather than allocate more.
+    pub fn within_megabytes(self, megabytes: usize) -> Self {
+        self.under(&["sh", "-c", &format!(r#"ulimit -d {} && exec "$@""#, megabytes << 10), "sh"])
     }
 
     pub fn start(self) -> Server {
@@ -144,6 +160,16 @@ impl Server {
         });
     }
 
+    /// The most memory that the process has held so far, in bytes.
+    pub fn peak_memory(&self) -> usize {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.child.as_ref().unwrap().id()))
+                .unwrap();
+        let kilobytes =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        kilobytes.unwrap().trim().parse::<usize>().unwrap() << 10
+    }
+
     /// Sends a signal such as `STOP`.
     pub fn signal(&self, name: &str) {
         let command = format!("kill -s {name} {}", self.child.as_ref().unwrap().id());
@@ -164,16 +190,6 @@ impl Server {
         self.child.take().unwrap().wait().unwrap().success()
     }
 
-    fn build_clock(&self, shift_s: i64) -> PathBuf {
-        let library = self.path("shifted_clock.so");
-        let built = Command::new("cc")
-            .args(["-shared", "-fPIC", "-Wall", "-Werror", &format!("-DSHIFT={shift_s}"), "-o"])
-            .args([&library, &project_path("tests/support/shifted_clock.c")])
-            .status();
-        assert!(built.unwrap().success());
-        library
-    }
-
     /// Kills the server if it runs, and starts it on the same port and files.
     pub fn restart(&mut self) {
         self.kill();
@@ -190,7 +206,10 @@ impl Server {
         let preload = (*clock_shift_s != 0).then(|| {
             // That thread sleeps until a time on the shifted clock, so it would spin.
             text += "jemalloc-bg-thread no\n";
-            ("LD_PRELOAD", self.build_clock(*clock_shift_s))
+            (
+                "LD_PRELOAD",
+                c_library("shifted_clock", &format!("SHIFT={clock_shift_s}"), self.dir.path()),
+            )
         });
         std::fs::write(self.path("server.conf"), text + config + "\n").unwrap();
         let log = std::fs::File::options()

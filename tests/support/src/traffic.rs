@@ -24,6 +24,12 @@ const WITNESSES: &[&str] =
 const OPTIONS: &[&str] =
     &["", "", "", "GET", "KEEPTTL", "EX 100", "PX 1", "PXAT 1", "EXAT 4000000000 GET", "NX", "XX"];
 const POINTERS: &[&str] = &["/a", "/b", "/b/0", "/b/1/a", "/c/a", "/~0", "/"];
+const TESTS: &[&str] =
+    &["EQ 1", "NE null", "LT 1e399", r#"GE "x""#, "IN [1,2]", "PRESENT", "ABSENT"];
+const EDITS: &[&str] =
+    &["PUT ? []", r#"PUT ? {"a":"\ud800"}"#, "REMOVE ?", "INCR ? 1", "INCR ? -0.5", "APPEND ? 0"];
+const DEADLINES: &[&str] = &["PERSIST", "EX 100", "PX 1", "PXAT 1"];
+const RECORDS: &[&str] = &["", "NEW OLD", "MAXLEN 0", "MAXLEN ~ 2 PICK /a FIELD g h"];
 const TEXTS: &[&str] = &[
     "{}",
     r#"{"a":1}"#,
@@ -32,6 +38,8 @@ const TEXTS: &[&str] = &[
     "\u{feff}\r\n{ \"a\" : 2 }\n",
     r#"{"a":1,"a":2}"#,
     r#"{"@v":5,"a":1}"#,
+    "{ \"@v\": 5, \"b\": [] }",
+    r#"{"a":[tru],"c":{"a":1,}}"#,
     r#"{"@v":99999999999999999999}"#,
     r#"{"\ud800":"Ā"}"#,
     "@vstate-receipt:1:",
@@ -48,6 +56,7 @@ const OTHER_COMMANDS: &[&str] = &[
     "HSET ? f 9223372036854775806",
     "SETRANGE ? 7 x",
     "PEXPIRE ? 1",
+    "XADD ? 18446744073709551615-18446744073709551614 f x",
 ];
 
 struct Generator(Rng);
@@ -68,9 +77,35 @@ impl Generator {
         }
     }
 
+    /// `count` at most of these options, each with a pointer in place of its `?`.
+    fn at_pointers(&mut self, options: &[&str], count: usize) -> Vec<Vec<u8>> {
+        let option = |random: &mut Rng| {
+            words!(random.choice(options).unwrap().replace('?', random.choice(POINTERS).unwrap()))
+        };
+        (0..self.0.usize(1..=count)).flat_map(|_| option(&mut self.0)).collect()
+    }
+
     fn operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
+        let mut operands = self.plain_operands(verb);
+        if !["MGET", "SET", "INDEX", "COUNT", "ONCE", "LOG", "EMIT"].contains(&verb)
+            && self.0.bool()
+        {
+            let condition = format!("IF ? {}", self.pick(TESTS));
+            operands.extend(
+                self.at_pointers(&["PICK ?", &condition][..2 - usize::from(verb == "GET")], 2),
+            );
+        }
+        operands
+    }
+
+    fn plain_operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
         match verb {
             "GET" => vec![],
+            "EDIT" => words!(self.word(WITNESSES), self.at_pointers(EDITS, 3), self.pick(OPTIONS)),
+            "RENEW" => words!(self.word(WITNESSES), self.pick(DEADLINES), self.pick(&["", "GET"])),
+            "MWAIT" => words!(self.word(KEYS), self.word(WITNESSES), self.plain_operands("WAIT")),
+            "LOG" => words!(self.pick(RECORDS)),
+            "EMIT" => words!("FIELD f", self.text()),
             "MGET" => words!(self.word(KEYS), self.word(KEYS)),
             "SET" => words!(self.text(), self.pick(OPTIONS)),
             "CAS" | "PATCH" => words!(self.word(WITNESSES), self.text(), self.pick(OPTIONS)),
@@ -89,8 +124,10 @@ impl Generator {
         keys.truncate(self.0.usize(1..5));
         let mut command = words!("VSTATE.TXN", keys.len(), keys);
         for _ in &keys {
-            let verb = self
-                .pick(&["CAS", "CAS", "CAS", "PATCH", "CHECK", "DEL", "INDEX", "COUNT", "ONCE"]);
+            let verb = self.pick(&[
+                "CAS", "CAS", "CAS", "PATCH", "EDIT", "RENEW", "CHECK", "DEL", "INDEX", "COUNT",
+                "ONCE", "LOG", "EMIT",
+            ]);
             command.extend(words!(verb, self.operands(verb)));
         }
         command
@@ -112,9 +149,10 @@ impl Generator {
     fn command(&mut self) -> Vec<Vec<u8>> {
         let mut command = match self.pick(&[
             "GET", "MGET", "SET", "CAS", "PATCH", "DEL", "CHECK", "WAIT", "TXN", "TXN", "TXN",
-            "other", "other",
+            "EDIT", "EDIT", "RENEW", "MWAIT", "other", "other", "other",
         ]) {
             "TXN" => self.transaction(),
+            "MWAIT" => words!("VSTATE.MWAIT 2", self.word(KEYS), self.operands("MWAIT")),
             "other" => return self.other(),
             verb => words!(format!("VSTATE.{verb}"), self.word(KEYS), self.operands(verb)),
         };
@@ -132,6 +170,9 @@ impl Generator {
                     "vstate.legacy zero",
                     "vstate.legacy digest",
                     "vstate.validate json",
+                    "vstate.max-work 60",
+                    "vstate.max-work 512mb",
+                    "vstate.max-work 512mb",
                     "vstate.validate shape"
                 ])
             ),
@@ -152,7 +193,7 @@ pub fn random_traffic(c: &mut Client, seed: u64, count: usize) -> BTreeMap<Strin
     for _ in 0..count / 50 {
         let commands: Vec<_> = (0..50).map(|_| generator.command()).collect();
         // Inside `MULTI` a wait can't block, whatever became of its timeout.
-        let is_wait = |command: &Vec<Vec<u8>>| command[0] == b"VSTATE.WAIT";
+        let is_wait = |command: &Vec<Vec<u8>>| command[0].ends_with(b"WAIT");
         let (waits, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(is_wait);
         let mut replies = c.pipeline(&others);
         replies.push(c.multi(&waits));
