@@ -48,16 +48,25 @@ fn with_lua(c: &mut Client, until: Instant) -> i64 {
     committed
 }
 
+fn with_edit(c: &mut Client, until: Instant) -> i64 {
+    let mut committed = 0;
+    while Instant::now() < until {
+        run!(c, "VSTATE.EDIT hot PRESENT INCR /n 1").ok_version();
+        committed += 1;
+    }
+    committed
+}
+
 pub fn report() {
     let server = Server::start();
     let mut writers: Vec<_> = (0..WRITERS).map(|_| server.client()).collect();
     table(
         "Sixteen writers on one key, committed updates per second",
-        &["", "VSTATE.CAS with GET", "GET and Lua CAS", "ratio"],
+        &["", "GET and Lua CAS", "VSTATE.CAS with GET", "VSTATE.EDIT", "CAS / Lua", "EDIT / CAS"],
     );
     for (name, size) in &SIZES[..3] {
-        let series = in_turn(2, 15, |index| {
-            let (write, mut c) = ([with_vstate, with_lua][index], server.client());
+        let series = in_turn(3, 11, |index| {
+            let (write, mut c) = ([with_lua, with_vstate, with_edit][index], server.client());
             run!(c, "VSTATE.SET hot", document(*size));
             let start = Instant::now();
             let committed: i64 = std::thread::scope(|scope| {
@@ -71,6 +80,6 @@ pub fn report() {
             assert_eq!(leading(run!(c, "VSTATE.GET hot")[1].text(), "{\"n\":").0, committed);
             committed as f64 / seconds
         });
-        row(name, [&series[0], &series[1], &series[0].over(&series[1])]);
+        row(name, series.iter().chain(&[series[1].over(&series[0]), series[2].over(&series[1])]));
     }
 }

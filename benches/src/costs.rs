@@ -1,13 +1,10 @@
 //! What each operation costs, by size.
 
 use crate::chart;
-use crate::measure::{SIZES, Series, cpu_us, figure, in_turn, row, table};
+use crate::measure::{SAMPLE, SIZES, Series, cpu_us, depth_for, figure, in_turn, row, table};
 use crate::operation::{Driver, Op};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use testkit::{Client, Launch, Server};
-
-/// Long enough for the kernel's CPU accounting, short enough to see one mood of the machine.
-const SAMPLE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Default)]
 struct Costs {
@@ -18,8 +15,25 @@ struct Costs {
     wire_bytes: f64,
 }
 
-fn pipeline_depth(size: usize) -> usize {
-    if size <= 4096 { 64 } else { 4 }
+pub struct Sample {
+    pub cpu_us: f64,
+    per_second: f64,
+    latency_us: Vec<f64>,
+}
+
+/// Repeats `op` for one sample's time. `settle` waits for work that the server does afterwards.
+pub fn sample(meter: &mut Client, driver: &mut Driver, op: Op, settle: impl FnOnce()) -> Sample {
+    let (cpu_before, start, mut latency_us) = (cpu_us(meter), Instant::now(), Vec::new());
+    while start.elapsed() < SAMPLE {
+        driver.encode(op);
+        let sent = Instant::now();
+        driver.exchange(op);
+        latency_us.push(sent.elapsed().as_secs_f64() * 1e6);
+    }
+    let count = (latency_us.len() * driver.depth()) as f64;
+    let per_second = count / start.elapsed().as_secs_f64();
+    settle();
+    Sample { cpu_us: (cpu_us(meter) - cpu_before) / count, per_second, latency_us }
 }
 
 /// Bytes to and from clients.
@@ -51,17 +65,10 @@ fn compare(
         let bytes = wire_bytes(&mut meter) - bytes_before - (bytes_before - unasked);
         costs.wire_bytes = bytes as f64 / depth as f64;
 
-        let (cpu_before, start, mut count) = (cpu_us(&mut meter), Instant::now(), 0.0);
-        while start.elapsed() < SAMPLE {
-            driver.encode(op);
-            let sent = Instant::now();
-            driver.exchange(op);
-            costs.latency_us.0.push(sent.elapsed().as_secs_f64() * 1e6);
-            count += depth as f64;
-        }
-        costs.per_second.0.push(count / start.elapsed().as_secs_f64());
-        settle();
-        (cpu_us(&mut meter) - cpu_before) / count
+        let sample = sample(&mut meter, &mut driver, op, settle);
+        costs.latency_us.0.extend(sample.latency_us);
+        costs.per_second.0.push(sample.per_second);
+        sample.cpu_us
     });
     costs.into_iter().zip(cpu).map(|(costs, cpu_us)| Costs { cpu_us, ..costs }).collect()
 }
@@ -70,9 +77,7 @@ fn compare(
 pub fn targets() {
     let server = Server::start();
     let ops = Op::available(&mut server.client());
-    let by_size = SIZES.map(|(_, size)| {
-        compare(&server, None, &ops, size, if size <= 4096 { pipeline_depth(size) } else { 1 }, 21)
-    });
+    let by_size = SIZES.map(|(_, size)| compare(&server, None, &ops, size, depth_for(size), 21));
     let cpu = |op: Op| {
         let index = ops.iter().position(|other| *other == op)?;
         Some(by_size.each_ref().map(|costs| costs[index].cpu_us.clone()))
@@ -82,18 +87,15 @@ pub fn targets() {
     };
     let columns = [&[""][..], &SIZES.map(|(name, _)| name)].concat();
 
-    table("Server CPU per operation, µs", &columns);
-    ops.iter().for_each(|&op| row(op.label(), cpu(op).unwrap()));
+    table("Server CPU per operation: µs for the plain commands, and multiples of those", &columns);
+    for &op in &ops {
+        let base = if matches!(op, Op::PlainGet | Op::Get) { Op::PlainGet } else { Op::PlainSet };
+        row(op.label(), if op == base { cpu(op) } else { ratio(op, base) }.unwrap());
+    }
 
     table("Ratios of server CPU", &columns);
-    let pairs = [
-        (Op::Lua, Op::Cas),
-        (Op::Cas, Op::PlainSet),
-        (Op::Get, Op::PlainGet),
-        (Op::Watch, Op::Cas),
-        (Op::IfEq, Op::Cas),
-        (Op::IfDeq, Op::Cas),
-    ];
+    let pairs =
+        [(Op::Lua, Op::Cas), (Op::Watch, Op::Cas), (Op::IfEq, Op::Cas), (Op::IfDeq, Op::Cas)];
     for (op, base) in pairs {
         if let Some(ratios) = ratio(op, base) {
             row(&format!("{} / {}", op.label(), base.label()), ratios);
@@ -111,7 +113,7 @@ pub fn detail() {
         let replica = with_replica.then(|| server.replica(Launch::new("").without_module()));
         let ops = Op::available(&mut server.client());
         for (name, size) in SIZES {
-            for depth in [pipeline_depth(size), 1] {
+            for depth in [depth_for(size).max(4), 1] {
                 let title = format!(
                     "{name}, {depth} at a time, {}",
                     if with_replica { "one replica" } else { "no replica" }

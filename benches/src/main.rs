@@ -1,20 +1,28 @@
 //! Prints Markdown tables. Every ratio is between samples that were taken in turn, in one run.
 #![forbid(unsafe_code)]
 
+mod baseline;
 mod chart;
 mod contention;
 mod costs;
+mod feeds;
 mod measure;
+mod members;
 mod operation;
 mod scaling;
 mod waiting;
+mod worst;
 
-const SECTIONS: [(&str, fn()); 5] = [
+const SECTIONS: [(&str, fn()); 9] = [
     ("targets", costs::targets),
+    ("members", members::report),
+    ("feeds", feeds::report),
     ("scaling", scaling::report),
     ("contention", contention::report),
     ("waiting", waiting::report),
+    ("worst", worst::report),
     ("detail", costs::detail),
+    ("baseline", baseline::report),
 ];
 
 fn main() {

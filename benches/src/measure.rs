@@ -1,7 +1,11 @@
 //! Meters, statistics and tables.
 
 use std::fmt;
-use testkit::{Client, run};
+use std::time::{Duration, Instant};
+use testkit::{Client, Reply, run};
+
+/// Long enough for the kernel's CPU accounting, short enough to see one mood of the machine.
+pub const SAMPLE: Duration = Duration::from_millis(50);
 
 pub const SIZES: [(&str, usize); 4] =
     [("128 B", 128), ("4 KB", 4096), ("270 KB", 270_000), ("2.7 MB", 2_700_000)];
@@ -20,6 +24,43 @@ pub fn document(size: usize) -> String {
     }
     let text = format!(r#"{}],"pad":""#, text.trim_end_matches(','));
     format!("{text}{}\"}}", "x".repeat(size - text.len() - 2))
+}
+
+/// The same, with its member `n` last.
+pub fn records(size: usize) -> String {
+    let text = document(size);
+    format!(r#"{{{},"n":0}}"#, &text[r#"{"n":0,"#.len()..text.len() - 1])
+}
+
+/// An object of `count` small members, and then `n`.
+pub fn flat(count: usize) -> String {
+    let members =
+        (0..count).map(|index| format!(r#""member{index:06}":{},"#, 100_000_000_000 + index));
+    format!(r#"{{{}"n":0}}"#, members.collect::<String>())
+}
+
+/// How many operations go in one batch: small ones are pipelined, or the network would hide them.
+pub fn depth_for(size: usize) -> usize {
+    if size <= 4096 { 64 } else { 1 }
+}
+
+/// Server CPU for one go of `commands`, which are sent `depth` times per batch for one sample.
+pub fn repeated_cpu_us(
+    c: &mut Client,
+    commands: &[Vec<Vec<u8>>],
+    depth: usize,
+    check: impl Fn(&Reply) -> bool,
+) -> f64 {
+    let mut batch = Vec::new();
+    commands.iter().for_each(|command| Client::encode(command, &mut batch));
+    let batch = batch.repeat(depth);
+    let (before, start, mut count) = (cpu_us(c), Instant::now(), 0);
+    while start.elapsed() < SAMPLE {
+        c.send_encoded(&batch).unwrap();
+        (0..depth * commands.len()).for_each(|_| assert!(check(&c.receive())));
+        count += depth;
+    }
+    (cpu_us(c) - before) / count as f64
 }
 
 /// The user and system time of the whole server process, in microseconds.

@@ -107,6 +107,10 @@ impl Driver {
         }
     }
 
+    pub fn depth(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Gives every operation the same start.
     pub fn prepare(&mut self, op: Op) {
         run!(

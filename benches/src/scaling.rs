@@ -1,6 +1,6 @@
 //! How costs grow with the input, and memory per key.
 
-use crate::measure::{SIZES, command_us, document, in_turn, row, table};
+use crate::measure::{SIZES, command_us, document, flat, in_turn, row, table};
 use std::time::Instant;
 use testkit::{Client, Server, run, words};
 
@@ -25,24 +25,18 @@ fn time(c: &mut Client, command: &Command, times: usize, status: &str) -> f64 {
     })
 }
 
-/// An object of `count` small members.
-fn members(count: usize) -> String {
-    let members: Vec<_> = (0..count)
-        .map(|index| format!(r#""member{index:06}":{}"#, 100_000_000_000 + index))
-        .collect();
-    format!("{{{}}}", members.join(","))
-}
-
 fn constant_time(c: &mut Client) {
     table("Command time by stored size, µs", &[&[""][..], &SIZES.map(|(name, _)| name)].concat());
     SIZES.iter().for_each(|(_, size)| _ = run!(c, "VSTATE.SET", *size, document(*size)));
-    for (label, name, rest) in
-        [("VSTATE.CHECK", "VSTATE.CHECK", "1"), ("VSTATE.CAS, refused", "VSTATE.CAS", "1 {}")]
-    {
+    for (label, name, rest, status) in [
+        ("VSTATE.CHECK", "VSTATE.CHECK", "1", "STALE"),
+        ("VSTATE.CAS, refused", "VSTATE.CAS", "1 {}", "STALE"),
+        ("VSTATE.RENEW", "VSTATE.RENEW", "PRESENT EX 9000", "OK"),
+    ] {
         row(
             label,
             in_turn(SIZES.len(), ROUNDS, |index| {
-                time(c, &words!(name, SIZES[index].1, rest), 5000, "STALE")
+                time(c, &words!(name, SIZES[index].1, rest), 5000, status)
             }),
         );
     }
@@ -54,7 +48,7 @@ fn patch_against_a_tree(c: &mut Client) {
         &["", "VSTATE.PATCH, µs", "serde_json Value and back, µs", "ratio"],
     );
     for (label, text) in
-        [("nested records", document(270_000)), ("9,600 top-level members", members(9600))]
+        [("nested records", document(270_000)), ("9,600 top-level members", flat(9600))]
     {
         run!(c, "VSTATE.SET doc", text);
         let series = in_turn(2, ROUNDS, |index| {
@@ -77,14 +71,24 @@ fn tenfold(c: &mut Client) {
         run!(c, "VSTATE.SET", size, document(size));
         words!("VSTATE.PATCH", size, r#"PRESENT {"n":1}"#)
     };
-    let patch_of =
-        |count: usize| words!(format!("VSTATE.PATCH patched:{count} ANY"), members(count));
+    let edit_of = |size: usize| words!("VSTATE.EDIT", size, "PRESENT INCR /n 1");
+    let picks_of = |count: usize| {
+        let picks: String =
+            (0..count).map(|index| format!("PICK /member{:06} ", index * 9600 / count)).collect();
+        words!("VSTATE.CHECK flat PRESENT", picks)
+    };
+    document_of(c, 27_000);
+    run!(c, "VSTATE.SET flat", flat(9600));
+    let patch_of = |count: usize| words!(format!("VSTATE.PATCH patched:{count} ANY"), flat(count));
     let txn_of = |count: usize| {
         let keys: Command = (0..count).flat_map(|key| words!(format!("txn:{key}"))).collect();
         words!("VSTATE.TXN", count, keys, format!("CAS ANY {} ", document(128)).repeat(count))
     };
     let cases = [
         ("PATCH, 270 KB and 2.7 MB stored", [document_of(c, 270_000), document_of(c, 2_700_000)]),
+        ("EDIT, 27 KB and 270 KB stored", [edit_of(27_000), edit_of(270_000)]),
+        ("EDIT, 270 KB and 2.7 MB stored", [edit_of(270_000), edit_of(2_700_000)]),
+        ("6 and 60 picks from 270 KB", [picks_of(6), picks_of(60)]),
         ("PATCH of 1,000 and 10,000 members", [patch_of(1000), patch_of(10_000)]),
         ("TXN of 100 and 1,000 keys", [txn_of(100), txn_of(1000)]),
     ];

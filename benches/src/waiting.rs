@@ -1,27 +1,36 @@
 //! What waiters cost other commands, and what waking them costs.
 
-use crate::measure::{cpu_us, document, in_turn, row, table};
-use testkit::{Client, Launch, Server, run, words};
+use crate::measure::{cpu_us, document, figure, flat, in_turn, repeated_cpu_us, row, table};
+use std::time::{Duration, Instant};
+use testkit::{Client, Launch, Server, eventually, run, words};
 
 const DEPTH: usize = 64;
 
 pub fn report() {
     idle();
     waking();
+    sleeping();
+    standing_by();
+    crowd();
 }
 
 /// Server CPU per plain `SET`.
-fn set_cost(c: &mut Client, expiry: &str, depth: usize, batches: usize) -> f64 {
-    let mut batch = Vec::new();
-    (0..depth).for_each(|key| {
-        Client::encode(&words!(format!("SET state:{key}"), document(128), expiry), &mut batch)
-    });
-    let before = cpu_us(c);
-    for _ in 0..batches {
-        c.send_encoded(&batch).unwrap();
-        (0..depth).for_each(|_| assert_eq!(c.receive().text(), "OK"));
-    }
-    (cpu_us(c) - before) / (depth * batches) as f64
+fn set_cost(c: &mut Client, expiry: &str, depth: usize) -> f64 {
+    let sets: Vec<_> =
+        (0..depth).map(|key| words!(format!("SET state:{key}"), document(128), expiry)).collect();
+    repeated_cpu_us(c, &sets, 1, |reply| reply.text() == "OK") / depth as f64
+}
+
+/// Clients that are blocked in these commands.
+fn block(server: &Server, commands: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<Client> {
+    let blocked = |command: Vec<Vec<u8>>| {
+        let mut waiter = server.client();
+        waiter.send(&command);
+        waiter
+    };
+    let (waiters, mut c): (Vec<_>, _) = (commands.map(blocked).collect(), server.client());
+    eventually("all have blocked", || c.stat("clients", "blocked_clients") == waiters.len() as i64);
+    waiters
 }
 
 fn idle() {
@@ -36,28 +45,22 @@ fn idle() {
         let server =
             if waiters.is_some() { launch.start() } else { launch.without_module().start() };
         let mut c = server.client();
-        let wait = |key| {
-            let mut waiter = server.client();
-            waiter.send(&words!("VSTATE.WAIT", key, run!(c, "VSTATE.SET", key, "{}"), 0));
-            waiter
-        };
-        let clients: Vec<_> =
-            (0..waiters.unwrap_or(0)).map(|key| format!("job:{key}")).map(wait).collect();
-        waiters.into_iter().for_each(|count| c.await_waiters(count));
+        let wait = |key: String| words!("VSTATE.WAIT", key, run!(c, "VSTATE.SET", key, "{}"), 0);
+        let clients =
+            block(&server, (0..waiters.unwrap_or(0)).map(|key| format!("job:{key}")).map(wait));
         (c, clients, server)
     });
     table(
         "Server CPU of a plain SET of 128 B, against a server without the module",
         &[&[""][..], &setups.map(|(name, _)| name)[1..]].concat(),
     );
-    for (label, expiry, depth, batches) in [
-        ("pipelined", "", DEPTH, 500),
-        ("pipelined, with PX", "PX 3600000", DEPTH, 500),
-        ("one at a time", "", 1, 2000),
+    for (label, expiry, depth) in [
+        ("pipelined", "", DEPTH),
+        ("pipelined, with PX", "PX 3600000", DEPTH),
+        ("one at a time", "", 1),
     ] {
-        let series = in_turn(stages.len(), 31, |index| {
-            set_cost(&mut stages[index].0, expiry, depth, batches)
-        });
+        let series =
+            in_turn(stages.len(), 31, |index| set_cost(&mut stages[index].0, expiry, depth));
         row(label, series[1..].iter().map(|cost| cost.over(&series[0])));
     }
 }
@@ -80,4 +83,75 @@ fn waking() {
     });
     table("Waking all the waiters on one key", &["", "50", "500", "5,000"]);
     row("server CPU per waiter, µs", series);
+}
+
+/// Writes that wake no one, one at a time, so that each is followed by a look at its key.
+fn sleeping() {
+    table("Server CPU of a write that wakes no one, µs", &["", "few", "many", "ratio"]);
+    let conditions = |count: usize| {
+        let wait = move |index| {
+            words!(format!("VSTATE.WAIT 0 ANY 0 IF /member{:06} NE {index}", index * 19))
+        };
+        (0..count).map(wait).collect::<Vec<_>>()
+    };
+    let keys = |count: usize| {
+        let names: String = (0..count).map(|key| format!("{key} ")).collect();
+        vec![words!("VSTATE.MWAIT", count, names, "ANY ".repeat(count), "0 IF /n NE 1")]
+    };
+    let cases = [
+        (
+            "1 and 500 waiters, each on another member of 270 KB",
+            flat(9600),
+            [conditions(1), conditions(500)],
+        ),
+        ("an MWAIT of 1 and of 1,000 keys", document(128), [keys(1), keys(1000)]),
+    ];
+    for (label, payload, waits) in cases {
+        let mut stages = waits.map(|waits| {
+            let server = Server::start();
+            (server.client(), block(&server, waits.into_iter()), server)
+        });
+        let write = [words!("VSTATE.CAS 0 ANY", payload)];
+        let series = in_turn(2, 21, |index| {
+            repeated_cpu_us(&mut stages[index].0, &write, 1, |reply| reply[0] == "OK")
+        });
+        stages.iter_mut().for_each(|(c, waiters, _)| c.await_waiters(waiters.len()));
+        row(label, [&series[0], &series[1], &series[1].over(&series[0])]);
+    }
+}
+
+fn standing_by() {
+    table("10,000 clients that wait for missing keys", &["", "VSTATE.WAIT", "BLPOP"]);
+    let shares = [("VSTATE.WAIT", "ABSENT 0"), ("BLPOP", "0")].map(|(name, rest)| {
+        let server = Server::with("maxclients 10100");
+        let (mut c, _waiters) =
+            (server.client(), block(&server, (0..10_000).map(|key| words!(name, key, rest))));
+        let (before, start) = (cpu_us(&mut c), Instant::now());
+        std::thread::sleep(Duration::from_secs(4));
+        figure((cpu_us(&mut c) - before) / start.elapsed().as_secs_f64() / 1e4)
+    });
+    row("% of a core", shares);
+}
+
+fn crowd() {
+    let server = Server::with("maxmemory-clients 100mb");
+    let mut c = server.client();
+    run!(c, "CLIENT NO-EVICT ON");
+    let _unread = block(&server, (0..2000).map(|_| words!("VSTATE.WAIT k ABSENT 0 GET")));
+    run!(c, "VSTATE.SET k", document(1_000_000));
+    let mut longest = Duration::ZERO;
+    eventually("all are woken", || {
+        let start = Instant::now();
+        let left = c.stat("vstate", "vstate_waiters");
+        longest = longest.max(start.elapsed());
+        left == 0
+    });
+    table(
+        "2,000 waiters fetch 1 MB under maxmemory-clients 100mb",
+        &["", "peak memory, MB", "longest stall, ms"],
+    );
+    row(
+        "none reads its reply",
+        [server.peak_memory() as f64 / 1e6, longest.as_secs_f64() * 1e3].map(figure),
+    );
 }

@@ -104,6 +104,15 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
         run!(c, "SET k", text.as_bytes());
         let reply = run!(c, "VSTATE.EDIT k 0", edits, "GET");
         if fits {
+            // Picks are what a read of the result finds, whether or not they take a second pass.
+            let picks = [earlier[0].0.clone(), random_path(&mut random, &expected)]
+                .map(|path| words!("PICK", format!("/{}", path.join("/")).as_bytes()))
+                .concat();
+            run!(c, "SET again", text.as_bytes());
+            assert_eq!(
+                run!(c, "VSTATE.EDIT again 0", edits, picks)[2],
+                run!(c, "VSTATE.GET k", picks)[1]
+            );
             sweep(&mut expected);
             assert_eq!(
                 serde_json::from_slice::<Value>(reply[2].bytes()).unwrap(),

@@ -63,10 +63,10 @@ fn it_works_on_an_allocator_that_aligns_to_8_bytes_only() {
     let dir = tempfile::tempdir().unwrap();
     let shim = c_library("misaligning", &format!("MODULE={:?}", module_path()), dir.path());
     let server = Launch { module: Some(shim), ..Launch::new("") }.start();
-    let (mut c, mut waiter) = (server.client(), waiter(&server, 0, "awaited ANY 0 IF /a ABSENT"));
+    let (mut c, mut waiter) = (server.client(), waiter(&server, 0, "awaited ABSENT 0"));
     random_traffic(&mut c, 1, 2000);
-    run!(c, "VSTATE.EDIT awaited ANY PUT /a 1").ok_version();
-    assert_eq!(waiter.receive()[0], "UNMET");
+    run!(c, "VSTATE.PATCH awaited ANY {}").ok_version();
+    assert_eq!(waiter.receive()[0], "EXISTS");
 }
 
 #[test]

@@ -118,7 +118,11 @@ impl<'a> Trial<'_, 'a> {
             Fetch::Picks(pointers) => {
                 let sent = matches!(value, Framed::Sent(..));
                 let subject = if sent { Subject::Payload } else { Subject::Result };
-                Fetched::Picks(Picked::find(pointers, written, subject)?.copy())
+                let picked = match self.examined.take().and_then(|examined| examined.picked_after) {
+                    Some(known) => known.within(written.document()),
+                    None => Picked::find(pointers, written, subject),
+                };
+                Fetched::Picks(picked?.copy())
             }
         };
         let reported = Some(written.version(false)).into();

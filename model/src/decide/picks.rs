@@ -3,23 +3,27 @@
 use crate::decide::outcome::Picks;
 use crate::entry::frame::Entry;
 use crate::error::{Error, Result, Subject};
+use crate::json::document::Document;
 use crate::json::locate::{Located, Query};
 use crate::json::pointer::Pointer;
 use crate::settings::MAX_PICKED_EXCESS;
+use std::borrow::Cow;
 
 /// One per pointer: the value's text, if there is such a member.
 #[derive(Debug)]
-pub struct Picked<'d>(pub Vec<Option<&'d [u8]>>);
+pub struct Picked<'d>(pub Vec<Option<Cow<'d, [u8]>>>);
 
 impl<'d> Picked<'d> {
     /// From a pass that has looked for these pointers.
     pub fn from(pointers: &[Pointer], located: &Located<'_, 'd>) -> Result<Self> {
-        let texts = pointers.iter().map(|pointer| Ok(located.value(pointer)?.map(|v| v.text)));
-        let picked = Self(texts.collect::<Result<_>>()?);
-        if picked.size() > located.document().size() + MAX_PICKED_EXCESS {
-            return Err(Error::PickedTooMuch);
-        }
-        Ok(picked)
+        let text = |pointer| Ok(located.value(pointer)?.map(|value| value.text.into()));
+        Self(pointers.iter().map(text).collect::<Result<_>>()?).within(located.document())
+    }
+
+    /// Fails if the values are too large for the `document` that they are from.
+    pub fn within(self, document: Document<'_>) -> Result<Self> {
+        let fits = self.size() <= document.size() + MAX_PICKED_EXCESS;
+        fits.then_some(self).ok_or(Error::PickedTooMuch)
     }
 
     /// In a pass of its own.
@@ -31,7 +35,7 @@ impl<'d> Picked<'d> {
         self.0.iter().flatten().map(|text| text.len()).sum()
     }
 
-    pub fn copy(&self) -> Picks {
-        self.0.iter().map(|text| text.map(<[u8]>::to_vec)).collect()
+    pub fn copy(self) -> Picks {
+        self.0.into_iter().map(|text| text.map(Cow::into_owned)).collect()
     }
 }

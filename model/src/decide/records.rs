@@ -71,8 +71,11 @@ impl Recorder {
             change.after.filter(|_| log.new).map(Entry::payload_parts),
             before.filter(|_| log.old).map(Entry::payload_parts),
         ];
-        let picks =
-            log.pick_names.iter().zip(picked.0).map(|(name, text)| (*name, text.map(whole)));
+        let picks = log
+            .pick_names
+            .iter()
+            .zip(&picked.0)
+            .map(|(name, text)| (*name, text.as_deref().map(whole)));
         let named = OWN_NAMES.into_iter().zip(own).chain(picks);
         let present = named.filter_map(|(name, value)| Some((name, value?)));
         let mut fields = Vec::with_capacity(own.len() + log.picks.len() + log.emit.fields.len());

@@ -35,6 +35,8 @@ pub(super) struct Examined<'t, 'a> {
     unjudged: Option<Error>,
     picked: Option<Result<Picked<'t>>>,
     pub rewrite: Option<Result<Rewrite<'a>>>,
+    /// The picks from the result of that, where they are known already.
+    pub picked_after: Option<Picked<'t>>,
 }
 
 impl<'t, 'a> Trial<'t, 'a> {
@@ -153,8 +155,10 @@ impl<'t, 'a> Trial<'t, 'a> {
             self.note_picks(&located);
         } else if !edits.is_empty() {
             let leftover = self.entry.map_or(0, Entry::leftover_frame_len);
-            self.examined.get_or_insert_default().rewrite =
-                Some(edit::plan(edits, &located, leftover));
+            let examined = self.examined.get_or_insert_default();
+            examined.rewrite = Some(edit::plan(edits, &located, leftover));
+            examined.picked_after =
+                edit::values_after(edits, &located, self.step.picks()).map(Picked);
         }
     }
 

@@ -35,7 +35,7 @@ impl Edit<'_> {
     pub fn check(&self, earlier: &[Self]) -> Result<()> {
         let covers =
             |outer: &Self, inner: &Self| !outer.appends() && outer.pointer.covers(&inner.pointer);
-        if self.pointer.tokens().next() == Some(b"@v") {
+        if is_reserved(&self.pointer) {
             Err(fault(Fault::EditsReserved))
         } else if earlier.iter().any(|other| covers(self, other) || covers(other, self)) {
             Err(Error::OverlappingEdits)
@@ -66,6 +66,51 @@ pub fn plan<'a>(
     Ok(rewrite)
 }
 
+/// What `pointers` find after `edits`, if the pass before them tells, which spares a second one.
+pub fn values_after<'t>(
+    edits: &[Edit<'t>],
+    located: &Located<'_, 't>,
+    pointers: &[Pointer],
+) -> Option<Vec<Option<Cow<'t, [u8]>>>> {
+    // A removal shifts indexes, and a leftover frame is dropped.
+    if edits.iter().any(|edit| matches!(edit.action, Action::Remove))
+        || pointers.iter().any(is_reserved)
+    {
+        return None;
+    }
+    let value_after = |pointer: &Pointer| {
+        let before = located.value(pointer).ok()?;
+        let related =
+            |edit: &&Edit<'t>| edit.pointer.covers(pointer) || pointer.covers(&edit.pointer);
+        match edits.iter().find(related).map(|edit| (edit.pointer == *pointer, &edit.action)) {
+            None => Some(before.map(|value| value.text.into())),
+            Some((true, Action::Put(text))) => Some(Some(Cow::Borrowed(*text))),
+            Some((true, Action::Incr(addend))) => {
+                incremented(before.as_ref(), addend, located).ok().map(Some)
+            }
+            Some(_) => None,
+        }
+    };
+    pointers.iter().map(value_after).collect()
+}
+
+fn is_reserved(pointer: &Pointer) -> bool {
+    pointer.tokens().next() == Some(b"@v")
+}
+
+fn incremented<'a, 'd>(
+    value: Option<&Value<'d>>,
+    addend: &Decimal,
+    located: &Located<'_, 'd>,
+) -> Result<Cow<'a, [u8]>> {
+    let Some(value) = value else { return sum(&Decimal::Small(0), addend) };
+    match located.scalar(value)? {
+        Some(Scalar::Number(Some(stored))) => sum(stored, addend),
+        Some(Scalar::Number(None)) => Err(Error::TooManyDigits(Subject::StoredNumber)),
+        _ => Err(fault(Fault::FindsOther("a number for INCR"))),
+    }
+}
+
 fn fault(fault: Fault) -> Error {
     Error::json(Subject::Edit, fault)
 }
@@ -94,15 +139,10 @@ impl<'e, 'a, 'd> Plan<'e, 'a, 'd> {
         };
         match &edit.action {
             Action::Put(text) => self.rewrite.replace(value.span, *text),
-            Action::Incr(addend) => match located.scalar(&value)? {
-                Some(Scalar::Number(Some(stored))) => {
-                    self.rewrite.replace(value.span, sum(stored, addend)?);
-                }
-                Some(Scalar::Number(None)) => {
-                    return Err(Error::TooManyDigits(Subject::StoredNumber));
-                }
-                _ => return Err(fault(Fault::FindsOther("a number for INCR"))),
-            },
+            Action::Incr(addend) => {
+                self.rewrite
+                    .replace(value.span.clone(), incremented(Some(&value), addend, located)?);
+            }
             Action::Remove => self.change(parent, |list| list.removed.push(value))?,
             Action::Append(text) if value.kind == b'[' => {
                 self.change(value, |list| list.new_elements.push(text))?;

@@ -5,16 +5,19 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
+/// The one bit in which `{` and `}` differ from `[` and `]`.
+const CURL: u8 = 0x20;
+
 /// The lowest set bit.
 #[inline(always)]
 pub fn lowest(bits: u64) -> u64 {
     bits & bits.wrapping_neg()
 }
 
-/// The bits up to and including `bit`, or all if it is 0.
+/// The bits up to and including the lowest set one, or all if there is none.
 #[inline(always)]
-pub fn through(bit: u64) -> u64 {
-    bit ^ bit.wrapping_sub(1)
+pub fn through(bits: u64) -> u64 {
+    bits ^ bits.wrapping_sub(1)
 }
 
 pub struct Block<S: Simd> {
@@ -25,10 +28,13 @@ pub struct Block<S: Simd> {
     pub quotes: u64,
     /// Each string from its opening quote on, without its closing one.
     pub in_string: u64,
-    /// The brackets outside strings.
+}
+
+/// The brackets of a block that lie outside strings.
+pub struct Brackets {
     pub openers: u64,
     pub closers: u64,
-    /// Which of those are `[` or `]`.
+    /// Which of them are `[` or `]`.
     square: u64,
 }
 
@@ -39,10 +45,17 @@ impl<S: Simd> Block<S> {
     }
 
     #[inline(always)]
-    pub fn spaces(&self) -> u64 {
-        let bytes = self.bytes;
-        (bytes.simd_eq(b' ') | bytes.simd_eq(b'\n') | bytes.simd_eq(b'\r') | bytes.simd_eq(b'\t'))
-            .to_bitmask()
+    pub fn mask_of_any(&self, [a, b, c]: [u8; 3]) -> u64 {
+        (self.bytes.simd_eq(a) | self.bytes.simd_eq(b) | self.bytes.simd_eq(c)).to_bitmask()
+    }
+
+    /// The whitespace in `part`.
+    #[inline(always)]
+    pub fn spaces(&self, part: u64) -> u64 {
+        if self.bytes.simd_le(b' ').to_bitmask() & part == 0 {
+            return 0;
+        }
+        (self.mask_of(b' ') | self.mask_of_any(*b"\n\r\t")) & part
     }
 
     #[inline(always)]
@@ -50,6 +63,25 @@ impl<S: Simd> Block<S> {
         self.offset + bit.trailing_zeros() as usize
     }
 
+    /// Quicker than [`Self::brackets`], and also true for those inside strings.
+    #[inline(always)]
+    pub fn may_have_brackets(&self) -> bool {
+        let curled = self.bytes | CURL;
+        (curled.simd_eq(b'{') | curled.simd_eq(b'}')).any_true()
+    }
+
+    #[inline(always)]
+    pub fn brackets(&self) -> Brackets {
+        let curled = self.bytes | CURL;
+        Brackets {
+            openers: curled.simd_eq(b'{').to_bitmask() & !self.in_string,
+            closers: curled.simd_eq(b'}').to_bitmask() & !self.in_string,
+            square: !curled.simd_eq(self.bytes).to_bitmask(),
+        }
+    }
+}
+
+impl Brackets {
     /// How many more `[` than `]` the `part` has.
     #[inline(always)]
     pub fn square_excess(&self, part: u64) -> isize {
@@ -58,23 +90,34 @@ impl<S: Simd> Block<S> {
             - (square & self.closers).count_ones() as isize
     }
 
+    /// A quick test that the block closes fewer than `depth` open brackets, which may err towards no.
+    /// If it passes, `depth` becomes that at the end of the block.
+    #[inline(always)]
+    pub fn stays_inside(&self, depth: &mut usize) -> bool {
+        let (openers, closers) = (self.openers, self.closers);
+        let closed = closers.count_ones() as usize;
+        let stays = closed < *depth + (openers & through(closers)).count_ones() as usize;
+        if stays {
+            *depth = *depth + openers.count_ones() as usize - closed;
+        }
+        stays
+    }
+
     /// The bracket in `part` that closes the last of `depth` open ones. Without one it is 0, and
     /// `depth` is that at the end of the block.
     #[inline(always)]
     pub fn closer_of(&self, depth: &mut usize, part: u64) -> u64 {
         let (openers, mut closers) = (self.openers & part, self.closers & part);
-        let count = closers.count_ones() as usize;
-        if count >= *depth {
-            for closed in 1..=count {
-                let closer = lowest(closers);
-                if *depth + (openers & through(closer)).count_ones() as usize == closed {
-                    *depth = 0;
-                    return closer;
-                }
-                closers ^= closer;
+        let mut closed = 0;
+        while closers != 0 {
+            closed += 1;
+            if *depth + (openers & through(closers)).count_ones() as usize == closed {
+                *depth = 0;
+                return lowest(closers);
             }
+            closers &= closers - 1;
         }
-        *depth = *depth + openers.count_ones() as usize - count;
+        *depth = *depth + openers.count_ones() as usize - closed;
         0
     }
 }
@@ -106,20 +149,9 @@ impl<'a, S: Simd> Blocks<'a, S> {
         }
         let in_string = prefix_xor(quotes) ^ self.in_string;
         self.in_string = (in_string.cast_signed() >> 63).cast_unsigned();
-        // The two kinds of bracket differ in this one bit.
-        let curled = bytes | 0x20;
         let offset = self.offset;
         self.offset += 64;
-        Some(Block {
-            bytes,
-            offset,
-            has_backslash: backslashes != 0,
-            quotes,
-            in_string,
-            openers: curled.simd_eq(b'{').to_bitmask() & !in_string,
-            closers: curled.simd_eq(b'}').to_bitmask() & !in_string,
-            square: !curled.simd_eq(bytes).to_bitmask(),
-        })
+        Some(Block { bytes, offset, has_backslash: backslashes != 0, quotes, in_string })
     }
 
     /// The last block is filled up with spaces.

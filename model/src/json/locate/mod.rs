@@ -5,8 +5,10 @@
 //! pointers that lead through it, so that waiters with different pointers can share a pass.
 
 mod blocks;
+mod grammar;
 mod lists;
 mod located;
+mod members;
 mod pass;
 mod query;
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! The pass over a document. It recurses only as deep as a pointer is long.
 
-use super::lists::{self, Elements, List, Members, Stop};
+use super::grammar::{Elements, List};
+use super::lists::{self, Stop};
+use super::members::Members;
 use super::query::{NodeId, Query, ROOT};
 use crate::json::document::Document;
 use crate::json::text::{fault, is_space, next_token, string_end};
@@ -98,7 +100,7 @@ impl Pass<'_> {
     }
 
     fn next_member(&mut self, parent: NodeId, at: usize) -> Option<Progress> {
-        let (quote, member) = match self.run(at, Members::of(self.text, self.query, parent)) {
+        let (quote, member) = match self.run(at, Members::of(self.text, self.query, parent)?) {
             None => return Some(Progress::Malformed(at)),
             Some(Stop { at, found: None, .. }) => return Some(Progress::Closed(at)),
             Some(Stop { at, found: Some(member), .. }) => (at, member),
@@ -119,7 +121,7 @@ impl Pass<'_> {
         at: usize,
     ) -> Option<Progress> {
         let to_skip = wanted.map_or(usize::MAX, |(index, _)| index - *next_index);
-        match self.run(at, Elements::skipping(to_skip)) {
+        match self.run(at, Elements(to_skip)) {
             None => Some(Progress::Malformed(at)),
             Some(Stop { at, found: None, .. }) => Some(Progress::Closed(at)),
             Some(Stop { at, found: Some(()), .. }) => {

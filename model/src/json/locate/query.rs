@@ -1,5 +1,6 @@
 //! The pointers to look for, merged into a tree.
 
+use super::blocks::through;
 use crate::integer;
 use crate::json::pointer::{Pointer, Token};
 use foldhash::fast::RandomState;
@@ -21,6 +22,8 @@ pub(super) struct Node {
     pub entered: bool,
     /// The children that can be elements, by rising index.
     pub elements: Vec<(usize, NodeId)>,
+    /// The bytes that stand before the closing quotes of its children's names, each once.
+    pub last_bytes: SmallVec<[u8; 8]>,
 }
 
 pub struct Query {
@@ -73,6 +76,8 @@ impl Query {
         let id = self.nodes.len();
         if let Some(parent) = self.nodes.get_mut(parent) {
             let index = integer::parse(name).and_then(|index| usize::try_from(index).ok());
+            let last = name.last().copied().unwrap_or(b'"');
+            parent.last_bytes.extend((!parent.last_bytes.contains(&last)).then_some(last));
             parent.entered = true;
             parent.elements.extend(index.map(|index| (index, id)));
         }
@@ -90,7 +95,7 @@ impl Node {
     }
 }
 
-/// Rules out nearly every name that no pointer has, by its length and its last eight bytes.
+/// Rules out nearly every name that no pointer has, by its last eight bytes.
 pub(super) struct NameFilter(SmallVec<[u64; 8]>);
 
 impl NameFilter {
@@ -102,7 +107,7 @@ impl NameFilter {
         let mut last = [0; 8];
         let quoted = b"\"".iter().chain(name);
         last.iter_mut().rev().zip(quoted.rev()).for_each(|(to, from)| *to = *from);
-        let (word, bit) = place(last, name.len() + 1, self.0.len());
+        let (word, bit) = place(last, self.0.len());
         self.0.get_mut(word).into_iter().for_each(|word| *word |= bit);
     }
 
@@ -111,18 +116,21 @@ impl NameFilter {
     }
 }
 
-/// Whether the filter with these `words` may hold the name whose `len` bytes, from its opening
-/// quote on, end with `last`.
+/// Whether the filter with these `words` may hold a name without escapes, given the eight bytes
+/// before its closing quote.
 #[inline(always)]
-pub(super) fn may_hold(words: &[u64], last: [u8; 8], len: usize) -> bool {
-    let (word, bit) = place(last, len, words.len());
+pub(super) fn may_hold(words: &[u64], last: [u8; 8]) -> bool {
+    let (word, bit) = place(last, words.len());
     words.get(word).is_none_or(|word| word & bit != 0)
 }
 
 #[inline(always)]
-fn place(last: [u8; 8], len: usize, words: usize) -> (usize, u64) {
-    // The shift drops the bytes that stand before a short name.
-    let own = u64::from_le_bytes(last).wrapping_shr(8 * 8usize.saturating_sub(len) as u32);
-    let hash = (own ^ own >> 32 ^ len as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    ((hash >> 36) as usize & words.wrapping_sub(1), 1 << (hash >> 58))
+fn place(last: [u8; 8], words: usize) -> (usize, u64) {
+    const EACH_BYTE: u64 = u64::MAX / 0xFF;
+    let backwards = u64::from_be_bytes(last);
+    // Marks the opening quote of a short name, so that the bytes before it can be dropped.
+    let zero_at_quotes = backwards ^ (EACH_BYTE * u64::from(b'"'));
+    let quotes = zero_at_quotes.wrapping_sub(EACH_BYTE) & !zero_at_quotes & (EACH_BYTE << 7);
+    let hash = (backwards & through(quotes)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((hash >> 40) as usize & words.wrapping_sub(1), 1 << (hash >> 58))
 }

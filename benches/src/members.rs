@@ -1,0 +1,98 @@
+//! Reading and changing one member, which stands last in its document.
+
+use crate::measure::{SIZES, depth_for, flat, in_turn, records, repeated_cpu_us, row, table};
+use model::error::Subject;
+use model::json::document::Document;
+use model::json::locate::Query;
+use model::json::pointer::Pointer;
+use std::hint::black_box;
+use std::time::Instant;
+use testkit::{Client, Reply, Server, frame, run, words};
+
+const ROUNDS: usize = 21;
+
+/// What `EDIT ... INCR /n 1` replaces. It leaves the version to count up, which flatters it.
+const LUA_INCREMENT: &[u8] = b"
+    local document = cjson.decode(redis.call('GET', KEYS[1]))
+    document.n = document.n + 1
+    document['@v'] = document['@v'] + 1
+    return redis.call('SET', KEYS[1], cjson.encode(document), 'KEEPTTL')";
+
+type Check = fn(&Reply) -> bool;
+
+pub fn report() {
+    let documents = [("nested records", records(270_000)), ("9,600 flat members", flat(9600))];
+    locator(&documents);
+    let server = Server::start();
+    let mut c = server.client();
+    against_whole_values(&mut c, &documents);
+    against_lua(&mut c);
+}
+
+fn locator(documents: &[(&str, String)]) {
+    table(
+        "Finding a member of 270 KB, µs",
+        &["", "the locator", "serde_json's IgnoredAny", "ratio"],
+    );
+    let pointer = Pointer::parse(b"/n").unwrap();
+    for (label, text) in documents {
+        let series = in_turn(2, ROUNDS, |index| {
+            let start = Instant::now();
+            for _ in 0..50 {
+                if index == 0 {
+                    let query = Query::new([&pointer], []);
+                    let located =
+                        query.locate(Document::of(black_box(text.as_bytes())), Subject::Stored);
+                    assert_eq!(located.value(&pointer).unwrap().unwrap().text, b"0");
+                } else {
+                    serde_json::from_str::<serde::de::IgnoredAny>(black_box(text)).unwrap();
+                }
+            }
+            start.elapsed().as_secs_f64() * 1e6 / 50.0
+        });
+        row(label, [&series[0], &series[1], &series[1].over(&series[0])]);
+    }
+}
+
+fn against_whole_values(c: &mut Client, documents: &[(&str, String)]) {
+    let columns = [
+        "",
+        "plain SET, µs",
+        "EDIT / SET",
+        "EDIT with PICK / SET",
+        "plain GET, µs",
+        "GET with PICK / GET",
+    ];
+    table("Server CPU for one member of 270 KB", &columns);
+    for (label, text) in documents {
+        run!(c, "VSTATE.SET doc", text);
+        let contestants: [(_, Check); 5] = [
+            (words!("SET plain", frame(1, text)), |reply| *reply == "+OK"),
+            (words!("VSTATE.EDIT doc PRESENT INCR /n 1"), |reply| reply[0] == "OK"),
+            (words!("VSTATE.EDIT doc PRESENT INCR /n 1 PICK /n"), |reply| reply[0] == "OK"),
+            (words!("GET doc"), |reply| reply.bytes().len() > 260_000),
+            (words!("VSTATE.GET doc PICK /n"), |reply| reply[1][0].number() > 0),
+        ];
+        let s = in_turn(contestants.len(), ROUNDS, |index| {
+            let (command, check) = &contestants[index];
+            repeated_cpu_us(c, std::slice::from_ref(command), 1, check)
+        });
+        row(label, [&s[0], &s[1].over(&s[0]), &s[2].over(&s[0]), &s[3], &s[4].over(&s[3])]);
+    }
+}
+
+fn against_lua(c: &mut Client) {
+    table("Server CPU to add 1 to a member", &["", "EDIT, µs", "Lua with cjson, µs", "ratio"]);
+    let script = run!(c, "SCRIPT LOAD", LUA_INCREMENT);
+    for (label, size) in &SIZES[..3] {
+        run!(c, "MSET ours", frame(1, &records(*size)), "lua", frame(1, &records(*size)));
+        let commands =
+            [words!("VSTATE.EDIT ours PRESENT INCR /n 1"), words!("EVALSHA", script, "1 lua")];
+        let series = in_turn(2, ROUNDS, |index| {
+            repeated_cpu_us(c, &commands[index..=index], depth_for(*size), |reply| {
+                *reply == "+OK" || reply[0] == "OK"
+            })
+        });
+        row(label, [&series[0], &series[1], &series[1].over(&series[0])]);
+    }
+}

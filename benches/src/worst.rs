@@ -1,0 +1,69 @@
+//! The longest stalls and the most memory that one command can cause at the default limits.
+
+use crate::measure::{command_us, figure, row, table};
+use testkit::{Client, Server, run, words};
+
+const MAX_PAYLOAD: usize = 64 << 20;
+
+/// An object of at most `size` bytes, with as many members as fit.
+fn tiny_members(size: usize, reversed: bool) -> String {
+    let (mut members, mut len) = (Vec::new(), 1);
+    for member in (0..).map(|index: u32| format!(r#""{index:x}":0"#)) {
+        len += member.len() + 1;
+        if len > size {
+            break;
+        }
+        members.push(member);
+    }
+    if reversed {
+        members.reverse();
+    }
+    format!("{{{}}}", members.join(","))
+}
+
+/// On a new server: seconds in the command, and by how many bytes it raises the peak of memory.
+fn measure(prepare: impl FnOnce(&mut Client), command: &[Vec<u8>]) -> (f64, f64) {
+    let server = Server::start();
+    let mut c = server.client();
+    prepare(&mut c);
+    let (name, before) =
+        (String::from_utf8_lossy(&command[0]).to_lowercase(), server.peak_memory());
+    let us = command_us(&mut c, &name, |c| assert_eq!(c.call(command)[0], "OK"));
+    (us / 1e6, (server.peak_memory() - before) as f64)
+}
+
+pub fn report() {
+    table(
+        "One command at the default limits",
+        &["", "stall, s", "memory added, MB", "per byte of JSON"],
+    );
+    let show = |label: &str, size: usize, (seconds, bytes): (f64, f64)| {
+        row(label, [seconds, bytes / 1e6, bytes / size as f64].map(figure));
+    };
+    for (label, size) in [("6 MB", MAX_PAYLOAD / 11), ("64 MB", MAX_PAYLOAD)] {
+        let patch = words!("VSTATE.PATCH k ANY", tiny_members(size, false));
+        show(
+            &format!("PATCH of {label} of tiny members, on no key"),
+            size,
+            measure(|_| (), &patch),
+        );
+        let store = |c: &mut Client| _ = run!(c, "SET k", tiny_members(size, true));
+        show("the same, on those members in reverse order", size, measure(store, &patch));
+    }
+    let stored = tiny_members(MAX_PAYLOAD - 20, false);
+    let store = |count: usize| {
+        let stored = &stored;
+        move |c: &mut Client| (0..count).for_each(|key| _ = run!(c, "SET", key, stored))
+    };
+    let edit = words!("VSTATE.EDIT 0 ANY INCR /n 1");
+    show("EDIT of 64 MB of tiny members", MAX_PAYLOAD, measure(store(1), &edit));
+    for (verb, operands) in [("EDIT", "INCR /n 1"), ("PATCH", r#"{"n":1}"#)] {
+        let txn =
+            words!("VSTATE.TXN 8 0 1 2 3 4 5 6 7", format!("{verb} ANY {operands} ").repeat(8));
+        show(
+            &format!("TXN of 8 such {verb} steps: 512 MB"),
+            8 * MAX_PAYLOAD,
+            measure(store(8), &txn),
+        );
+    }
+}
