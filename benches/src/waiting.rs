@@ -1,6 +1,8 @@
 //! What waiters cost other commands, and what waking them costs.
 
-use crate::measure::{cpu_us, document, figure, flat, in_turn, repeated_cpu_us, row, table};
+use crate::measure::{
+    cpu_us, document, figure, flat, in_turn, records, repeated_cpu_us, row, table,
+};
 use std::time::{Duration, Instant};
 use testkit::{Client, Launch, Server, eventually, run, words};
 
@@ -94,11 +96,19 @@ fn sleeping() {
         };
         (0..count).map(wait).collect::<Vec<_>>()
     };
+    let thresholds = |count: usize| {
+        (1..=count).map(|limit| words!("VSTATE.WAIT 0 ANY 0 IF /n LT", limit)).collect::<Vec<_>>()
+    };
     let keys = |count: usize| {
         let names: String = (0..count).map(|key| format!("{key} ")).collect();
         vec![words!("VSTATE.MWAIT", count, names, "ANY ".repeat(count), "0 IF /n NE 1")]
     };
     let cases = [
+        (
+            "1 and 500 waiters, each with another test of one member of 270 KB",
+            records(270_000),
+            [thresholds(1), thresholds(500)],
+        ),
         (
             "1 and 500 waiters, each on another member of 270 KB",
             flat(9600),

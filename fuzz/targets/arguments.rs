@@ -99,7 +99,8 @@ fn agrees_with_check(mut wait: Wait, values: &[KeyValue<'_>], settings: &Setting
     ending.map(drop)
 }
 
-fn check_record(record: &[Vec<u8>]) {
-    let names: std::collections::BTreeSet<_> = record.iter().step_by(2).collect();
+fn check_record(record: &[impl AsRef<[u8]>]) {
+    let names: std::collections::BTreeSet<_> =
+        record.iter().step_by(2).map(AsRef::as_ref).collect();
     assert!(!names.is_empty() && 2 * names.len() == record.len());
 }

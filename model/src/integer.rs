@@ -5,38 +5,14 @@ const MAX_DIGITS: usize = 19;
 
 /// Splits a canonical number off the front. Reads 20 bytes at most, however long the run is.
 pub fn leading(text: &[u8]) -> Option<(u64, &[u8])> {
-    let mut value = 0u64;
-    let mut rest = text;
-    // Every call parses two versions, so their first 16 digits go eight at a time.
-    for _ in 0..2 {
-        if let Some((chunk, tail)) = rest.split_first_chunk()
-            && let Some(number) = eight_digits(*chunk)
-        {
-            (value, rest) = (value * 100_000_000 + number, tail);
-        }
-    }
-    for _ in text.len() - rest.len()..MAX_DIGITS {
-        let [digit @ b'0'..=b'9', tail @ ..] = rest else {
-            break;
-        };
-        value = value * 10 + u64::from(digit - b'0');
-        rest = tail;
+    let (mut value, mut rest) = (0u64, text);
+    for _ in 0..MAX_DIGITS {
+        let [digit @ b'0'..=b'9', tail @ ..] = rest else { break };
+        (value, rest) = (value * 10 + u64::from(digit - b'0'), tail);
     }
     let digits = text.len() - rest.len();
     let canonical = digits == 1 || (digits > 1 && !text.starts_with(b"0"));
     (canonical && !rest.first().is_some_and(u8::is_ascii_digit)).then_some((value, rest))
-}
-
-fn eight_digits(chunk: [u8; 8]) -> Option<u64> {
-    const EACH_BYTE: u64 = u64::MAX / 0xFF;
-    let digits = u64::from_le_bytes(chunk) ^ (EACH_BYTE * 0x30);
-    // A byte above 9 has its top bit set, or gets it from the addition.
-    if (digits | digits.wrapping_add(EACH_BYTE * 0x76)) & (EACH_BYTE * 0x80) != 0 {
-        return None;
-    }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some((fours & 0xFFFF) * 10_000 + (fours >> 32))
 }
 
 /// A whole argument as a signed number.

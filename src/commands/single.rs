@@ -17,6 +17,7 @@ pub fn parser(args: &[ServerString], now_ms: i64) -> Parser<'_, ServerString> {
     Parser::new(args, now_ms, settings().max_payload)
 }
 
+#[inline(always)]
 pub fn write<'a>(
     ctx: &mut Ctx,
     args: &'a [ServerString],
@@ -43,6 +44,6 @@ pub fn run(ctx: &mut Ctx, args: &[ServerString], verb: Verb) -> Result<()> {
         ctx.require_patch(name)?;
     }
     let outcome = write(ctx, args, |args| args.command(verb))?;
-    ctx.reply_outcome_of(name, outcome);
+    ctx.reply_outcome_of(name, &outcome);
     Ok(())
 }

@@ -73,18 +73,18 @@ impl Command for Txn {
         match decide(ctx, names, &steps, now_ms)? {
             TxnDecision::Commit(mut decisions) => {
                 ctx.commit(names, &mut decisions)?;
-                reply(ctx, "OK", names, decisions.into_iter().map(|decision| decision.outcome));
+                reply(ctx, "OK", names, decisions.iter().map(|decision| &decision.outcome));
             }
             TxnDecision::Refuse(outcomes) => {
                 outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
-                reply(ctx, "REFUSED", names, outcomes);
+                reply(ctx, "REFUSED", names, &outcomes);
             }
             TxnDecision::Replay { outcomes, step, receipt, expiry } => {
                 let name = names.get(step).ok_or(Error::Internal("a receipt has no key"))?;
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
                 ctx.propagate_set(name, &receipt, expiry)?;
                 Stat::Replays.add(1);
-                reply(ctx, "OK", names, outcomes);
+                reply(ctx, "OK", names, &outcomes);
             }
         }
         Ok(())
@@ -98,24 +98,29 @@ fn decide<'a>(
     now_ms: i64,
 ) -> Result<TxnDecision<'a, OwnedString>> {
     let (ctx, keys) = ctx.open_all(names, Purpose::Write)?;
-    let states = names.iter().zip(&keys).zip(steps).map(|((name, key), step)| KeyState {
-        name: name.as_ref(),
-        stored: key.stored(),
-        deadline: key.deadline(),
-        counter: match step {
-            TxnStep::Count(field, _) => key.counter(field),
-            _ => Counter::Unset,
-        },
-    });
+    let states =
+        names.iter().zip(&keys).zip(steps).enumerate().map(|(index, ((name, key), step))| {
+            KeyState {
+                name: name.as_ref(),
+                stored: key.stored(),
+                deadline: (index == 0 || matches!(step, TxnStep::Once(..)))
+                    .then(|| key.deadline())
+                    .flatten(),
+                counter: match step {
+                    TxnStep::Count(field, _) => key.counter(field),
+                    _ => Counter::Unset,
+                },
+            }
+        });
     let states: Vec<_> = states.collect();
     ctx.decide(now_ms, |env| txn::decide(steps, &states, env))
 }
 
-fn reply(
+fn reply<'o>(
     ctx: &mut Ctx,
     status: &str,
     names: &[ServerString],
-    outcomes: impl IntoIterator<Item = Outcome>,
+    outcomes: impl IntoIterator<Item = &'o Outcome>,
 ) {
     ctx.reply_array(1 + names.len());
     ctx.reply_bytes(status.as_bytes());

@@ -7,10 +7,17 @@ use redis_module::raw;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static VALKEY: AtomicBool = AtomicBool::new(false);
+static CLUSTER: AtomicBool = AtomicBool::new(false);
 
 /// Needs a context whose module has its name.
 pub fn detect(ctx: &Ctx) {
     VALKEY.store(!ctx.info(c"server", &[c"valkey_version"]).is_empty(), Relaxed);
+    CLUSTER.store(ctx.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER), Relaxed);
+}
+
+/// It can't change while the server runs, and is slow to ask.
+pub fn in_cluster() -> bool {
+    CLUSTER.load(Relaxed)
 }
 
 fn is_valkey() -> bool {

@@ -34,33 +34,39 @@ impl Ctx {
     }
 
     /// As a string, since JavaScript and Lua round integers as large as versions.
+    #[inline(always)]
     pub fn reply_reported(&self, reported: Reported) {
         reported.with_text(|text| self.reply_bytes_or_nil(text));
     }
 
     /// `stored` is what the outcome's key holds now.
-    pub fn reply_outcome(&self, outcome: Outcome, stored: KeyValue<'_>) {
+    #[inline(always)]
+    pub fn reply_outcome(&self, outcome: &Outcome, stored: KeyValue<'_>) {
         self.reply_outcome_after(None, outcome, stored);
     }
 
     /// The same, with the key's name in front if one is given.
+    #[inline(always)]
     pub(super) fn reply_outcome_after(
         &self,
         name: Option<&[u8]>,
-        outcome: Outcome,
+        outcome: &Outcome,
         stored: KeyValue<'_>,
     ) {
-        let fetches = outcome.fetched != Fetched::NotAsked;
+        let fetches = !matches!(outcome.fetched, Fetched::NotAsked);
         self.reply_array(usize::from(name.is_some()) + 2 + usize::from(fetches));
         name.into_iter().for_each(|name| self.reply_bytes(name));
         self.reply_bytes(outcome.status.name().as_bytes());
         self.reply_reported(outcome.reported);
-        self.reply_fetched(outcome.fetched, stored);
+        if fetches {
+            self.reply_fetched(&outcome.fetched, stored);
+        }
     }
 
     /// An outcome whose key is closed, and is read again only if the outcome fetches it.
-    pub fn reply_outcome_of(&mut self, name: &ServerString, outcome: Outcome) {
-        if outcome.fetched == Fetched::Stored {
+    #[inline(always)]
+    pub fn reply_outcome_of(&mut self, name: &ServerString, outcome: &Outcome) {
+        if matches!(outcome.fetched, Fetched::Stored) {
             let (ctx, key) = self.open(name, Purpose::Write);
             ctx.reply_outcome(outcome, key.stored());
         } else {
@@ -68,15 +74,15 @@ impl Ctx {
         }
     }
 
-    pub fn reply_fetched(&self, fetched: Fetched, stored: KeyValue<'_>) {
+    pub fn reply_fetched(&self, fetched: &Fetched, stored: KeyValue<'_>) {
         match (fetched, stored) {
             (Fetched::NotAsked, _) => {}
             (Fetched::Stored, KeyValue::Text(stored)) => self.reply_payload(Entry::parse(stored)),
             (Fetched::Stored | Fetched::Nil, _) => self.reply_nil(),
-            (Fetched::Payload(payload), _) => self.reply_bytes(&payload),
+            (Fetched::Payload(payload), _) => self.reply_bytes(payload),
             (Fetched::Picks(picks), _) => {
                 self.reply_array(picks.len());
-                picks.into_iter().for_each(|text| self.reply_bytes_or_nil(text.as_deref()));
+                picks.iter().for_each(|text| self.reply_bytes_or_nil(text.as_deref()));
             }
         }
     }

@@ -11,18 +11,15 @@ use model::error::{Error, Result};
 use redis_module::raw;
 
 impl Ctx {
-    pub(super) fn in_cluster(&self) -> bool {
-        self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
-    }
-
     /// Makes a call on `key`, and makes it again if the server may have misrouted it.
+    #[inline(always)]
     pub(super) fn routed(
         &mut self,
         key: &ServerString,
         mut call: impl FnMut(&mut Self) -> CallReply,
     ) -> CallReply {
         let reply = call(self);
-        if reply.succeeded() || !compat::may_keep_stale_route() || !self.in_cluster() {
+        if reply.succeeded() || !compat::may_keep_stale_route() || !compat::in_cluster() {
             return reply;
         }
         self.call_filtered(c"VSTATE.MGET", Mode::DryRun, [key], None);
@@ -32,7 +29,7 @@ impl Ctx {
     /// Fails where the server would have redirected a native command with these keys.
     pub fn require_local(&mut self, keys: &[ServerString]) -> Result<()> {
         let [first, _, ..] = keys else { return Ok(()) };
-        if compat::finds_keys_by_callback() || !self.in_cluster() {
+        if compat::finds_keys_by_callback() || !compat::in_cluster() {
             return Ok(());
         }
         // SAFETY: the key is live, and every server from version 8 has the function.
@@ -52,7 +49,7 @@ impl Ctx {
 
     /// Whether the key is missing, and this cluster primary would redirect a command on it.
     pub(super) fn is_elsewhere(&mut self, key: &ServerString) -> bool {
-        if !(self.in_cluster()
+        if !(compat::in_cluster()
             && self.has_flag(raw::REDISMODULE_CTX_FLAGS_MASTER)
             && self.is_missing(key))
         {

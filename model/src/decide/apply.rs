@@ -41,6 +41,7 @@ pub enum CheckedOperation<'a> {
 }
 
 impl<'a> CheckedOperation<'a> {
+    #[inline(always)]
     pub fn of(step: &Step<'a>, settings: &Settings) -> Result<Self> {
         Ok(match step.operation {
             Operation::Check => Self::Check,
@@ -59,6 +60,7 @@ impl<'a> CheckedOperation<'a> {
 }
 
 /// A single `CHECK`, which writes nothing.
+#[inline(always)]
 pub fn check(step: &Step<'_>, entry: Option<Entry<'_>>, settings: &Settings) -> Result<Outcome> {
     let mut trial = Trial::new(step, step.witness, entry, settings);
     if trial::rule(std::slice::from_mut(&mut trial), false, settings)? {
@@ -69,6 +71,7 @@ pub fn check(step: &Step<'_>, entry: Option<Entry<'_>>, settings: &Settings) -> 
 }
 
 /// Any other single command.
+#[inline(always)]
 pub fn decide<'a, B: Buffer>(
     step: &Step<'a>,
     stored: KeyValue<'_>,
@@ -84,6 +87,7 @@ pub fn decide<'a, B: Buffer>(
 }
 
 impl<'a> Trial<'_, 'a> {
+    #[inline(always)]
     pub fn apply<B: Buffer>(
         &mut self,
         operation: CheckedOperation<'a>,
@@ -133,6 +137,7 @@ impl<'a> Trial<'_, 'a> {
         })
     }
 
+    #[inline(never)]
     fn edit<B: Buffer>(&mut self, version: Version, settings: &Settings) -> Result<Framed<'a, B>> {
         let rewrite = self.examined.as_mut().and_then(|examined| examined.rewrite.take());
         let mut rewrite = rewrite.ok_or(Error::Internal("edits were applied unplanned"))??;

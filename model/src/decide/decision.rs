@@ -42,7 +42,24 @@ pub enum Write<'a, B> {
 pub struct Records<B> {
     pub trim: Option<Trim>,
     /// Each is its names and values in turn.
-    pub each: Vec<Vec<B>>,
+    pub each: Vec<Vec<Word<B>>>,
     /// A stream that exists may be short of ids.
     pub stream_exists: bool,
+}
+
+/// A name or a value in a record.
+#[derive(Debug)]
+pub enum Word<B> {
+    /// One of a few, which the server can make once and keep.
+    Fixed(&'static [u8]),
+    Built(B),
+}
+
+impl<B: AsRef<[u8]>> AsRef<[u8]> for Word<B> {
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Fixed(word) => word,
+            Self::Built(word) => word.as_ref(),
+        }
+    }
 }

@@ -3,7 +3,6 @@
 use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::integer;
-use std::fmt;
 use std::rc::Rc;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,25 +62,25 @@ impl StreamId {
         Some(Self { ms: ms.parse().ok()?, sequence: sequence.parse().ok()? })
     }
 
+    fn text(self) -> Vec<u8> {
+        let [mut ms, mut sequence] = [itoa::Buffer::new(); 2];
+        [ms.format(self.ms), "-", sequence.format(self.sequence)].map(str::as_bytes).concat()
+    }
+
     /// Whether a stream with this last id has ids left for `records` more.
     pub fn leaves_room_for(self, records: usize) -> bool {
         self.ms < u64::MAX || self.sequence.checked_add(records as u64).is_some()
     }
 }
 
-impl fmt::Display for StreamId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.ms, self.sequence)
-    }
-}
-
 impl Reported {
     /// Its text, or `None` for nil.
+    #[inline]
     pub fn with_text<R>(self, consume: impl FnOnce(Option<&[u8]>) -> R) -> R {
         match self {
             Self::Nil => consume(None),
             Self::Number(number) => consume(Some(itoa::Buffer::new().format(number).as_bytes())),
-            Self::Record(id) => consume(Some(id.to_string().as_bytes())),
+            Self::Record(id) => consume(Some(&id.text())),
         }
     }
 

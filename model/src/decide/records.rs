@@ -2,12 +2,14 @@
 //! a payload that the transaction replaces.
 
 use crate::buffer::Buffer;
+use crate::decide::decision::Word;
 use crate::decide::picks::Picked;
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::error::{Error, Result, Subject};
 use crate::request::stream::{Emit, Log, OWN_NAMES};
 use crate::settings::{MAX_RECORD, Settings};
+use smallvec::SmallVec;
 
 /// What a transaction does to one entry. One side at least is there.
 pub struct Change<'c> {
@@ -24,21 +26,28 @@ pub struct Recorder {
     total: usize,
 }
 
-/// A name, and a value in two pieces.
-type Field<'f> = (&'f [u8], [&'f [u8]; 2]);
+/// A name or a value before it is copied, in up to two pieces.
+type Draft<'d> = Word<[&'d [u8]; 2]>;
 
 impl Recorder {
     pub fn new(settings: Settings) -> Self {
         Self { settings, total: 0 }
     }
 
-    pub fn emit<B: Buffer>(&mut self, emit: &Emit<'_>) -> Result<Vec<B>> {
+    pub fn emit<B: Buffer>(&mut self, emit: &Emit<'_>) -> Result<Vec<Word<B>>> {
         self.record(&given_fields(emit).collect::<Vec<_>>())
     }
 
-    pub fn log<B: Buffer>(&mut self, log: &Log<'_>, changes: &[Change<'_>]) -> Result<Vec<Vec<B>>> {
-        let followers = (0..changes.len()).rev();
-        changes.iter().zip(followers).map(|(change, more)| self.change(log, change, more)).collect()
+    pub fn log<B: Buffer>(
+        &mut self,
+        log: &Log<'_>,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Vec<Word<B>>>> {
+        let mut records = Vec::with_capacity(changes.len());
+        for (change, more) in changes.iter().zip((0..changes.len()).rev()) {
+            records.push(self.change(log, change, more)?);
+        }
+        Ok(records)
     }
 
     fn change<B: Buffer>(
@@ -46,17 +55,17 @@ impl Recorder {
         log: &Log<'_>,
         change: &Change<'_>,
         more: usize,
-    ) -> Result<Vec<B>> {
+    ) -> Result<Vec<Word<B>>> {
         let (previous, before) = change.before.unzip();
-        let (op, picked_from): (&[u8], _) = match (before, change.after) {
-            (None, Some(after)) => (b"create", (after, Subject::Result)),
-            (Some(_), Some(after)) => (b"update", (after, Subject::Result)),
-            (Some(before), None) => (b"delete", (before, Subject::Stored)),
+        let (op, picked_from, subject): (&[u8], _, _) = match (before, change.after) {
+            (None, Some(after)) => (b"create", after, Subject::Result),
+            (Some(_), Some(after)) => (b"update", after, Subject::Result),
+            (Some(before), None) => (b"delete", before, Subject::Stored),
             (None, None) => return Err(Error::Internal("a change has no entry on either side")),
         };
         let picked = match &log.picks[..] {
             [] => Picked(Vec::new()),
-            pointers => Picked::find(pointers, picked_from.0, picked_from.1)?,
+            pointers => Picked::find(pointers, picked_from, subject)?,
         };
         let [mut version_text, mut previous_text, mut more_text] = [itoa::Buffer::new(); 3];
         let version = change.after.map(|after| version_text.format(after.version(false).0));
@@ -64,44 +73,50 @@ impl Recorder {
         // In the order of `OWN_NAMES`.
         let own = [
             Some(whole(change.key)),
-            Some(whole(op)),
+            Some(Word::Fixed(op)),
             version.map(|text| whole(text.as_bytes())),
             previous.map(|text| whole(text.as_bytes())),
-            Some(whole(more_text.format(more).as_bytes())),
-            change.after.filter(|_| log.new).map(Entry::payload_parts),
-            before.filter(|_| log.old).map(Entry::payload_parts),
+            Some(if more == 0 {
+                Word::Fixed(b"0")
+            } else {
+                whole(more_text.format(more).as_bytes())
+            }),
+            change.after.filter(|_| log.new).map(|entry| Word::Built(entry.payload_parts())),
+            before.filter(|_| log.old).map(|entry| Word::Built(entry.payload_parts())),
         ];
-        let picks = log
-            .pick_names
-            .iter()
-            .zip(&picked.0)
-            .map(|(name, text)| (*name, text.as_deref().map(whole)));
-        let named = OWN_NAMES.into_iter().zip(own).chain(picks);
-        let present = named.filter_map(|(name, value)| Some((name, value?)));
-        let mut fields = Vec::with_capacity(own.len() + log.picks.len() + log.emit.fields.len());
-        fields.extend(present.chain(given_fields(&log.emit)));
-        self.record(&fields)
+        let mut words = SmallVec::<[Draft<'_>; 16]>::new();
+        for (name, value) in OWN_NAMES.into_iter().zip(own) {
+            value.into_iter().for_each(|value| words.extend([Word::Fixed(name), value]));
+        }
+        for (name, text) in log.pick_names.iter().zip(&picked.0) {
+            text.iter().for_each(|text| words.extend([whole(name), whole(text)]));
+        }
+        words.extend(given_fields(&log.emit));
+        self.record(&words)
     }
 
-    fn record<B: Buffer>(&mut self, fields: &[Field<'_>]) -> Result<Vec<B>> {
-        let size: usize = fields.iter().map(|(name, [a, b])| name.len() + a.len() + b.len()).sum();
+    fn record<B: Buffer>(&mut self, words: &[Draft<'_>]) -> Result<Vec<Word<B>>> {
+        let size = words.iter().fold(0, |size, word| match word {
+            Word::Fixed(word) => size + word.len(),
+            Word::Built([first, second]) => size + first.len() + second.len(),
+        });
         self.total += size;
         Subject::Records.check_size(self.total, &self.settings)?;
         if size > MAX_RECORD {
             return Err(Error::RecordTooLarge);
         }
-        let mut record = Vec::with_capacity(2 * fields.len());
-        fields
-            .iter()
-            .for_each(|(name, value)| record.extend([B::joined(&[name]), B::joined(value)]));
-        Ok(record)
+        let copy = |word: &Draft<'_>| match word {
+            Word::Fixed(word) => Word::Fixed(word),
+            Word::Built(pieces) => Word::Built(B::joined(pieces)),
+        };
+        Ok(words.iter().map(copy).collect())
     }
 }
 
-fn whole(value: &[u8]) -> [&[u8]; 2] {
-    [b"", value]
+fn whole(text: &[u8]) -> Draft<'_> {
+    Word::Built([b"", text])
 }
 
-fn given_fields<'f>(emit: &'f Emit<'_>) -> impl Iterator<Item = Field<'f>> {
-    emit.fields.iter().map(|&[name, value]| (name, whole(value)))
+fn given_fields<'d>(emit: &'d Emit<'_>) -> impl Iterator<Item = Draft<'d>> {
+    emit.fields.as_flattened().iter().map(|text| whole(text))
 }

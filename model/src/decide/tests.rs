@@ -80,8 +80,13 @@ fn show_decision(decision: &Decision<'_, Vec<u8>>) -> String {
         None => return show(&decision.outcome),
         Some(Write::Entry { value, .. }) => text(&value.entry().payload()),
         Some(Write::Records(records)) => {
-            let each: Vec<_> =
-                records.each.iter().map(|record| text(&record.join(&b' '))).collect();
+            let each: Vec<_> = records
+                .each
+                .iter()
+                .map(|record| {
+                    text(&record.iter().map(AsRef::as_ref).collect::<Vec<&[u8]>>().join(&b' '))
+                })
+                .collect();
             each.join(" | ")
         }
         Some(Write::Receipt(..)) => "Receipt".into(),

@@ -1,6 +1,6 @@
 //! Judges a step against its entry: first the witness, then the conditions.
 
-use crate::decide::outcome::{Fetched, Outcome};
+use crate::decide::outcome::{Fetched, Outcome, Picks};
 use crate::decide::picks::Picked;
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
@@ -41,6 +41,7 @@ pub(super) struct Examined<'t, 'a> {
 
 impl<'t, 'a> Trial<'t, 'a> {
     /// Judges the witness, which takes only the frame.
+    #[inline(always)]
     pub fn new(
         step: &'t Step<'a>,
         witness: Witness,
@@ -52,6 +53,7 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     /// The same, where the entry's `version` is at hand: a digest takes a pass of its own.
+    #[inline(always)]
     pub fn knowing(
         version: Option<Version>,
         step: &'t Step<'a>,
@@ -172,16 +174,12 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     /// The outcome for a key that stays as it is. Fails where its payload can't be picked from.
+    #[inline(always)]
     pub fn unchanged(&mut self) -> Result<Outcome> {
-        let noted = self.examined.as_mut().and_then(|examined| examined.picked.take());
         let fetched = match (&self.step.fetch, self.entry) {
             (Fetch::Nothing, _) => Fetched::NotAsked,
             (Fetch::Payload, _) if self.fetches_payload() => Fetched::Stored,
-            (Fetch::Picks(pointers), Some(entry)) => {
-                let picked =
-                    noted.unwrap_or_else(|| Picked::find(pointers, entry, Subject::Stored));
-                Fetched::Picks(picked?.copy())
-            }
+            (Fetch::Picks(_), Some(entry)) => Fetched::Picks(self.picks_from(entry)?),
             _ => Fetched::Nil,
         };
         Ok(Outcome { status: self.status, reported: self.version.into(), fetched })
@@ -197,7 +195,15 @@ impl<'t, 'a> Trial<'t, 'a> {
         Ok(())
     }
 
+    fn picks_from(&mut self, entry: Entry<'t>) -> Result<Picks> {
+        let noted = self.examined.as_mut().and_then(|examined| examined.picked.take());
+        let picked =
+            noted.unwrap_or_else(|| Picked::find(self.step.picks(), entry, Subject::Stored));
+        picked.map(Picked::copy)
+    }
+
     /// The outcome in a refusal, which a pick never turns into an error.
+    #[inline(always)]
     pub fn refused(&mut self) -> Result<Outcome> {
         self.unchanged().or_else(|error| match error.bug() {
             Some(_) => Err(error),
@@ -211,9 +217,29 @@ impl<'t, 'a> Trial<'t, 'a> {
 
 /// Judges all the steps of a command. True if they may be applied. `refused` says that something
 /// else refuses the command already.
+#[inline]
 pub fn rule(trials: &mut [Trial<'_, '_>], refused: bool, settings: &Settings) -> Result<bool> {
-    let all_hold = |trials: &[Trial<'_, '_>]| trials.iter().all(|trial| trial.status == Status::Ok);
     let may_apply = !refused && all_hold(trials);
+    // Most commands have no pass to make here, and are within the limit whatever they read.
+    let is_plain = |trial: &Trial<'_, '_>| {
+        trial.step.conditions.is_empty() && !matches!(trial.step.operation, Operation::Edit(_))
+    };
+    let stored = trials.iter().fold(0, |sum, trial| trial.stored_len().saturating_add(sum));
+    if stored <= settings.max_work && trials.iter().all(is_plain) {
+        return Ok(may_apply);
+    }
+    rule_on_payloads(trials, may_apply, settings)
+}
+
+fn all_hold(trials: &[Trial<'_, '_>]) -> bool {
+    trials.iter().all(|trial| trial.status == Status::Ok)
+}
+
+fn rule_on_payloads(
+    trials: &mut [Trial<'_, '_>],
+    may_apply: bool,
+    settings: &Settings,
+) -> Result<bool> {
     if may_apply {
         check_work(trials, settings, |trial| {
             let operation = &trial.step.operation;

@@ -55,7 +55,7 @@ impl Pointer {
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.split(|&byte| byte == SEPARATOR).skip(1)
+        self.0.get(1..).into_iter().flat_map(|tokens| tokens.split(|&byte| byte == SEPARATOR))
     }
 
     /// Each token as a value that shares this pointer's bytes.

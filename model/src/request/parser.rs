@@ -73,6 +73,9 @@ pub fn split_keys<A: AsRef<[u8]>>(args: &[A]) -> Result<(&[A], &[A])> {
 
 pub fn all_differ<T: Ord>(items: impl IntoIterator<Item = T>) -> bool {
     let mut sorted: SmallVec<[T; 8]> = items.into_iter().collect();
+    if let [first, second] = &sorted[..] {
+        return first != second;
+    }
     sorted.sort_unstable();
     sorted.is_sorted_by(|a, b| a < b)
 }

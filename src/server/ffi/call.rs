@@ -52,6 +52,7 @@ impl Ctx {
     }
 
     /// A write whose second argument the server copies from `value`, straight into its own string.
+    #[inline(always)]
     pub(in crate::server) fn call_with_value(
         &mut self,
         name: &CStr,
@@ -115,8 +116,9 @@ impl CallReply {
     /// # Safety
     /// `reply` must be what `Call` has just returned.
     unsafe fn adopt(reply: *mut raw::RedisModuleCallReply, dry: bool) -> Self {
-        let errno = std::io::Error::last_os_error().raw_os_error().unwrap_or(0);
-        Self { reply: NonNull::new(reply), dry, errno }
+        let errno =
+            (reply.is_null() || dry).then(|| std::io::Error::last_os_error().raw_os_error());
+        Self { reply: NonNull::new(reply), dry, errno: errno.flatten().unwrap_or(0) }
     }
 
     /// As RESP2. Reading that spares the parse which asking for its type would run.

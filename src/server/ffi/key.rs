@@ -70,14 +70,15 @@ impl Ctx {
         names: impl Iterator<Item = (Option<i32>, &'n ServerString)> + Clone,
         purpose: Purpose,
     ) -> Result<(&Self, Vec<Key<'_>>)> {
-        let selected = self.db();
-        let names = names.map(|(db, name)| (db.unwrap_or(selected), name));
+        let first_db = self.db();
+        let (mut selected, names) =
+            (first_db, names.map(|(db, name)| (db.unwrap_or(first_db), name)));
         if !all_differ(names.clone().map(|(db, name)| (db, name.as_ref()))) {
             return Err(Error::Internal("a key would be opened twice"));
         }
         let mut keys = Vec::with_capacity(names.size_hint().0);
         for (db, name) in names {
-            if db != self.db() && !self.select(db) {
+            if std::mem::replace(&mut selected, db) != db && !self.select(db) {
                 return Err(Error::Internal("a database is gone"));
             }
             // SAFETY: no other key is open but these, which differ.

@@ -105,16 +105,6 @@ impl AsRef<[u8]> for OwnedString {
     }
 }
 
-impl Clone for OwnedString {
-    fn clone(&self) -> Self {
-        // SAFETY: the string is live, and this takes another reference to it.
-        unsafe {
-            api!(RedisModule_RetainString)(null_mut(), self.raw());
-            Self::adopt(self.raw())
-        }
-    }
-}
-
 impl std::ops::Deref for OwnedString {
     type Target = ServerString;
 

@@ -5,7 +5,7 @@ use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
 use crate::server::settings::settings;
 use crate::server::wait;
-use crate::server::write::{native, versions};
+use crate::server::write::{native, streams, versions};
 use libc::c_int;
 use model::settings::Settings;
 use redis_module::raw;
@@ -31,6 +31,7 @@ pub unsafe fn unload(ctx: *mut raw::RedisModuleCtx) -> c_int {
         }
         wait::stop(&ctx);
         native::stop(&ctx);
+        streams::stop(&ctx);
         // SAFETY: this is the main thread, and the server's other threads don't use the environment.
         unsafe { versions::stop(&ctx) };
         true

@@ -98,7 +98,7 @@ impl Ctx {
             let name = names.get(index).filter(|_| wait.names_keys).map(AsRef::as_ref);
             self.reply_outcome_after(
                 name,
-                outcome,
+                &outcome,
                 values.get(index).copied().unwrap_or(KeyValue::Missing),
             );
         }

@@ -1,6 +1,7 @@
 //! Makes the writes of a decision, with the server's own commands. Events, `WATCH`, tracking,
 //! eviction data and propagation are then native by construction.
 
+use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use crate::server::stats::Stat;
@@ -29,6 +30,7 @@ fn native(write: &Write<'_>) -> Native {
 impl Ctx {
     /// Makes all of the writes or none, and lets go of each once it is made. There is a key for
     /// each decision, and the keys differ.
+    #[inline(always)]
     pub fn commit(&mut self, keys: &[ServerString], decisions: &mut [Decision<'_>]) -> Result<()> {
         self.rule_out_failures(keys, decisions)?;
         let mut made = 0;
@@ -57,6 +59,7 @@ impl Ctx {
     }
 
     /// After this only the very first write can fail.
+    #[inline(always)]
     fn rule_out_failures(
         &mut self,
         keys: &[ServerString],
@@ -65,7 +68,7 @@ impl Ctx {
         let writes = (keys.iter().zip(decisions).enumerate())
             .filter_map(|(index, (key, decision))| Some((index, key, decision.write.as_ref()?)));
         writes.clone().try_for_each(|(_, _, write)| self.require_native(native(write)))?;
-        if writes.clone().nth(1).is_some() && self.in_cluster() {
+        if compat::in_cluster() && writes.clone().nth(1).is_some() {
             // Where the slot is moving, existing keys can be written and missing ones can't.
             let missing = writes.clone().find(|(_, key, _)| self.is_missing(key));
             if missing.is_some_and(|(_, key, _)| self.is_elsewhere(key)) {
@@ -85,6 +88,7 @@ impl Ctx {
         Ok(())
     }
 
+    #[inline(always)]
     fn write(
         &mut self,
         key: &ServerString,

@@ -2,5 +2,5 @@
 
 mod commit;
 pub mod native;
-mod streams;
+pub mod streams;
 pub mod versions;

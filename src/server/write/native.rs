@@ -6,8 +6,8 @@ use crate::server::ffi::string::{OwnedString, SMALL, ServerString, joined};
 use model::buffer::Buffer;
 use model::entry::expiry::Expiry;
 use model::error::{Error, Result};
-use smallvec::{SmallVec, smallvec};
 use std::ffi::CStr;
+use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub enum Native {
@@ -34,11 +34,15 @@ const NATIVES: [(&CStr, &str); 7] = [
 struct State {
     /// `rename-command` can take one away, but only at startup.
     exists: [bool; NATIVES.len()],
-    /// Shared between calls, since making an argument costs about a twentieth of a `SET`.
-    keepttl: OwnedString,
-    pxat: OwnedString,
-    /// The last one. Under load, writes with one TTL share it for a millisecond.
-    deadline: (i64, OwnedString),
+    /// The options of `SET`, shared between calls: making one costs about a twentieth of a `SET`.
+    no_options: Rc<[OwnedString]>,
+    keepttl: Rc<[OwnedString]>,
+    /// For the last deadline. Under load, writes with one TTL share it for a millisecond.
+    pxat: (i64, Rc<[OwnedString]>),
+}
+
+fn pxat(deadline: i64) -> (i64, Rc<[OwnedString]>) {
+    (deadline, [OwnedString::new(b"PXAT"), OwnedString::number(deadline)].into())
 }
 
 static STATE: Global<State> = Global::new();
@@ -48,9 +52,8 @@ pub fn start(ctx: &Ctx) {
         let words = [name.to_bytes()].into_iter().chain(args.split(' ').map(str::as_bytes));
         ctx.has_command(&words.map(OwnedString::new).collect::<Vec<_>>())
     });
-    let [keepttl, pxat] = [&b"KEEPTTL"[..], b"PXAT"].map(OwnedString::new);
-    STATE
-        .replace(ctx, Some(State { exists, keepttl, pxat, deadline: (0, OwnedString::number(0)) }));
+    let keepttl = [OwnedString::new(b"KEEPTTL")].into();
+    STATE.replace(ctx, Some(State { exists, no_options: [].into(), keepttl, pxat: pxat(0) }));
 }
 
 pub fn stop(ctx: &Ctx) {
@@ -68,6 +71,7 @@ impl Native {
 }
 
 impl Ctx {
+    #[inline(always)]
     pub(super) fn require_native(&self, native: Native) -> Result<()> {
         match STATE.with(self, |state| state.exists.get(native as usize).copied()).flatten() {
             Some(true) => Ok(()),
@@ -117,6 +121,7 @@ impl Ctx {
         Ok(self.call_filtered(Native::Set.name(), Mode::Write, args, Some(value)).succeeded())
     }
 
+    #[inline(always)]
     fn set_copy(&mut self, key: &ServerString, value: &[u8], expiry: Expiry) -> Result<bool> {
         let options = self.set_options(expiry)?;
         let set = |ctx: &mut Self| ctx.call_with_value(Native::Set.name(), key, value, &options);
@@ -137,15 +142,16 @@ impl Ctx {
         sent.then_some(()).ok_or(Error::Renamed(Native::Set.label()))
     }
 
-    fn set_options(&self, expiry: Expiry) -> Result<SmallVec<[OwnedString; 2]>> {
+    #[inline(always)]
+    fn set_options(&self, expiry: Expiry) -> Result<Rc<[OwnedString]>> {
         let options = STATE.with(self, |state| match expiry {
-            Expiry::Clear => SmallVec::new(),
-            Expiry::Keep => smallvec![state.keepttl.clone()],
+            Expiry::Clear => state.no_options.clone(),
+            Expiry::Keep => state.keepttl.clone(),
             Expiry::At(deadline) => {
-                if state.deadline.0 != deadline {
-                    state.deadline = (deadline, OwnedString::number(deadline));
+                if state.pxat.0 != deadline {
+                    state.pxat = pxat(deadline);
                 }
-                [state.pxat.clone(), state.deadline.1.clone()].into()
+                state.pxat.1.clone()
             }
         });
         options.ok_or(Error::Internal("a write came before the load"))

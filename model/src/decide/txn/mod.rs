@@ -22,6 +22,7 @@ use crate::settings::Settings;
 pub struct KeyState<'s> {
     pub name: &'s [u8],
     pub stored: KeyValue<'s>,
+    /// For the first step, and for `ONCE`.
     pub deadline: Option<i64>,
     /// For a `COUNT` step.
     pub counter: Counter,
@@ -115,6 +116,7 @@ impl<'t, 'a> Txn<'t, 'a> {
     }
 
     /// Runs one function over all steps, and names the step that fails it.
+    #[inline(always)]
     fn each<T>(
         &self,
         mut visit: impl FnMut(&'t TxnStep<'a>, &'t KeyState<'t>) -> Result<T>,

@@ -100,9 +100,7 @@ impl<'a> Located<'_, 'a> {
             }
             parent = std::mem::replace(&mut value, self.value_of(id)?);
             valid = valid
-                || whole
-                    && node.wanted
-                    && *finding.valid.get_or_init(|| text::fault(value.text).is_none());
+                || whole && node.wanted && *finding.valid.get_or_init(|| is_valid(value.text));
         }
         if whole && !valid && value.node != ROOT {
             return Err(self.invalid());
@@ -115,6 +113,7 @@ impl<'a> Located<'_, 'a> {
         Ok(self.node(value.node)?.1.scalar.get_or_init(|| Scalar::of(value.text)).as_ref())
     }
 
+    #[inline(always)]
     fn value_of(&self, id: NodeId) -> Result<Value<'a>> {
         let (_, Finding { sighting, repeated, .. }) = self.node(id)?;
         if let Some(at) = sighting.repeated_at {
@@ -130,6 +129,7 @@ impl<'a> Located<'_, 'a> {
         Ok(Value { node: id, kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
     }
 
+    #[inline(always)]
     fn node(&self, id: NodeId) -> Result<(&Node, &Finding<'a>)> {
         self.query.nodes.get(id).zip(self.findings.get(id)).ok_or(NOT_ASKED)
     }
@@ -137,6 +137,12 @@ impl<'a> Located<'_, 'a> {
     fn invalid(&self) -> Error {
         self.invalid.get_or_init(|| self.document.describe_fault(self.subject)).clone()
     }
+}
+
+/// Most values that conditions test are integers, which are quicker to check without a parser.
+fn is_valid(value: &[u8]) -> bool {
+    matches!(value, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
+        || text::fault(value).is_none()
 }
 
 const NOT_ASKED: Error = Error::Internal("a pointer was read that wasn't looked for");

@@ -56,6 +56,7 @@ impl Query {
         query
     }
 
+    #[inline]
     pub(super) fn child(&self, parent: NodeId, name: &[u8]) -> Option<NodeId> {
         let edge = Some((parent, name));
         let same = |&id: &NodeId| self.nodes.get(id).and_then(Node::edge) == edge;
