@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use testkit::{Server, cli_path, project_path, run};
 
@@ -32,6 +32,16 @@ fn versions(text: &str) -> impl Iterator<Item = &str> {
         .filter(|run| run.len() >= if run.contains('-') { 15 } else { 18 } && !run.starts_with('-'))
 }
 
+/// The lines of a reply. `SCAN` gives its keys in any order, so those lose their numbers.
+fn comparable(command: &str, reply: &str) -> Vec<String> {
+    let mut lines: Vec<_> = reply.lines().map(str::to_owned).collect();
+    if command.starts_with("SCAN ") {
+        lines.iter_mut().for_each(|line| *line = line.rsplit(' ').next().unwrap().to_owned());
+        lines.sort();
+    }
+    lines
+}
+
 #[test]
 fn transcripts_are_what_a_user_sees() {
     let mut replayed = String::new();
@@ -50,8 +60,8 @@ fn transcripts_are_what_a_user_sees() {
                     live.entry(documented).or_insert(actual.to_owned());
                 }
                 assert_eq!(
-                    output.trim_end(),
-                    translate(expected, &live),
+                    comparable(command, &output),
+                    comparable(command, &translate(expected, &live)),
                     "{}: {command}",
                     page.display()
                 );
@@ -65,16 +75,34 @@ fn transcripts_are_what_a_user_sees() {
     }
 }
 
+/// The anchors of a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let titles = text
+        .lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| line.trim_start_matches(['#', ' ']));
+    titles
+        .map(|title| {
+            title
+                .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "")
+                .replace(' ', "-")
+        })
+        .collect()
+}
+
 #[test]
-fn links_lead_to_files_that_exist() {
+fn links_lead_to_files_and_headings_that_exist() {
     for page in pages() {
-        for rest in std::fs::read_to_string(&page).unwrap().split("](").skip(1) {
-            let target = rest.split([')', '#']).next().unwrap();
-            assert!(
-                target.contains("://") || page.parent().unwrap().join(target).exists(),
-                "{}: {target}",
-                page.display()
-            );
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target =
+                if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
+            let exists = target.exists()
+                && (anchor.is_empty() || anchors(&target).iter().any(|own| own == anchor));
+            assert!(exists, "{}: {link}", page.display());
         }
     }
 }
