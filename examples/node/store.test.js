@@ -65,6 +65,17 @@ for (const [name, connect] of Object.entries(clients)) {
       assert((await redis.pttl(key)) > 0);
     });
 
+    test("waits and feeds find their keys, on a connection of their own", async () => {
+      const feed = `${key}:feed`;
+      const waiting = store.wait(key, "PRESENT", 60_000, { when: [["/n", "EQ", 0]] });
+      const records = store.follow(feed);
+      const first = records.next();
+      const { version } = await new Store(redis, { feed }).edit(key, { incr: { "/n": 1 } });
+      assert.deepEqual(await waiting, { version, value: { n: 1 } });
+      assert.equal((await first).value.fields.version, version);
+      await records.return();
+    });
+
     test("a replay starts from the rival's state", async () => {
       const change = beaten(rival, 3);
       assert.deepEqual((await store.update(key, change)).value, { n: 4 });

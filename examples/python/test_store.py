@@ -7,9 +7,9 @@ import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
-from redis import Redis, RedisCluster
+from redis import ConnectionError, Redis, RedisCluster
 
-from store import GaveUpError, RefusedError, Retry, Store
+from store import Edit, GaveUpError, RefusedError, Retry, Store
 
 
 @pytest.fixture(scope="module", params=["single", "decoding", "cluster"])
@@ -65,6 +65,15 @@ def test_contending_updates_all_land_and_keep_the_ttl(redis, key):
     assert [entry.value["n"] for entry in entries] == list(range(1, 201))
     assert store.get(key) == entries[-1]
     assert redis.pttl(key) > 0
+
+
+def test_picks_waits_and_feeds_work_whether_or_not_the_client_decodes(redis, key):
+    store = Store(redis, feed=f"{key}:feed")
+    version, picks = store.edit(key, Edit(put={"/n": "é"}, pick=["/n"]))
+    assert picks == {"/n": "é"}
+    assert store.wait(key, "ABSENT", 0) == (version, {"n": "é"})
+    record = next(store.follow(store.feed))
+    assert record.fields["version"] == str(version) and re.fullmatch(r"\d+-0", record.id)
 
 
 def test_a_replay_starts_from_the_rivals_state(store, key):
@@ -134,3 +143,11 @@ def test_a_lost_reply_applies_twice_unless_once_is_used(store, key, use_once, ap
 def test_an_operation_that_is_run_again_changes_nothing(store, key):
     first = store.update(key, add, once=f"{key}:op")
     assert store.update(key, add, once=f"{key}:op") == first == store.get(key)
+
+
+def test_a_client_from_a_url_does_not_resend():
+    store = Store(Redis.from_url(f"redis://127.0.0.1:{os.environ['VSTATE_PORT']}"))
+    key, value = str(uuid.uuid4()), {"marker": f"lose-reply:{uuid.uuid4()}"}
+    with pytest.raises(ConnectionError):
+        store.create(key, value)
+    assert store.get(key).value == value
