@@ -24,6 +24,11 @@ public final class Main {
       return new Visits(count, version);
     }
 
+    @Override
+    public String requestId() {
+      return null;
+    }
+
     Visits next() {
       return new Visits(count + 1, version);
     }

@@ -1,15 +1,17 @@
 package vstate;
 
 import java.time.Duration;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
-/** The bounds of an update, and the pauses between its attempts. */
+/** The bounds of an operation, and the pauses between its attempts. */
 public record Retry(int attempts, Duration window, Duration firstPause, Duration longestPause) {
   public static final Retry DEFAULT =
       new Retry(30, Duration.ofSeconds(10), Duration.ofMillis(5), Duration.ofMillis(250));
 
-  /** Other writers kept winning. */
+  /** Other writers kept winning, or the key's slot kept moving. */
   public static final class GaveUpException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
@@ -20,20 +22,60 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
     }
   }
 
-  /** Tells whether it paused. The first replay is made at once, however late it is. */
-  boolean backOff(String key, int made, Duration spent) throws InterruptedException {
-    if (made >= attempts) {
-      throw new GaveUpException(key, made, spent, "attempt cap");
+  /** What one operation has used of its bounds. */
+  public final class Attempts {
+    private final long start = System.nanoTime();
+    private final String key;
+    private int made;
+
+    private Attempts(String key) {
+      this.key = key;
     }
-    if (made == 1) {
-      return false;
+
+    /** Tells whether it paused. The first replay is made at once, however late it is. */
+    public boolean backOff() throws InterruptedException {
+      Duration spent = Duration.ofNanos(System.nanoTime() - start);
+      if (++made >= attempts) {
+        throw new GaveUpException(key, made, spent, "attempt cap");
+      }
+      if (made == 1) {
+        return false;
+      }
+      long left = window.minus(spent).toNanos();
+      if (left <= 0) {
+        throw new GaveUpException(key, made, spent, "time window");
+      }
+      TimeUnit.NANOSECONDS.sleep(Math.min(pauseNanos(made - 2), left));
+      return true;
     }
-    long left = window.minus(spent).toNanos();
-    if (left <= 0) {
-      throw new GaveUpException(key, made, spent, "time window");
+
+    /**
+     * Sends a command, and again while the reply is TRYAGAIN.
+     *
+     * @throws CancellationException if the thread is interrupted in a pause, which it then stays
+     */
+    public <R> R send(Supplier<R> command) {
+      while (true) {
+        try {
+          return command.get();
+        } catch (RuntimeException error) {
+          if (!String.valueOf(error.getMessage()).startsWith("TRYAGAIN")) {
+            throw error;
+          }
+        }
+        try {
+          backOff();
+        } catch (InterruptedException interrupt) {
+          Thread.currentThread().interrupt();
+          throw new CancellationException("the operation on '%s' was cancelled".formatted(key));
+        }
+      }
     }
-    TimeUnit.NANOSECONDS.sleep(Math.min(pauseNanos(made - 2), left));
-    return true;
+  }
+
+  /** Starts an operation on this key. */
+  public Attempts begin(String key) {
+    return new Attempts(key);
   }
 
   long pauseNanos(int earlier) {

@@ -6,17 +6,24 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import redis.clients.jedis.UnifiedJedis;
+import redis.clients.jedis.exceptions.JedisDataException;
 import redis.clients.jedis.params.SetParams;
-import vstate.Commands.Outcome;
-import vstate.Commands.Txn;
+import vstate.Clauses.Picked;
 
 /**
  * JSON state on vstate, with the operations and the keys of Seqera's lib-data-store-state-redis.
  *
+ * <p>After a lost reply a cluster client resends, which can apply a write twice, and a pool throws,
+ * which leaves you in doubt. An operation id settles both: for ten minutes, another call with that
+ * id changes nothing, and succeeds.
+ *
+ * @param redis is a RedisClient or a RedisClusterClient, or in Jedis 5 a JedisPooled or a
+ *     JedisCluster
  * @param prefix starts every key; in a cluster, give it a {hash tag} to use request ids, counters
  *     or operation ids
- * @param ttl is set by every write; null for none
+ * @param ttl is set by every write but an edit; null for none
  * @param decoder is given the payload, without a frame
+ * @param feed is a stream that logs this store's writes; null for none
  */
 public record StateStore<V extends Versioned<V>>(
     UnifiedJedis redis,
@@ -24,9 +31,19 @@ public record StateStore<V extends Versioned<V>>(
     Duration ttl,
     Function<V, String> encoder,
     Function<String, V> decoder,
-    Retry retry) {
+    Retry retry,
+    String feed) {
 
-  private static final Duration RECEIPT_TTL = Duration.ofMinutes(10);
+  /** A store without a feed. */
+  public StateStore(
+      UnifiedJedis redis,
+      String prefix,
+      Duration ttl,
+      Function<V, String> encoder,
+      Function<String, V> decoder,
+      Retry retry) {
+    this(redis, prefix, ttl, encoder, decoder, retry, null);
+  }
 
   /** A field of a hash, and JSON Pointers to where its count goes in the value. */
   public record Counter(String hash, String field, List<String> into) {}
@@ -34,23 +51,45 @@ public record StateStore<V extends Versioned<V>>(
   /** The value that the key now holds, and the counter, which is 0 if it was never raised. */
   public record Counted<V>(boolean created, V value, long count) {}
 
-  /** The entry is MISSING or MALFORMED, so a retry can't help. */
+  /** The status is MISSING, MALFORMED or UNMET, so a retry can't help. */
   public static final class RefusedException extends RuntimeException {
     private static final long serialVersionUID = 1;
+    public final String status;
 
     RefusedException(String key, String status) {
       super("can't use '%s': it is %s".formatted(key, status));
+      this.status = status;
     }
   }
 
   /** The same store with another TTL, for one write or for many. */
   public StateStore<V> withTtl(Duration other) {
-    return new StateStore<>(redis, prefix, other, encoder, decoder, retry);
+    return new StateStore<>(redis, prefix, other, encoder, decoder, retry, feed);
+  }
+
+  /** The same store, which logs its writes to this stream. */
+  public StateStore<V> withFeed(String stream) {
+    return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, stream);
+  }
+
+  /**
+   * The calls that block. They take a second client, so that they can't use up this store's pool.
+   * Give it a connection for each thread that may wait at once.
+   */
+  public Watcher<V> watcher(UnifiedJedis waiters) {
+    return new Watcher<>(this, waiters);
   }
 
   /** The value with its version, which is 0 for an entry that has none. */
   public Optional<V> get(String key) {
-    return Optional.ofNullable(commands().get(entryKey(key))).map(found -> readable(key, found));
+    return Optional.ofNullable(begin(key).get(entryKey(key), List.of()))
+        .map(found -> readable(key, found));
+  }
+
+  /** Some members of the value, by JSON Pointer. */
+  public Optional<Picked> pick(String key, String pointer, String... more) {
+    Clauses picks = new Clauses().pick(pointer).pick(more);
+    return Optional.ofNullable(begin(key).get(entryKey(key), picks.words())).map(picks::picked);
   }
 
   /** The value that was last written with this request id. */
@@ -60,17 +99,22 @@ public record StateStore<V extends Versioned<V>>(
 
   /** Writes whatever the key holds, and returns the value with its new version. */
   public V put(String key, V value) {
-    return putIf(key, "ANY", value).orElseThrow();
+    return putIf(key, null, "ANY", value).orElseThrow();
   }
 
   /** Empty if the key exists. */
   public Optional<V> putIfAbsent(String key, V value) {
-    return putIf(key, "ABSENT", value);
+    return putIfAbsent(key, null, value);
+  }
+
+  /** Empty if the key exists, unless an earlier call with this operation id created it. */
+  public Optional<V> putIfAbsent(String key, String operationId, V value) {
+    return putIf(key, operationId, "ABSENT", value);
   }
 
   /** Empty unless the key is still at {@code value.version()}. */
   public Optional<V> replaceIf(String key, V value) {
-    return putIf(key, Long.toString(value.version()), value);
+    return putIf(key, null, Long.toString(value.version()), value);
   }
 
   /** Creates the entry with the number of times that it was created in its member "count". */
@@ -81,9 +125,19 @@ public record StateStore<V extends Versioned<V>>(
 
   /** Creates the entry and raises the counter, or does neither. */
   public Counted<V> putIfAbsentAndCount(String key, V value, Counter counter) {
-    Txn txn = write(key, "ABSENT", value, "GET").step(counter.hash(), "COUNT", counter.field());
+    Txn txn =
+        write(key, "ABSENT", value, "GET").log(feed).step(counter.hash(), "COUNT", counter.field());
     counter.into().forEach(pointer -> txn.with("INTO", pointer));
-    List<Outcome> outcomes = txn.send();
+    List<Outcome> outcomes;
+    try {
+      outcomes = begin(key).send(txn);
+    } catch (JedisDataException error) {
+      // The server looks for the pointers before it looks at the key.
+      Optional<V> existing = error.getMessage().startsWith("BADJSON") ? get(key) : Optional.empty();
+      V found = existing.orElseThrow(() -> error);
+      String count = redis.hget(counter.hash(), counter.field());
+      return new Counted<>(false, found, count == null ? 0 : Long.parseLong(count));
+    }
     Outcome entry = outcomes.get(0);
     V stored = entry.payload() == null ? value.withVersion(entry.version()) : readable(key, entry);
     // A request id that contains the count is known only now.
@@ -97,7 +151,11 @@ public record StateStore<V extends Versioned<V>>(
 
   /** Deletes the entry. Its index finds nothing from then on, and expires by itself. */
   public void remove(String key) {
-    commands().delete(entryKey(key));
+    if (feed == null) {
+      begin(key).call(entryKey(key), "DEL", List.of(entryKey(key), "ANY"));
+    } else {
+      send(begin(key), key, null, new Txn().step(entryKey(key), "DEL", "ANY"));
+    }
   }
 
   /** As {@link #update(String, String, UnaryOperator)}, with no guard against a resend. */
@@ -108,80 +166,105 @@ public record StateStore<V extends Versioned<V>>(
   /**
    * Stores {@code change(current value)}, calling it again whenever another writer was first.
    *
-   * <p>After a lost reply a cluster client resends, which can apply a change twice, and a pool
-   * throws, which leaves you in doubt. An operation id settles both: for ten minutes, another call
-   * with that id changes nothing, and returns the current value.
-   *
    * @throws InterruptedException before the next attempt, also during a pause
    */
   public V update(String key, String operationId, UnaryOperator<V> change)
       throws InterruptedException {
-    long start = System.nanoTime();
-    V current = read(key);
-    for (int attempts = 1; !Thread.interrupted(); attempts++) {
+    Commands op = begin(key);
+    V current = read(op, key);
+    while (!Thread.interrupted()) {
+      // The change must not see this operation's own result, so each read is followed by a look at
+      // the receipt.
+      if (operationId != null && op.exists(receiptKey(key, operationId))) {
+        return read(op, key);
+      }
       V changed = change.apply(current);
       Txn txn = write(key, Long.toString(current.version()), changed, "GET");
-      if (operationId != null) {
-        txn.step(
-            prefix + "/once:" + key + ":" + operationId,
-            "ONCE",
-            Long.toString(RECEIPT_TTL.toMillis()));
+      Outcome outcome = send(op, key, operationId, txn);
+      if (outcome.appliedBefore()) {
+        return read(op, key);
       }
-      List<Outcome> outcomes = txn.send();
-      if (outcomes.get(outcomes.size() - 1).status().equals("EXISTS")) {
-        return read(key);
+      if (outcome.ok()) {
+        return changed.withVersion(outcome.version());
       }
-      if (outcomes.get(0).ok()) {
-        return changed.withVersion(outcomes.get(0).version());
-      }
-      current = decode(key, outcomes.get(0));
-      if (retry.backOff(key, attempts, Duration.ofNanos(System.nanoTime() - start))) {
+      current = decode(key, outcome);
+      if (op.attempts().backOff()) {
         // The entry may have moved during the pause. If not, no payload is sent.
-        Outcome latest = commands().check(entryKey(key), current.version());
+        Outcome latest = op.check(entryKey(key), Long.toString(current.version()));
         current = latest.ok() ? current : decode(key, latest);
       }
     }
     throw new InterruptedException("the update of '%s' was cancelled".formatted(key));
   }
 
-  private Optional<V> putIf(String key, String witness, V value) {
-    Outcome outcome = write(key, witness, value).send().get(0);
-    return outcome.ok() ? Optional.of(value.withVersion(outcome.version())) : Optional.empty();
-  }
-
-  /** The entry and its index are written together, and expire together. */
-  private Txn write(String key, String witness, V value, String... options) {
-    Txn txn = commands().txn().step(entryKey(key), "CAS", witness, encoder.apply(value));
-    txn.with(options);
-    if (ttl != null) {
-      txn.with("PX", Long.toString(ttl.toMillis()));
+  /**
+   * Changes members, and gives what it picks. It leaves the TTL and the index as they are.
+   *
+   * @param operationId may be null
+   * @throws RefusedException with UNMET if a condition doesn't hold
+   */
+  public Picked edit(String key, String operationId, Clauses edit) {
+    Txn txn = new Txn().step(entryKey(key), "EDIT", "PRESENT").with(edit.words());
+    Outcome outcome = send(begin(key), key, operationId, txn);
+    if (!outcome.edited()) {
+      throw new RefusedException(key, outcome.status());
     }
-    return value.requestId() == null ? txn : txn.step(indexKey(value.requestId()), "INDEX", key);
+    return edit.picked(outcome);
   }
 
   /**
-   * The witness -1 matches nothing, so this reads. Unlike GET it tells a malformed entry, and gives
-   * a legacy entry's digest, which moves when an old client writes.
+   * Gives the entry and its index the store's TTL again, and keeps the version. False unless the
+   * key is still at {@code value.version()}.
    */
-  private V read(String key) {
-    return decode(key, commands().check(entryKey(key), -1));
+  public boolean renew(String key, V value) {
+    Txn txn = new Txn().step(entryKey(key), "RENEW", Long.toString(value.version()));
+    txn = ttl == null ? txn.with("PERSIST") : txn.expire(ttl);
+    return begin(key).send(indexed(txn, key, value)).get(0).ok();
+  }
+
+  private Optional<V> putIf(String key, String operationId, String witness, V value) {
+    Commands op = begin(key);
+    Outcome outcome = send(op, key, operationId, write(key, witness, value));
+    if (outcome.appliedBefore()) {
+      return Optional.of(read(op, key));
+    }
+    return outcome.ok() ? Optional.of(value.withVersion(outcome.version())) : Optional.empty();
+  }
+
+  private Txn write(String key, String witness, V value, String... options) {
+    Txn txn = new Txn().step(entryKey(key), "CAS", witness, encoder.apply(value));
+    return indexed(txn.with(options).expire(ttl), key, value);
+  }
+
+  /** The entry and its index are written together, and expire together. */
+  private Txn indexed(Txn txn, String key, V value) {
+    return value.requestId() == null ? txn : txn.step(indexKey(value.requestId()), "INDEX", key);
+  }
+
+  private Outcome send(Commands op, String key, String operationId, Txn txn) {
+    txn.log(feed).once(operationId == null ? null : receiptKey(key, operationId));
+    return op.send(txn).get(0);
+  }
+
+  private V read(Commands op, String key) {
+    return decode(key, op.check(entryKey(key), Outcome.NO_VERSION));
   }
 
   /** A read reports a malformed entry as version 0, with its broken frame. */
   private V readable(String key, Outcome found) {
     boolean malformed =
-        found.version() == 0 && commands().check(entryKey(key), 0).status().equals("MALFORMED");
-    return decode(key, malformed ? new Outcome("MALFORMED", null, null) : found);
+        found.version() == 0 && begin(key).check(entryKey(key), "0").status().equals("MALFORMED");
+    return decode(key, malformed ? new Outcome("MALFORMED", null, null, false) : found);
   }
 
-  private V decode(String key, Outcome outcome) {
-    if (outcome.status().equals("MISSING") || outcome.status().equals("MALFORMED")) {
+  V decode(String key, Outcome outcome) {
+    if (!outcome.readable()) {
       throw new RefusedException(key, outcome.status());
     }
     return decoder.apply(outcome.payload()).withVersion(outcome.version());
   }
 
-  private String entryKey(String key) {
+  String entryKey(String key) {
     return prefix + ":" + key;
   }
 
@@ -189,7 +272,11 @@ public record StateStore<V extends Versioned<V>>(
     return prefix + "/request-id:" + requestId;
   }
 
-  private Commands commands() {
-    return new Commands(redis);
+  private String receiptKey(String key, String operationId) {
+    return prefix + "/once:" + key + ":" + operationId;
+  }
+
+  private Commands begin(String key) {
+    return new Commands(redis, retry.begin(key));
   }
 }

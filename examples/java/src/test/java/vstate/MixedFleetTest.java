@@ -6,26 +6,47 @@ import com.github.f4b6a3.tsid.TsidCreator;
 import com.google.gson.JsonObject;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.BiPredicate;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.Jedis;
+import redis.clients.jedis.util.Pool;
+import vstate.seqera.VstateProvider;
 
 /** Beside writers that stamp their own TSIDs and use the Lua CAS. */
 class MixedFleetTest extends OnServers {
-  Job addThroughLua(String script) {
-    List<String> key = List.of(prefix + ":a");
+  /** As a store of the library does it, whichever provider is beneath it. */
+  static Job addFramed(Supplier<String> get, BiPredicate<Long, String> replaceIf) {
     while (true) {
-      JsonObject stored = GSON.fromJson(redis.get(key.get(0)), JsonObject.class);
-      String expected = stored.has("@v") ? stored.get("@v").getAsString() : "0";
+      JsonObject stored = GSON.fromJson(get.get(), JsonObject.class);
+      long expected = stored.has("@v") ? stored.get("@v").getAsLong() : 0;
       Job next =
           GSON.fromJson(stored, Job.class).next().withVersion(TsidCreator.getTsid().toLong());
       String framed = "{\"@v\":" + next.version() + "," + GSON.toJson(next).substring(1);
-      if (redis.eval(script, key, List.of(expected, framed, "900000")).equals(1L)) {
+      if (replaceIf.test(expected, framed)) {
         return next;
       }
     }
+  }
+
+  Job addThroughLua(String script) {
+    String key = prefix + ":a";
+    return addFramed(
+        () -> redis.get(key),
+        (expected, framed) ->
+            redis.eval(script, List.of(key), List.of("" + expected, framed, "900000")).equals(1L));
+  }
+
+  Job addThroughProvider(VstateProvider provider) {
+    String key = prefix + ":a";
+    return addFramed(
+        () -> provider.get(key),
+        (expected, framed) -> provider.replaceIf(key, expected, framed, Duration.ofHours(1)));
   }
 
   Job addThroughReplaceIf() {
@@ -41,14 +62,21 @@ class MixedFleetTest extends OnServers {
     String script = Files.readString(Path.of("../../tests/support/cas.lua"));
     redis.set(prefix + ":a", "{\"count\":0}");
     List<Callable<Job>> writes = new ArrayList<>();
-    for (int round = 0; round < 200; round++) {
-      writes.add(() -> addThroughLua(script));
-      writes.add(() -> store.update("a", Job::next));
-      writes.add(this::addThroughReplaceIf);
+    try (Pool<Jedis> pool = ProviderTest.pool()) {
+      for (int round = 0; round < 200; round++) {
+        writes.add(() -> addThroughLua(script));
+        writes.add(() -> store.update("a", Job::next));
+        writes.add(this::addThroughReplaceIf);
+        // The library's pool knows no cluster.
+        if (!cluster) {
+          writes.add(() -> addThroughProvider(new VstateProvider(pool)));
+        }
+      }
+      List<Job> landed = race(writes);
+      assertEquals(writes.size(), landed.stream().map(Job::count).distinct().count());
     }
-    List<Job> landed = race(writes);
-    assertEquals(600, landed.stream().map(Job::count).distinct().count());
-    Job last = landed.stream().filter(job -> job.count() == 600).findAny().orElseThrow();
+    Job last = addThroughLua(script);
+    assertEquals(writes.size() + 1, last.count());
     assertEquals(Optional.of(last), store.get("a"));
   }
 }

@@ -35,8 +35,7 @@ abstract class OnServers {
 
   @BeforeEach
   void connect() {
-    String port = System.getenv(cluster ? "VSTATE_CLUSTER_PORT" : "VSTATE_PORT");
-    HostAndPort address = new HostAndPort("127.0.0.1", Integer.parseInt(port));
+    HostAndPort address = new HostAndPort("127.0.0.1", port(cluster));
     redis = cluster ? RedisClusterClient.create(address) : RedisClient.create(address);
     store = store(PATIENT);
   }
@@ -44,6 +43,10 @@ abstract class OnServers {
   @AfterEach
   void disconnect() {
     redis.close();
+  }
+
+  static int port(boolean cluster) {
+    return Integer.parseInt(System.getenv(cluster ? "VSTATE_CLUSTER_PORT" : "VSTATE_PORT"));
   }
 
   static Retry bounds(int attempts, Duration window, Duration pause) {

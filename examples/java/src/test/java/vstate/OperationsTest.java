@@ -5,11 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.lang.reflect.Modifier;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.exceptions.JedisDataException;
 import vstate.StateStore.Counted;
 import vstate.StateStore.Counter;
 
@@ -83,5 +85,36 @@ class OperationsTest extends OnServers {
     Counted<Job> counted = store.putIfAbsentAndCount("b", new Job(0, null), nowhere);
     assertEquals(new Counted<>(true, store.get("b").orElseThrow(), 2), counted);
     assertEquals(0, store.putIfAbsentAndCount("b", new Job(0, null)).count());
+  }
+
+  @Test
+  void anExistingEntryIsReturnedThoughTheValueHasNoCount() {
+    StateStore<Job> countless =
+        new StateStore<>(redis, prefix, null, job -> "{}", store.decoder(), PATIENT);
+    Job first = store.putIfAbsentAndCount("a", new Job(0, null)).value();
+    assertEquals(
+        new Counted<>(false, first, 1), countless.putIfAbsentAndCount("a", new Job(0, null)));
+    assertThrows(
+        JedisDataException.class, () -> countless.putIfAbsentAndCount("b", new Job(0, null)));
+    assertEquals(Optional.empty(), store.get("b"));
+  }
+
+  @Test
+  void valuesMustSayWhetherTheyHaveRequestIds() throws Exception {
+    assertTrue(Modifier.isAbstract(Versioned.class.getMethod("requestId").getModifiers()));
+  }
+
+  @Test
+  void editsAndRenewalsKeepTheIndexAsLongAsTheEntry() {
+    store.put("a", new Job(1, "r"));
+    StateStore<Job> longer = store.withTtl(Duration.ofDays(2));
+    longer.edit("a", null, new Clauses().incr("/count", 1));
+    assertEquals(redis.pexpireTime(prefix + ":a"), redis.pexpireTime(prefix + "/request-id:r"));
+    Job job = store.get("a").orElseThrow();
+    assertTrue(longer.renew("a", job));
+    assertTrue(redis.ttl(prefix + "/request-id:r") > 86_400);
+    assertEquals(redis.pexpireTime(prefix + ":a"), redis.pexpireTime(prefix + "/request-id:r"));
+    assertTrue(store.withTtl(null).renew("a", job));
+    assertEquals(-1, redis.ttl(prefix + "/request-id:r"));
   }
 }
