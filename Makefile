@@ -47,7 +47,7 @@ test-servers: ## Run the tests on every supported server, and try the load on Re
 		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
-test-clients: build ## Run the Java, Python and Node examples against a server and a cluster (SERVER)
+test-clients: build ## Run the Go, Java, Node and Python examples against a server and a cluster (SERVER)
 	@scripts/examples
 	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
 

@@ -70,11 +70,16 @@ impl Cluster {
 
     /// The node that serves `slot`, in the view of node `asked`.
     pub fn owner(&self, slot: i64, asked: usize) -> usize {
+        let port = self.owner_port(slot, asked);
+        self.nodes.iter().position(|node| node.port == port).unwrap()
+    }
+
+    /// The port that the [`owner`](Self::owner) announces.
+    pub fn owner_port(&self, slot: i64, asked: usize) -> u16 {
         let ranges = run!(self.nodes[asked].client(), "CLUSTER SLOTS");
         let range =
             ranges.items().iter().find(|range| (range[0].int()..=range[1].int()).contains(&slot));
-        let port = range.unwrap()[2][1].int();
-        self.nodes.iter().position(|node| i64::from(node.port) == port).unwrap()
+        range.unwrap()[2][1].int() as u16
     }
 
     pub fn begin_move(&self, slot: i64, from: usize, to: usize) {

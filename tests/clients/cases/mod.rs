@@ -1,0 +1,53 @@
+//! What every store must do, described once.
+
+mod blocking;
+mod faults;
+mod operations;
+mod updates;
+
+use crate::driver::{Driver, Store};
+use crate::rig::Rig;
+use serde_json::{Value, json};
+use std::thread;
+
+/// Is given a key of its own, which doesn't exist yet. Keys that start with it share its slot.
+type Case = fn(Store, &str);
+
+fn add(value: &Value) -> Value {
+    json!({"n": value["n"].as_i64().unwrap() + 1})
+}
+
+fn refused(status: &str) -> Value {
+    json!({"refused": status})
+}
+
+/// Runs the cases in turn for each store, and the stores side by side. A thread's name tells which
+/// store a failure is from.
+fn run<'a>(stores: impl Iterator<Item = Store<'a>>, cases: &[Case]) {
+    thread::scope(|scope| {
+        for store in stores {
+            let name = format!("{}, cluster: {}", store.name, store.cluster);
+            let key = || format!("{{{:x}}}:a", fastrand::u64(..));
+            let work = move || cases.iter().for_each(|case| case(store, &key()));
+            thread::Builder::new().name(name).spawn_scoped(scope, work).unwrap();
+        }
+    });
+}
+
+pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
+    let driver = &Driver::start(rig, driver);
+    let both = |name| [false, true].map(|cluster| Store { rig, driver, name, cluster });
+    let cases = [operations::CASES, updates::CASES, blocking::CASES, faults::CASES].concat();
+    thread::scope(|scope| {
+        // This one mostly sleeps. The others read the servers' counters, so the stores take turns.
+        let all = names.iter().flat_map(|name| both(name));
+        scope.spawn(|| run(all, &[blocking::no_default_timeout_ends_a_call]));
+        names.iter().for_each(|name| run(both(name).into_iter(), &cases));
+    });
+    // After a lost reply ioredis tries a random node. Every other command must find its own.
+    assert!(rig.lost.lock().unwrap().len() >= rig.errors("MOVED"), "keys were misrouted");
+    for name in names {
+        run(both(name).into_iter().skip(1), &[faults::a_slot_move_delays_and_loses_nothing]);
+    }
+    println!("{}: {} shared cases passed", names.join(" and "), cases.len() + 2);
+}

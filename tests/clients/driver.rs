@@ -1,0 +1,136 @@
+//! Calls an example's store through its driver, a program that prints a port and listens on it.
+//!
+//! A call is one connection, with a JSON object on each line. The first is the request: `op`,
+//! `key` and the operation's arguments. The driver's last line is one of `{"ok": result}`,
+//! `{"refused": status}`, `{"gaveUp": message}`, `{"cancelled": true}` and `{"error": text}`.
+//!
+//! - An update sends `{"change": value}` whenever the store calls its function. The answer is
+//!   `{"value": new}`, or null there to make the function throw.
+//! - A follower sends `{"record": {"id", "fields"}}` for each record.
+//! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
+
+use crate::rig::Rig;
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+use testkit::{Client, PATIENCE};
+
+pub struct Driver {
+    child: Child,
+    port: u16,
+}
+
+impl Driver {
+    pub fn start(rig: &Rig, line: &str) -> Self {
+        let child = rig.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
+        let mut driver = Self { child, port: 0 };
+        let mut port = String::new();
+        BufReader::new(driver.child.stdout.as_mut().unwrap()).read_line(&mut port).unwrap();
+        driver.port = port.trim().parse().expect("the driver prints its port");
+        driver
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Call(BufReader<TcpStream>);
+
+impl Call {
+    pub fn send(&mut self, message: Value) {
+        self.0.get_mut().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    pub fn receive(&mut self) -> Value {
+        let mut line = String::new();
+        self.0.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
+    #[track_caller]
+    pub fn ok(&mut self) -> Value {
+        ok(self.receive())
+    }
+
+    #[track_caller]
+    pub fn record(&mut self) -> Value {
+        let message = self.receive();
+        assert!(message["record"].is_object(), "expected a record, got {message}");
+        message["record"].clone()
+    }
+
+    #[track_caller]
+    pub fn cancel(&mut self) {
+        self.send(json!({}));
+        assert_eq!(self.receive(), json!({"cancelled": true}));
+    }
+
+    /// Plays an update's function until the call ends. Null from `change` throws.
+    #[track_caller]
+    pub fn changing(&mut self, mut change: impl FnMut(&Value) -> Value) -> Value {
+        loop {
+            let message = self.receive();
+            let Some(value) = message.get("change") else { return message };
+            self.send(json!({"value": change(value)}));
+        }
+    }
+}
+
+/// The result in a call's last line, which must be a success.
+#[track_caller]
+pub fn ok(ending: Value) -> Value {
+    ending.get("ok").unwrap_or_else(|| panic!("expected a result, got {ending}")).clone()
+}
+
+/// One client's store, on the single server or on the cluster.
+#[derive(Clone, Copy)]
+pub struct Store<'a> {
+    pub rig: &'a Rig,
+    pub driver: &'a Driver,
+    pub name: &'a str,
+    pub cluster: bool,
+}
+
+impl Store<'_> {
+    pub fn begin(&self, op: &str, key: &str, arguments: Value) -> Call {
+        let mut request = json!({
+            "store": self.name, "cluster": self.cluster, "op": op, "key": key, "when": [],
+            "attempts": 100_000, "windowMs": 60_000, "pauseMs": 5, "ttlMs": 900_000,
+            "timeoutMs": 60_000,
+        });
+        request.as_object_mut().unwrap().extend(arguments.as_object().unwrap().clone());
+        let stream = TcpStream::connect(("127.0.0.1", self.driver.port)).unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut call = Call(BufReader::new(stream));
+        call.send(request);
+        call
+    }
+
+    #[track_caller]
+    pub fn ok(&self, op: &str, key: &str, arguments: Value) -> Value {
+        self.begin(op, key, arguments).ok()
+    }
+
+    #[track_caller]
+    pub fn get(&self, key: &str) -> Value {
+        self.ok("get", key, json!({}))
+    }
+
+    #[track_caller]
+    pub fn put(&self, key: &str, value: Value) -> Value {
+        self.ok("put", key, json!({"value": value}))
+    }
+
+    /// A connection to the server that holds `key`, past the store and the proxy.
+    pub fn server(&self, key: &str) -> Client {
+        let rig = self.rig;
+        if self.cluster { rig.cluster.nodes[rig.owner(key)].client() } else { rig.single.client() }
+    }
+}
