@@ -8,6 +8,9 @@ IMAGE ?= vstate
 DIST = dist
 platforms = x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl
 
+# Where scripts/need puts Go if the machine has none: Debian's is too old for the example.
+export PATH := $(PATH):$(CURDIR)/.tools/go/bin
+
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
