@@ -97,7 +97,7 @@ fn sleeping() {
         (0..count).map(wait).collect::<Vec<_>>()
     };
     let thresholds = |count: usize| {
-        (1..=count).map(|limit| words!("VSTATE.WAIT 0 ANY 0 IF /n LT", limit)).collect::<Vec<_>>()
+        (1..=count).map(|limit| words!("VSTATE.WAIT 0 ANY 0 IF /n NE", limit)).collect::<Vec<_>>()
     };
     let keys = |count: usize| {
         let names: String = (0..count).map(|key| format!("{key} ")).collect();

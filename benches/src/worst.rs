@@ -28,7 +28,7 @@ fn measure(prepare: impl FnOnce(&mut Client), command: &[Vec<u8>]) -> (f64, f64)
     prepare(&mut c);
     let (name, before) =
         (String::from_utf8_lossy(&command[0]).to_lowercase(), server.peak_memory());
-    let us = command_us(&mut c, &name, |c| assert_eq!(c.call(command)[0], "OK"));
+    let us = command_us(&mut c, &name, |c| assert!(!c.call(command).is_error("")));
     (us / 1e6, (server.peak_memory() - before) as f64)
 }
 
@@ -57,6 +57,29 @@ pub fn report() {
     };
     let edit = words!("VSTATE.EDIT 0 ANY INCR /n 1");
     show("EDIT of 64 MB of tiny members", MAX_PAYLOAD, measure(store(1), &edit));
+    let broken = format!(
+        r#"{}[{}x]{}"#,
+        r#"{"a":"#.repeat(63),
+        "0,".repeat(MAX_PAYLOAD / 2 - 500),
+        "}".repeat(63)
+    );
+    let nested: String =
+        (1..64).rev().map(|depth| format!("IF {} PRESENT ", "/a".repeat(depth))).collect();
+    let refused = words!("VSTATE.TXN 2 k none CHECK ANY", nested, "CHECK PRESENT");
+    let unjudged = measure(|c| _ = run!(c, "SET k", broken), &refused);
+    show("63 nested conditions on 64 MB of broken JSON", MAX_PAYLOAD, unjudged);
+    let long = format!("1{0}.{0}1", "0".repeat(399));
+    let keys: String = (0..128).map(|key| format!("{key} ")).collect();
+    let tests = format!("IF /a IN [{}{long}] ", "1e399,".repeat(63)).repeat(63);
+    let mwait = words!("VSTATE.MWAIT 128", keys, "ANY ".repeat(128), 0, tests, "IF /a ABSENT");
+    let numbers = |c: &mut Client| {
+        (0..128).for_each(|key| _ = run!(c, "SET", key, format!(r#"{{"a":{long}}}"#)))
+    };
+    show(
+        "500,000 comparisons of numbers with 800 digits",
+        mwait.concat().len(),
+        measure(numbers, &mwait),
+    );
     for (verb, operands) in [("EDIT", "INCR /n 1"), ("PATCH", r#"{"n":1}"#)] {
         let txn =
             words!("VSTATE.TXN 8 0 1 2 3 4 5 6 7", format!("{verb} ANY {operands} ").repeat(8));

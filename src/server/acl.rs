@@ -72,12 +72,17 @@ impl Ctx {
         }
     }
 
-    fn user_name(&mut self) -> Option<OwnedString> {
+    /// The user's name, if the client is a connection rather than a script or a module.
+    pub(super) fn connection_user(&self) -> Option<OwnedString> {
         // SAFETY: the context is live, and the name that comes back is ours to free.
-        let connected = unsafe {
+        unsafe {
             NonNull::new(api!(RedisModule_GetClientUserNameById)(self.raw(), self.client_id()))
                 .map(|name| OwnedString::adopt(name.as_ptr()))
-        };
+        }
+    }
+
+    fn user_name(&mut self) -> Option<OwnedString> {
+        let connected = self.connection_user();
         // A script's client isn't listed. Asking for its user crashes the server if it has none,
         // which only a call as that user can tell. `HELLO` is one that changes nothing.
         if connected.is_some()

@@ -2,6 +2,7 @@
 
 use crate::txn::{balance, transfer};
 use crate::wait::{blocked_in, waiter};
+use crate::wait_clients::{reply_after_pushes, tracking};
 use redis::cluster::{ClusterClient, ClusterConnection};
 use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr};
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
@@ -258,6 +259,19 @@ fn a_delete_during_a_move_that_is_called_off_still_wakes() {
     (0..3).for_each(|_| assert_eq!(source.stat("vstate", "vstate_waiters"), 1));
     run!(source, "CLUSTER SETSLOT", slot, "STABLE");
     assert_eq!(waiter.receive(), "[MISSING nil]");
+}
+
+#[test]
+fn a_caching_waiter_is_woken_though_one_of_its_keys_was_elsewhere_meanwhile() {
+    let (cluster, slot) = pair();
+    let (source, mwait) = (&cluster.nodes[0], "MWAIT 2 {b}1 {b}none 5 ABSENT 0");
+    let (mut waiter, mut c) =
+        (blocked_in(source, tracking(source.client()), mwait), source.client());
+    cluster.begin_move(slot, 0, 1);
+    run!(c, r#"SET {b}1 {"@v":6}"#);
+    (0..3).for_each(|_| _ = run!(c, "PING"));
+    run!(c, "CLUSTER SETSLOT", slot, "STABLE");
+    assert_eq!(reply_after_pushes(&mut waiter), "[[{b}1 STALE 6]]");
 }
 
 #[test]

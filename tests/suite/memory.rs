@@ -28,6 +28,12 @@ fn max_work_is_judged_over_all_the_keys_of_a_command() {
     run!(c, "VSTATE.MWAIT 4", keys, "ANY ANY ANY ANY 0 IF /b ABSENT").assert_error(too_much);
     run!(c, "VSTATE.MWAIT 4", keys, "1 1 1 1 0 GET").assert_error(too_much);
 
+    for stream in ["x", "y", "z"] {
+        run!(c, "XADD", stream, "* f", "x".repeat(2 << 20));
+    }
+    run!(c, "VSTATE.TXN 3 x y z", "EMIT FIELD f v ".repeat(3)).assert_error(too_much);
+    assert_eq!(run!(c, "VSTATE.TXN 2 x y", "EMIT FIELD f v ".repeat(2))[0], "OK");
+
     run!(c, "CONFIG SET vstate.max-work 1");
     for command in ["PATCH 0 ANY {}", "GET 0 PICK /a", "WAIT 0 ANY 0 IF /b ABSENT"] {
         run!(c, format!("VSTATE.{command}")).assert_error(too_much);

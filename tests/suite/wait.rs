@@ -271,6 +271,9 @@ fn it_does_not_block_inside_multi_or_a_script() {
     );
     let script = b"return {redis.call('VSTATE.WAIT', KEYS[1], 5, 0), redis.call('VSTATE.WAIT', KEYS[1], 4, 0)}";
     assert_eq!(run!(c, "EVAL", script, "1 k"), "[nil [STALE 5]]");
+    let script = b"return redis.call('VSTATE.MWAIT', 2, KEYS[1], KEYS[2], 5, ARGV[1], 0)";
+    assert_eq!(run!(c, "EVAL", script, "2 k none ABSENT"), "nil");
+    assert_eq!(run!(c, "EVAL", script, "2 k none 1"), "[[none MISSING nil]]");
     assert_asleep(&mut c, 0);
 }
 

@@ -6,13 +6,13 @@ use testkit::{Client, Reply, Server, run, words};
 
 const WAITS: [&str; 2] = ["WAIT k 5 0 GET", "MWAIT 2 other k ABSENT 5 0 GET"];
 
-fn tracking(mut c: Client) -> Client {
+pub fn tracking(mut c: Client) -> Client {
     run!(c, "HELLO 3");
     assert_eq!(run!(c, "CLIENT TRACKING ON"), "+OK");
     c
 }
 
-fn reply_after_pushes(c: &mut Client) -> Reply {
+pub fn reply_after_pushes(c: &mut Client) -> Reply {
     std::iter::repeat_with(|| c.receive()).find(|reply| !matches!(reply, Reply::Push(_))).unwrap()
 }
 

@@ -4,15 +4,20 @@ use crate::integer;
 use crate::settings::MAX_DIGITS;
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
-use std::borrow::Cow;
 use std::cmp::Ordering;
 
 /// Has at most [`MAX_DIGITS`] on either side of the point, which bounds all work on it.
 #[derive(Clone, Debug)]
 pub enum Decimal {
     Small(i64),
-    /// Its scale is the number of decimals that it has when written out, or negative.
-    Big(Box<BigDecimal>),
+    /// `digits` times ten to the power of minus `scale`. Zero has no digits, and no other number
+    /// a leading 0. Only zeros follow the first `significant` digits.
+    Big {
+        negative: bool,
+        digits: Box<[u8]>,
+        significant: usize,
+        scale: i64,
+    },
 }
 
 impl Decimal {
@@ -26,21 +31,46 @@ impl Decimal {
         let scale = i64::try_from(fraction.len()).ok()?.saturating_sub(saturating(exponent));
         // `take` keeps a number of a million digits from being copied.
         let digits = whole.iter().chain(fraction).skip_while(|byte| matches!(byte, b'-' | b'0'));
-        let digits: Vec<u8> = digits.take(2 * MAX_DIGITS + 1).copied().collect();
+        let digits: Box<[u8]> = digits.take(2 * MAX_DIGITS + 1).copied().collect();
         let scale = if digits.is_empty() { scale.max(0) } else { scale };
         let before_point = i64::try_from(digits.len()).ok()?.saturating_sub(scale);
-        if before_point.max(scale) > MAX_DIGITS as i64 {
-            return None;
-        }
-        let size = if digits.is_empty() { BigInt::ZERO } else { BigInt::parse_bytes(&digits, 10)? };
-        let signed = if text.starts_with(b"-") { -size } else { size };
-        Some(Self::Big(Box::new(BigDecimal::new(signed, scale))))
+        let (negative, significant) = (text.starts_with(b"-"), without_last_zeros(&digits).len());
+        (before_point.max(scale) <= MAX_DIGITS as i64).then_some(Self::Big {
+            negative,
+            digits,
+            significant,
+            scale,
+        })
     }
 
+    /// By the digits as they stand: one wait can make half a million comparisons, and a big
+    /// number's would take microseconds each.
     pub fn compare(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Small(a), Self::Small(b)) => a.cmp(b),
-            _ => self.big().cmp(&other.big()),
+        if let (Self::Small(a), Self::Small(b)) = (self, other) {
+            return a.cmp(b);
+        }
+        let [mut room, mut other_room] = [itoa::Buffer::new(); 2];
+        let ((sign, size), (other_sign, other_size)) =
+            (self.parts(&mut room), other.parts(&mut other_room));
+        sign.cmp(&other_sign).then_with(|| match sign {
+            Ordering::Less => other_size.cmp(&size),
+            Ordering::Equal => Ordering::Equal,
+            Ordering::Greater => size.cmp(&other_size),
+        })
+    }
+
+    /// Its order against zero, and what sorts by its size: the place of its first digit, then its
+    /// digits up to the last that isn't 0.
+    fn parts<'r>(&'r self, room: &'r mut itoa::Buffer) -> (Ordering, (i64, Option<&'r [u8]>)) {
+        match self {
+            Self::Small(small) => {
+                let digits = room.format(small.unsigned_abs()).as_bytes();
+                (small.cmp(&0), (digits.len() as i64, Some(without_last_zeros(digits))))
+            }
+            Self::Big { negative, digits, significant, scale } => {
+                let sign = if *negative { 0.cmp(significant) } else { significant.cmp(&0) };
+                (sign, (digits.len() as i64 - scale, digits.get(..*significant)))
+            }
         }
     }
 
@@ -52,18 +82,29 @@ impl Decimal {
         {
             return Some(itoa::Buffer::new().format(sum).into());
         }
-        let (a, b) = (self.big(), other.big());
+        let (a, b) = (self.big()?, other.big()?);
         let decimals = a.fractional_digit_count().max(b.fractional_digit_count()).max(0);
-        let sum = (&*a + &*b).with_scale(decimals).to_plain_string().into_bytes();
+        let sum = (a + b).with_scale(decimals).to_plain_string().into_bytes();
         Self::parse(&sum).map(|_| sum)
     }
 
-    fn big(&self) -> Cow<'_, BigDecimal> {
-        match self {
-            Self::Small(small) => Cow::Owned(BigDecimal::from(*small)),
-            Self::Big(big) => Cow::Borrowed(big),
-        }
+    fn big(&self) -> Option<BigDecimal> {
+        Some(match self {
+            Self::Small(small) => BigDecimal::from(*small),
+            Self::Big { negative, digits, scale, .. } => {
+                let size =
+                    if digits.is_empty() { BigInt::ZERO } else { BigInt::parse_bytes(digits, 10)? };
+                BigDecimal::new(if *negative { -size } else { size }, *scale)
+            }
+        })
     }
+}
+
+fn without_last_zeros(mut digits: &[u8]) -> &[u8] {
+    while let [rest @ .., b'0'] = digits {
+        digits = rest;
+    }
+    digits
 }
 
 /// The second part is empty if there is no such byte.
@@ -139,6 +180,14 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_order_is_that_of_big_decimals(
+            texts in prop::array::uniform2("-?(0|[12][01]{0,2})(\\.[01]{1,3})?([eE][-+]?[0-3])?"),
+        ) {
+            let [a, b] = texts.each_ref().map(|text| text.parse::<BigDecimal>().unwrap());
+            prop_assert_eq!(number(&texts[0]).compare(&number(&texts[1])), a.cmp(&b));
+        }
 
         #[test]
         fn hundredths_add_and_compare_as_integers_do(a: i64, b: i64) {

@@ -23,6 +23,10 @@ impl<'a> Rewrite<'a> {
         self.replace(range, b"");
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The changed `body`, as pieces to be joined.
     pub fn pieces<'p>(&'p mut self, body: &'p [u8]) -> Result<Vec<&'p [u8]>> {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));

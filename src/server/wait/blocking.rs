@@ -10,7 +10,7 @@ use crate::server::ffi::{ERR, OK};
 use crate::server::settings::settings;
 use crate::server::wait::events;
 use crate::server::wait::state::{BlockedClient, STATE};
-use crate::server::wait::turn::{observe, update};
+use crate::server::wait::turn::{look_again_soon, observe, update};
 use libc::{c_int, c_void};
 use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
@@ -145,6 +145,7 @@ impl Ctx {
     fn reply_afresh(&mut self, waiter: &Waiter<BlockedClient>) -> Result<bool> {
         let names = names_of(waiter);
         if names.iter().any(|name| self.is_elsewhere(name)) {
+            waiter.keys.iter().for_each(|key| look_again_soon(self, key));
             return Ok(false);
         }
         let rights = self.require_rights(&waiter.wait, &names);

@@ -10,7 +10,10 @@ use redis_module::raw;
 impl Ctx {
     /// `None` for a client that isn't a connection, such as a script's.
     pub(super) fn is_tracking(&self) -> Option<bool> {
-        // SAFETY: the struct holds only integers, and the server fills in as much as its version says.
+        // Valkey 9.1 crashes if it is asked about any other client.
+        self.connection_user()?;
+        // SAFETY: the client is a connection. The struct holds only integers, and
+        // the server fills in as much as its version says.
         unsafe {
             let mut client: raw::RedisModuleClientInfo = std::mem::zeroed();
             client.version = 1;

@@ -47,6 +47,13 @@ pub fn observe<'k>(key: &'k Key<'_>, now_ms: i64) -> (KeyValue<'k>, Seen) {
     }
 }
 
+/// For a key whose slot is moving. The server will send `-MOVED` when the slot has gone, but if the
+/// move is called off, no event tells.
+pub fn look_again_soon(ctx: &Ctx, key: &DbKey) {
+    let seen = Seen { missing: true, until: Some(ctx.now_ms().saturating_add(RECHECK_MS)) };
+    update(ctx, |state| state.waiters.saw(key, seen));
+}
+
 unsafe extern "C" fn on_alarm(ctx: *mut raw::RedisModuleCtx, _: *mut c_void) {
     // SAFETY: the server passes the timer's context.
     let mut ctx = unsafe { Ctx::new(ctx) };
@@ -90,7 +97,7 @@ impl Ctx {
     fn settle(&mut self) -> Result<Vec<WaiterId>> {
         let now_ms = self.now_ms();
         let due = STATE.with(self, |state| state.waiters.take_due(now_ms)).into_iter().flatten();
-        let due: Vec<_> = due.filter_map(|key| self.if_here(key, now_ms)).collect();
+        let due: Vec<_> = due.filter_map(|key| self.if_here(key)).collect();
         let names = due.iter().map(|(key, name)| (Some(key.db), &**name));
         let (ctx, open) = self.open_across(names, Purpose::Watch)?;
         let ended = STATE.with(ctx, |state| {
@@ -109,13 +116,10 @@ impl Ctx {
     }
 
     /// The key and its name, unless its entry may well be on another node.
-    fn if_here(&mut self, key: DbKey, now_ms: i64) -> Option<(DbKey, OwnedString)> {
+    fn if_here(&mut self, key: DbKey) -> Option<(DbKey, OwnedString)> {
         let name = OwnedString::new(&key.key);
         if self.select(key.db) && self.is_elsewhere(&name) {
-            // The server will send `-MOVED` when the slot has gone. If the move is called off,
-            // no event tells.
-            let seen = Seen { missing: true, until: Some(now_ms.saturating_add(RECHECK_MS)) };
-            STATE.with(self, |state| state.waiters.saw(&key, seen));
+            look_again_soon(self, &key);
             return None;
         }
         Some((key, name))

@@ -4,10 +4,12 @@
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::settings::settings;
 use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
 use model::decide::outcome::Reported;
+use model::decide::trial::Work;
 use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
 use model::entry::payload::Framed;
@@ -75,13 +77,14 @@ impl Ctx {
                 return Err(Error::SlotMoving);
             }
         }
-        let mut records_so_far = 0;
+        let (mut records_so_far, mut copied) = (0, 0);
         for (index, key, write) in writes {
             if let Write::Records(records) = write {
                 records_so_far += records.each.len();
                 if records.stream_exists && records_so_far > 1 {
-                    self.require_ids(key, records.each.len())
-                        .map_err(|error| error.in_step(index))?;
+                    let ask = Work::within(&settings()).spend(copied);
+                    let asked = ask.and_then(|()| self.require_ids(key, records.each.len()));
+                    copied += asked.map_err(|error| error.in_step(index))?;
                 }
             }
         }

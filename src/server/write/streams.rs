@@ -9,6 +9,9 @@ use model::decide::outcome::StreamId;
 use model::error::{Error, Result};
 use smallvec::SmallVec;
 
+/// More than all of `XINFO STREAM` but its two records.
+const ORDINARY_INFO: usize = 1024;
+
 /// The words that many records have. Making one costs about a hundredth of a logged write.
 #[derive(Default)]
 struct FixedWords(Vec<(&'static [u8], OwnedString)>);
@@ -40,9 +43,10 @@ impl FixedWords {
 }
 
 impl Ctx {
-    /// Fails unless the stream has an id left for each of its new records.
+    /// Fails unless the stream has an id left for each of its new records. Asking makes the server
+    /// copy the stream's first and last record, so this gives their size, roughly.
     #[inline(never)]
-    pub(super) fn require_ids(&mut self, key: &ServerString, records: usize) -> Result<()> {
+    pub(super) fn require_ids(&mut self, key: &ServerString, records: usize) -> Result<usize> {
         self.require_native(Native::Xinfo)?;
         // Nothing else tells the last id of a stream whose last record is gone.
         let about = OwnedString::new(b"STREAM");
@@ -50,7 +54,8 @@ impl Ctx {
             self.routed(key, |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]));
         let last = info.field(b"last-generated-id").and_then(StreamId::parse);
         let last = last.ok_or(Error::Rejected(Native::Xinfo.label()))?;
-        last.leaves_room_for(records).then_some(()).ok_or(Error::StreamExhausted)
+        let copied = info.wire().len().saturating_sub(ORDINARY_INFO);
+        last.leaves_room_for(records).then_some(copied).ok_or(Error::StreamExhausted)
     }
 
     /// The id of the last record, or `None` if the server rejected one. `made` counts the writes.

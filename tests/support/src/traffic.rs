@@ -196,6 +196,13 @@ pub fn random_traffic(c: &mut Client, seed: u64, count: usize) -> BTreeMap<Strin
         let is_wait = |command: &Vec<Vec<u8>>| command[0].ends_with(b"WAIT");
         let (waits, others): (Vec<_>, Vec<_>) = commands.into_iter().partition(is_wait);
         let mut replies = c.pipeline(&others);
+        // A script's client has no connection, which some of the server's functions assume.
+        let in_script = |command: &Vec<Vec<u8>>| {
+            words!("EVAL", b"return redis.pcall(unpack(ARGV))", 0, command)
+        };
+        replies.extend(c.pipeline(
+            &waits.iter().chain(others.iter().take(4)).map(in_script).collect::<Vec<_>>(),
+        ));
         replies.push(c.multi(&waits));
         for reply in replies {
             let kind = match &reply {

@@ -6,6 +6,7 @@ use super::query::{Node, NodeId, Query, ROOT};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
 use crate::json::pointer::Pointer;
+use crate::json::rewrite::Rewrite;
 use crate::json::scalar::Scalar;
 use crate::json::text::{self, slice};
 use fearless_simd::Level;
@@ -90,19 +91,15 @@ impl<'a> Located<'_, 'a> {
     pub fn reach(&self, pointer: &Pointer, whole: bool) -> Result<Reach<'a>> {
         let mut value = self.value_of(ROOT)?;
         let mut parent = value.clone();
-        // A value inside a valid one is valid, so nested pointers cost one check between them.
-        let mut valid = false;
         for (depth, token) in pointer.tokens().enumerate() {
             let id = self.query.child(value.node, token).ok_or(NOT_ASKED)?;
-            let (node, finding) = self.node(id)?;
+            let (_, finding) = self.node(id)?;
             if finding.sighting.value.is_empty() {
                 return Ok(Reach::Short(value, depth));
             }
             parent = std::mem::replace(&mut value, self.value_of(id)?);
-            valid = valid
-                || whole && node.wanted && *finding.valid.get_or_init(|| is_valid(value.text));
         }
-        if whole && !valid && value.node != ROOT {
+        if whole && value.node != ROOT && !self.is_valid(value.node)? {
             return Err(self.invalid());
         }
         Ok(Reach::Found { value, parent })
@@ -111,6 +108,30 @@ impl<'a> Located<'_, 'a> {
     /// `None` for an object or an array.
     pub fn scalar(&self, value: &Value<'a>) -> Result<Option<&Scalar<'a>>> {
         Ok(self.node(value.node)?.1.scalar.get_or_init(|| Scalar::of(value.text)).as_ref())
+    }
+
+    /// Checks each byte once, however pointers nest: a list that is on another's way is checked by
+    /// itself, and counts here as `[]`.
+    fn is_valid(&self, id: NodeId) -> Result<bool> {
+        let (node, Finding { sighting, valid, .. }) = self.node(id)?;
+        if let Some(&known) = valid.get() {
+            return Ok(known);
+        }
+        let (body, span) = (self.document.body, &sighting.value);
+        let (mut inner_valid, mut outline) = (true, Rewrite::default());
+        for &child in &node.children {
+            let inner = &self.node(child)?.1.sighting.value;
+            if let [b'{' | b'[', ..] = slice(body, inner.clone())? {
+                inner_valid = inner_valid && self.is_valid(child)?;
+                outline.replace(inner.start - span.start..inner.end - span.start, b"[]");
+            }
+        }
+        let text = slice(body, span.clone())?;
+        let own_valid = match outline.is_empty() {
+            true => is_json(text),
+            false => inner_valid && is_json(&outline.pieces(text)?.concat()),
+        };
+        Ok(*valid.get_or_init(|| own_valid))
     }
 
     #[inline(always)]
@@ -140,7 +161,7 @@ impl<'a> Located<'_, 'a> {
 }
 
 /// Most values that conditions test are integers, which are quicker to check without a parser.
-fn is_valid(value: &[u8]) -> bool {
+fn is_json(value: &[u8]) -> bool {
     matches!(value, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
         || text::fault(value).is_none()
 }

@@ -16,8 +16,7 @@ pub(super) const ROOT: NodeId = 0;
 pub(super) struct Node {
     /// The parent, and the name or index in it.
     edge: Option<(NodeId, Token)>,
-    /// A pointer ends here, so the whole value must be well formed.
-    pub wanted: bool,
+    pub children: SmallVec<[NodeId; 2]>,
     /// The pass looks inside, if this is an object or an array.
     pub entered: bool,
     /// The children that can be elements, by rising index.
@@ -46,8 +45,11 @@ impl Query {
             names: NameFilter(SmallVec::new()),
         };
         query.nodes.push(Node::default());
-        values.into_iter().for_each(|pointer| query.add(pointer, |node| node.wanted = true));
-        lists.into_iter().for_each(|pointer| query.add(pointer, |node| node.entered = true));
+        values.into_iter().for_each(|pointer| _ = query.add(pointer));
+        for pointer in lists {
+            let id = query.add(pointer);
+            query.nodes.get_mut(id).into_iter().for_each(|node| node.entered = true);
+        }
         query.names = NameFilter::with_room_for(query.nodes.len());
         for node in &mut query.nodes {
             node.elements.sort_unstable();
@@ -63,14 +65,10 @@ impl Query {
         self.by_edge.find(self.hasher.hash_one(edge), same).copied()
     }
 
-    fn add(&mut self, pointer: &Pointer, mark: impl FnOnce(&mut Node)) {
-        let mut id = ROOT;
-        for (name, token) in pointer.tokens().zip(pointer.shared_tokens()) {
-            id = self.child(id, name).unwrap_or_else(|| self.add_child(id, name, token));
-        }
-        if let Some(node) = self.nodes.get_mut(id) {
-            mark(node);
-        }
+    fn add(&mut self, pointer: &Pointer) -> NodeId {
+        pointer.tokens().zip(pointer.shared_tokens()).fold(ROOT, |id, (name, token)| {
+            self.child(id, name).unwrap_or_else(|| self.add_child(id, name, token))
+        })
     }
 
     fn add_child(&mut self, parent: NodeId, name: &[u8], token: Token) -> NodeId {
@@ -80,6 +78,7 @@ impl Query {
             let last = name.last().copied().unwrap_or(b'"');
             parent.last_bytes.extend((!parent.last_bytes.contains(&last)).then_some(last));
             parent.entered = true;
+            parent.children.push(id);
             parent.elements.extend(index.map(|index| (index, id)));
         }
         self.nodes.push(Node { edge: Some((parent, token)), ..Node::default() });

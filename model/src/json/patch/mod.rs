@@ -144,6 +144,13 @@ impl<'a> Patch<'a> {
 
     /// Takes time by the length of `name`, however long the member's own is.
     fn has_name(&self, index: u32, name: &[u8]) -> bool {
+        let start = self.members.get(index as usize).map(|member| member.name as usize + 1);
+        let written = start.and_then(|start| self.body.get(start..)).into_iter().flatten();
+        for (at, byte) in written.enumerate().take_while(|(_, byte)| **byte != b'\\') {
+            if *byte == b'"' || name.get(at) != Some(byte) {
+                return *byte == b'"' && at == name.len();
+            }
+        }
         // An escape spells one byte with six.
         let own = self.raw_name_within(index, 6 * name.len() + 2).and_then(decode_string);
         own.is_some_and(|own| *own == *name)
