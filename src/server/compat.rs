@@ -2,7 +2,8 @@
 
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Key;
-use libc::c_int;
+use crate::server::ffi::string::use_blank_marker;
+use libc::{c_char, c_int};
 use redis_module::raw;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -99,6 +100,20 @@ pub fn needless_events() -> c_int {
     raw::REDISMODULE_NOTIFY_KEY_MISS
         | raw::REDISMODULE_NOTIFY_LOADED
         | if is_valkey() { 0 } else { redis_only }
+}
+
+/// The module API can only make a blank string by filling it with zeros, which costs a large write
+/// about 7%. The servers' own marker for leaving it unfilled is no part of that API, so it is used
+/// only up to the newest versions that the tests run on.
+pub fn spare_zeroing() {
+    let is_known = version() < if is_valkey() { 0x09_02_00 } else { 0x08_09_00 };
+    // SAFETY: on these versions the symbol, if it is exported, is a constant pointer to that marker.
+    unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"SDS_NOINIT".as_ptr());
+        if is_known && !symbol.is_null() {
+            use_blank_marker(symbol.cast::<*mut c_char>().read());
+        }
+    }
 }
 
 impl Ctx {

@@ -2,7 +2,9 @@
 
 use model::buffer::Buffer;
 use redis_module::raw;
+use std::ffi::c_char;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 /// A string that the server keeps alive for as long as it is borrowed.
 #[repr(transparent)]
@@ -76,6 +78,18 @@ impl OwnedString {
 /// by 1 to 31 bytes within a page. A frame shifts a large payload by just that much, as large
 /// buffers start at a page boundary. Copies up to this size take another path.
 const SHORT_COPY: usize = 2048;
+/// So do copies from this size on, which outgrow the L2 cache and are quicker in one go.
+const LONG_COPY: usize = 2 << 20;
+
+/// What to give the server in place of bytes, for a string that vstate fills in: null for zeros, or
+/// the server's marker for leaving it as it is.
+static BLANK: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
+
+/// # Safety
+/// The server's `CreateString` must take `marker` to mean that it leaves the string as it is.
+pub(in crate::server) unsafe fn use_blank_marker(marker: *mut c_char) {
+    BLANK.store(marker, Relaxed);
+}
 
 impl Buffer for OwnedString {
     fn joined(pieces: &[&[u8]]) -> Self {
@@ -83,14 +97,16 @@ impl Buffer for OwnedString {
         if let Some(only) = pieces.last().filter(|last| last.len() == len && len <= SHORT_COPY) {
             return Self::new(only);
         }
-        // SAFETY: given no bytes, the server makes a string of `len` zeros with no spare room.
+        // SAFETY: given no bytes, the server makes a string of `len` bytes with no spare room.
         // Nothing else refers to it yet, and the chunks fill it exactly.
         unsafe {
             let string =
-                Self::adopt(api!(RedisModule_CreateString)(null_mut(), std::ptr::null(), len));
+                Self::adopt(api!(RedisModule_CreateString)(null_mut(), BLANK.load(Relaxed), len));
             let mut end =
                 api!(RedisModule_StringPtrLen)(string.raw(), null_mut()).cast::<u8>().cast_mut();
-            for chunk in pieces.iter().flat_map(|piece| piece.chunks(SHORT_COPY)) {
+            let chunk_len =
+                |piece: &[u8]| if piece.len() < LONG_COPY { SHORT_COPY } else { piece.len() };
+            for chunk in pieces.iter().flat_map(|piece| piece.chunks(chunk_len(piece))) {
                 end.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
                 end = end.add(chunk.len());
             }

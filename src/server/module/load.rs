@@ -45,6 +45,7 @@ fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'stat
     if !config::register(ctx) {
         return Err("one of its configs has an invalid value");
     }
+    compat::spare_zeroing();
     native::start(ctx);
     versions::start(ctx);
     Ok(())
