@@ -73,12 +73,12 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS
 	@scripts/fuzz $(FUZZ_SECONDS)
 
 soak: export VSTATE_SOAK = 1
-soak: build ## Run the long form of the fault tests, valgrind and the fuzzers: about an hour
+soak: build ## Run the long form of the fault tests, valgrind and the fuzzers: about 90 minutes
 	@$(call with_server,$(SERVER)) timeout 3600 cargo test --locked --test suite -- --nocapture \
-		linearizability:: crashes:: failover:: cluster:: hostile::
+		linearizability:: crashes:: failover:: cluster:: feed:: hostile::
 	@$(MAKE) --no-print-directory test-valgrind fuzz
 
-bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections)
+bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections; BASELINE)
 	@$(call with_server,$(or $(SERVER),redis-8.8)) ulimit -n "$$(ulimit -Hn)" && \
 		cargo run --locked --profile measure -p bench -- $(ONLY)
 
