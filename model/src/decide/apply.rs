@@ -4,7 +4,8 @@ use crate::buffer::Buffer;
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Fetched, Outcome};
 use crate::decide::picks::Picked;
-use crate::decide::trial::{self, Trial};
+use crate::decide::ruling::rule;
+use crate::decide::trial::Trial;
 use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::payload::{Framed, Payload};
 use crate::entry::stamper::Stamper;
@@ -63,7 +64,7 @@ impl<'a> CheckedOperation<'a> {
 #[inline(always)]
 pub fn check(step: &Step<'_>, entry: Option<Entry<'_>>, settings: &Settings) -> Result<Outcome> {
     let mut trial = Trial::new(step, step.witness, entry, settings);
-    if trial::rule(std::slice::from_mut(&mut trial), false, settings)? {
+    if rule(std::slice::from_mut(&mut trial), false, settings)? {
         trial.unchanged()
     } else {
         trial.refused()
@@ -79,7 +80,7 @@ pub fn decide<'a, B: Buffer>(
 ) -> Result<Decision<'a, B>> {
     let operation = CheckedOperation::of(step, &env.settings)?;
     let mut trial = Trial::new(step, step.witness, stored.entry()?, &env.settings);
-    if trial::rule(std::slice::from_mut(&mut trial), false, &env.settings)? {
+    if rule(std::slice::from_mut(&mut trial), false, &env.settings)? {
         trial.apply(operation, env)
     } else {
         trial.refused().map(Decision::from)

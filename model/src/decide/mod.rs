@@ -6,7 +6,9 @@ pub mod outcome;
 pub mod picks;
 pub mod receipt;
 pub mod records;
+mod ruling;
 #[cfg(test)]
 mod tests;
 pub mod trial;
 pub mod txn;
+pub mod work;

@@ -1,7 +1,8 @@
 //! Whether a wait is over, and its reply.
 
 use crate::decide::outcome::Outcome;
-use crate::decide::trial::{Trial, Work};
+use crate::decide::trial::Trial;
+use crate::decide::work::Work;
 use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};

@@ -3,7 +3,7 @@
 use super::ending::{self, Ending, Look, Objection};
 use super::waiters::{DbKey, Group, WaiterId, Waiters, Watched};
 use crate::decide::outcome::Fetched;
-use crate::decide::trial::Work;
+use crate::decide::work::Work;
 use crate::entry::frame::KeyValue;
 use crate::error::{Error, Result};
 use crate::json::locate::Query;

@@ -1,21 +1,19 @@
-//! Blocks the client of a `WAIT` or an `MWAIT`, and replies to it when the server calls back.
+//! Blocks the client of a `WAIT` or an `MWAIT`, and takes the server's calls about it.
 
-use crate::server::acl::Permission;
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::key::Purpose;
-use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::ffi::string::ServerString;
 use crate::server::ffi::{ERR, OK};
 use crate::server::settings::settings;
 use crate::server::wait::events;
 use crate::server::wait::state::{BlockedClient, STATE};
-use crate::server::wait::turn::{look_again_soon, observe, update};
+use crate::server::wait::turn::{observe, update};
 use libc::{c_int, c_void};
-use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::request::wait::Wait;
-use model::wait::ending::{self, Ending};
+use model::wait::ending;
 use model::wait::waiters::{DbKey, Seen, Waiter, WaiterId};
 use redis_module::raw;
 
@@ -32,7 +30,8 @@ impl Ctx {
         let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|key| observe(key, now_ms)).unzip();
         let ending = ending::check(&wait, &values, &settings())?;
         if !ending.is_empty() || !ctx.can_block() {
-            return ctx.reply_ending(&wait, ending, names, &values);
+            ctx.reply_ending(&wait, ending, names, &values);
+            return Ok(());
         }
         drop(keys);
         self.block(names, wait, &seen)
@@ -81,109 +80,11 @@ impl Ctx {
         Ok(())
     }
 
-    /// Nil if no key ends the wait. `values` may be empty if the ending has its own payloads.
-    fn reply_ending(
-        &self,
-        wait: &Wait,
-        ending: Ending,
-        names: &[impl AsRef<[u8]>],
-        values: &[KeyValue<'_>],
-    ) -> Result<()> {
-        if ending.is_empty() {
-            self.reply_nil();
-        } else if wait.names_keys {
-            self.reply_array(ending.len());
-        }
-        for (index, outcome) in ending {
-            let name = names.get(index).filter(|_| wait.names_keys).map(AsRef::as_ref);
-            self.reply_outcome_after(
-                name,
-                &outcome,
-                values.get(index).copied().unwrap_or(KeyValue::Missing),
-            );
-        }
-        Ok(())
-    }
-
     /// The waiter whose callback this is.
     fn waiter_id(&self) -> WaiterId {
         // SAFETY: the context is live. Outside a blocked client's callback this gives null.
         unsafe { api!(RedisModule_GetBlockedClientPrivateData)(self.raw()) }.addr()
     }
-
-    /// Fails if the waiter's user has lost the right to its command or to one of its keys.
-    fn require_rights(&mut self, wait: &Wait, names: &[OwnedString]) -> Result<()> {
-        let count = OwnedString::number(names.len() as i64);
-        let keys = names.iter().map(|name| &**name);
-        // Only the arity and the keys matter.
-        let args: Vec<_> = wait
-            .names_keys
-            .then_some(&*count)
-            .into_iter()
-            .chain(keys)
-            .chain([&*count, &*count])
-            .collect();
-        match self.permission(if wait.names_keys { c"VSTATE.MWAIT" } else { c"VSTATE.WAIT" }, &args)
-        {
-            Permission::Denied => Err(Error::Forbidden("this wait on its keys any longer")),
-            Permission::Granted | Permission::Unknown => Ok(()),
-        }
-    }
-
-    /// Replies with what a turn has found.
-    fn reply_found(
-        &mut self,
-        waiter: &Waiter<BlockedClient>,
-        ending: Result<Ending>,
-    ) -> Result<()> {
-        let names = names_of(waiter);
-        self.require_rights(&waiter.wait, &names)?;
-        self.reply_ending(&waiter.wait, ending?, &names, &[])
-    }
-
-    /// Replies with what the keys hold now, if that ends the wait. False if it doesn't.
-    fn reply_afresh(&mut self, waiter: &Waiter<BlockedClient>) -> Result<bool> {
-        let names = names_of(waiter);
-        if names.iter().any(|name| self.is_elsewhere(name)) {
-            waiter.keys.iter().for_each(|key| look_again_soon(self, key));
-            return Ok(false);
-        }
-        let rights = self.require_rights(&waiter.wait, &names);
-        if waiter.client.tracking {
-            self.note_read(names.iter().map(|name| &**name));
-        }
-        let now_ms = self.now_ms();
-        let (ctx, keys) =
-            self.open_across(names.iter().map(|name| (None, &**name)), Purpose::Watch)?;
-        let values: Vec<_> = keys.iter().map(|key| observe(key, now_ms).0).collect();
-        update(ctx, |state| state.allowance.spend_on_look(&waiter.wait, &values));
-        match ending::check(&waiter.wait, &values, &settings()) {
-            Ok(ending) if ending.is_empty() => Ok(false),
-            ending => {
-                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names, &values).map(|()| true)
-            }
-        }
-    }
-
-    /// The reply for a wait that the server ends: a key may have changed since the last turn.
-    fn reply_at_timeout(&mut self, waiter: &Waiter<BlockedClient>) -> Result<()> {
-        // `CLIENT UNBLOCK` can come in the middle of these.
-        let half_done = self.has_flag(
-            raw::REDISMODULE_CTX_FLAGS_MULTI
-                | raw::REDISMODULE_CTX_FLAGS_LUA
-                | raw::REDISMODULE_CTX_FLAGS_LOADING,
-        );
-        let affordable = STATE.with(self, |state| !state.allowance.is_spent()) == Some(true);
-        // What a tracking client was told here would never be invalidated.
-        if half_done || !affordable || waiter.client.tracking || !self.reply_afresh(waiter)? {
-            self.reply_nil();
-        }
-        Ok(())
-    }
-}
-
-fn names_of(waiter: &Waiter<BlockedClient>) -> Vec<OwnedString> {
-    waiter.keys.iter().map(|key| OwnedString::new(&key.key)).collect()
 }
 
 /// The server comes here for a timeout, for `UnblockClient` and for `CLIENT UNBLOCK`.

@@ -9,6 +9,7 @@
 mod blocking;
 
 mod events;
+mod replies;
 
 mod turn;
 

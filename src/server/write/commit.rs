@@ -9,7 +9,7 @@ use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
 use model::decide::outcome::Reported;
-use model::decide::trial::Work;
+use model::decide::work::Work;
 use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
 use model::entry::payload::Framed;

@@ -8,7 +8,8 @@ use crate::decide::apply::{CheckedOperation, Env};
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Outcome, Reported};
 use crate::decide::receipt::starts_like_receipt;
-use crate::decide::trial::{self, Trial};
+use crate::decide::ruling::rule;
+use crate::decide::trial::Trial;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{KeyValue, starts_like_frame};
 use crate::entry::witness::Status;
@@ -81,7 +82,7 @@ pub fn decide<'a, B: Buffer>(
 
     let mut trials = txn.trials();
     txn.note_logged(&mut trials);
-    if !trial::rule(&mut trials, false, &txn.settings)? {
+    if !rule(&mut trials, false, &txn.settings)? {
         return txn.refuse(trials);
     }
 

@@ -6,7 +6,8 @@ use crate::decide::apply::was_sent;
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Fetched, Outcome, Reported};
 use crate::decide::receipt;
-use crate::decide::trial::{self, Work};
+use crate::decide::ruling::rule;
+use crate::decide::work::Work;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::version::Version;
@@ -24,7 +25,7 @@ impl<'a> Txn<'_, 'a> {
             };
             let Some(mut outcomes) = receipt::decode(stored, *fingerprint, self.steps.len()) else {
                 let mut trials = self.trials();
-                trial::rule(&mut trials, true, &self.settings)?;
+                rule(&mut trials, true, &self.settings)?;
                 return self.refuse(trials).map(Some);
             };
             self.fetch_again(&mut outcomes);

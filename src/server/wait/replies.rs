@@ -1,0 +1,116 @@
+//! The reply that ends a wait, for a user who may still have it.
+
+use crate::server::acl::Permission;
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::key::Purpose;
+use crate::server::ffi::string::OwnedString;
+use crate::server::settings::settings;
+use crate::server::wait::state::{BlockedClient, STATE};
+use crate::server::wait::turn::{look_again_soon, observe, update};
+use model::entry::frame::KeyValue;
+use model::error::{Error, Result};
+use model::request::wait::Wait;
+use model::wait::ending::{self, Ending};
+use model::wait::waiters::Waiter;
+use redis_module::raw;
+
+impl Ctx {
+    /// Nil if no key ends the wait. `values` may be empty if the ending has its own payloads.
+    pub(super) fn reply_ending(
+        &self,
+        wait: &Wait,
+        ending: Ending,
+        names: &[impl AsRef<[u8]>],
+        values: &[KeyValue<'_>],
+    ) {
+        if ending.is_empty() {
+            self.reply_nil();
+        } else if wait.names_keys {
+            self.reply_array(ending.len());
+        }
+        for (index, outcome) in ending {
+            let name = names.get(index).filter(|_| wait.names_keys).map(AsRef::as_ref);
+            self.reply_outcome_after(
+                name,
+                &outcome,
+                values.get(index).copied().unwrap_or(KeyValue::Missing),
+            );
+        }
+    }
+
+    /// Fails if the waiter's user has lost the right to its command or to one of its keys.
+    fn require_rights(&mut self, wait: &Wait, names: &[OwnedString]) -> Result<()> {
+        let count = OwnedString::number(names.len() as i64);
+        let keys = names.iter().map(|name| &**name);
+        // Only the arity and the keys matter.
+        let args: Vec<_> = wait
+            .names_keys
+            .then_some(&*count)
+            .into_iter()
+            .chain(keys)
+            .chain([&*count, &*count])
+            .collect();
+        match self.permission(if wait.names_keys { c"VSTATE.MWAIT" } else { c"VSTATE.WAIT" }, &args)
+        {
+            Permission::Denied => Err(Error::Forbidden("this wait on its keys any longer")),
+            Permission::Granted | Permission::Unknown => Ok(()),
+        }
+    }
+
+    /// Replies with what a turn has found.
+    pub(super) fn reply_found(
+        &mut self,
+        waiter: &Waiter<BlockedClient>,
+        ending: Result<Ending>,
+    ) -> Result<()> {
+        let names = names_of(waiter);
+        self.require_rights(&waiter.wait, &names)?;
+        self.reply_ending(&waiter.wait, ending?, &names, &[]);
+        Ok(())
+    }
+
+    /// Replies with what the keys hold now, if that ends the wait. False if it doesn't.
+    pub(super) fn reply_afresh(&mut self, waiter: &Waiter<BlockedClient>) -> Result<bool> {
+        let names = names_of(waiter);
+        if names.iter().any(|name| self.is_elsewhere(name)) {
+            waiter.keys.iter().for_each(|key| look_again_soon(self, key));
+            return Ok(false);
+        }
+        let rights = self.require_rights(&waiter.wait, &names);
+        if waiter.client.tracking {
+            self.note_read(names.iter().map(|name| &**name));
+        }
+        let now_ms = self.now_ms();
+        let (ctx, keys) =
+            self.open_across(names.iter().map(|name| (None, &**name)), Purpose::Watch)?;
+        let values: Vec<_> = keys.iter().map(|key| observe(key, now_ms).0).collect();
+        update(ctx, |state| state.allowance.spend_on_look(&waiter.wait, &values));
+        match ending::check(&waiter.wait, &values, &settings()) {
+            Ok(ending) if ending.is_empty() => Ok(false),
+            ending => {
+                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names, &values);
+                Ok(true)
+            }
+        }
+    }
+
+    /// The reply for a wait that the server ends: a key may have changed since the last turn.
+    pub(super) fn reply_at_timeout(&mut self, waiter: &Waiter<BlockedClient>) -> Result<()> {
+        // `CLIENT UNBLOCK` can come in the middle of these.
+        let half_done = self.has_flag(
+            raw::REDISMODULE_CTX_FLAGS_MULTI
+                | raw::REDISMODULE_CTX_FLAGS_LUA
+                | raw::REDISMODULE_CTX_FLAGS_LOADING,
+        );
+        let affordable = STATE.with(self, |state| !state.allowance.is_spent()) == Some(true);
+        // What a tracking client was told here would never be invalidated.
+        if half_done || !affordable || waiter.client.tracking || !self.reply_afresh(waiter)? {
+            self.reply_nil();
+        }
+        Ok(())
+    }
+}
+
+fn names_of(waiter: &Waiter<BlockedClient>) -> Vec<OwnedString> {
+    waiter.keys.iter().map(|key| OwnedString::new(&key.key)).collect()
+}
