@@ -23,10 +23,12 @@ impl Stage {
     pub fn new() -> Self {
         // A log factor of 0 makes the LFU counter count every use.
         let server = Server::with(
-            "maxmemory-policy allkeys-lfu\nlfu-log-factor 0\nlfu-decay-time 0\nrepl-ping-replica-period 3600",
+            "maxmemory-policy allkeys-lfu\nlfu-log-factor 0\nlfu-decay-time 0\nrepl-ping-replica-period 3600\nenable-debug-command yes",
         );
         let replica = server.replica(testkit::Launch::new(""));
         let mut c = server.client();
+        // Or the sweep could remove a key with a past deadline while it is observed.
+        assert_eq!(run!(c, "DEBUG SET-ACTIVE-EXPIRE 0"), "+OK");
         // While the child that fed the replica lives, the server counts no uses.
         testkit::eventually("the sync is over", || {
             c.stat("persistence", "rdb_bgsave_in_progress") == 0
