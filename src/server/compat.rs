@@ -129,6 +129,11 @@ impl Ctx {
     }
 }
 
+/// A Redis 7.0 replica whose link is down shows expired keys to a module.
+pub(super) fn has_expired(deadline: Option<i64>, now_ms: i64) -> bool {
+    deadline.is_some_and(|deadline| deadline < now_ms)
+}
+
 impl Key<'_> {
     /// When the key expires, in Unix milliseconds.
     pub fn deadline(&self) -> Option<i64> {
@@ -148,10 +153,5 @@ impl Key<'_> {
                 }
             }
         }
-    }
-
-    /// A Redis 7.0 replica whose link is down shows expired keys to a module.
-    pub(super) fn has_expired(&self, now_ms: i64) -> bool {
-        self.deadline().is_some_and(|deadline| deadline < now_ms)
     }
 }

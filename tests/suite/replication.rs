@@ -2,6 +2,8 @@
 
 use testkit::{Client, Launch, Server, run, words};
 
+use crate::acl::WRITES;
+
 fn write_one_of_everything(c: &mut Client) {
     let version = run!(c, "VSTATE.SET cas {} EX 5000");
     let commands = [
@@ -87,15 +89,7 @@ fn a_read_only_replica_serves_reads_and_refuses_writes() {
     assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {{}}]"));
     assert_eq!(run!(c, "VSTATE.MGET k"), format!("[[{version} {{}}]]"));
     assert_eq!(run!(c, "VSTATE.CHECK k", version), format!("[OK {version}]"));
-    for write in [
-        "SET k {}",
-        "CAS k ANY {}",
-        "PATCH k ANY {}",
-        "EDIT k ANY REMOVE /a",
-        "RENEW k ANY PERSIST",
-        "DEL k ANY",
-        "TXN 1 k CHECK ANY",
-    ] {
+    for write in WRITES {
         run!(c, format!("VSTATE.{write}")).assert_error("READONLY");
     }
 }

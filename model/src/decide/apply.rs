@@ -105,8 +105,7 @@ impl<'a> Trial<'_, 'a> {
                 Framed::build(stamp(), rewrite.pieces(body)?, &settings)?
             }
             CheckedOperation::Merge(patch) => {
-                let leftover = self.entry.map_or(0, Entry::leftover_frame_len);
-                let body = patch.apply(self.document(), leftover, &settings)?;
+                let body = patch.apply(self.document(), self.leftover_frame_len(), &settings)?;
                 drop(patch);
                 Framed::build(stamp(), vec![&body], &settings)?
             }

@@ -87,6 +87,10 @@ impl<'t, 'a> Trial<'t, 'a> {
         self.entry.map_or(Document::EMPTY, Entry::document)
     }
 
+    pub fn leftover_frame_len(&self) -> usize {
+        self.entry.map_or(0, Entry::leftover_frame_len)
+    }
+
     pub fn stored_len(&self) -> usize {
         self.entry.map_or(0, Entry::payload_len)
     }
@@ -157,7 +161,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         if !may_apply || self.status != Status::Ok || self.step.operation.keeps_entry() {
             self.note_picks(&located);
         } else if !edits.is_empty() {
-            let leftover = self.entry.map_or(0, Entry::leftover_frame_len);
+            let leftover = self.leftover_frame_len();
             let examined = self.examined.get_or_insert_default();
             examined.rewrite = Some(edit::plan(edits, &located, leftover));
             examined.picked_after =

@@ -97,7 +97,7 @@ unsafe extern "C" fn on_ended(
     let mut ctx = unsafe { Ctx::new(ctx) };
     let replied = catch(|| {
         let id = ctx.waiter_id();
-        match update(&ctx, |state| (state.waiters.remove(id), state.endings.remove(&id))) {
+        match update(&ctx, |state| state.take(id)) {
             Some((Some(waiter), Some(ending))) if !waiter.client.tracking => {
                 ctx.reply_found(&waiter, ending)
             }
@@ -140,7 +140,5 @@ unsafe extern "C" fn on_key_ready(
 unsafe extern "C" fn on_released(ctx: *mut raw::RedisModuleCtx, id: *mut c_void) {
     // SAFETY: the server passes a context, though its client may be gone.
     let ctx = unsafe { Ctx::new(ctx) };
-    guard(|| {
-        update(&ctx, |state| (state.waiters.remove(id.addr()), state.endings.remove(&id.addr())))
-    });
+    guard(|| update(&ctx, |state| state.take(id.addr())));
 }

@@ -6,9 +6,10 @@ use crate::server::wait::alarm::Alarm;
 use model::error::Result;
 use model::wait::ending::Ending;
 use model::wait::turn::Allowance;
-use model::wait::waiters::{WaiterId, Waiters};
+use model::wait::waiters::{Waiter, WaiterId, Waiters};
 use redis_module::raw;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// How long until a key is looked at again, where no event would tell of its change.
 pub const RECHECK_MS: i64 = 100;
@@ -46,6 +47,14 @@ pub fn stop(ctx: &Ctx) {
 }
 
 impl State {
+    /// Forgets a waiter, and the ending that a turn may have found for it.
+    pub fn take(
+        &mut self,
+        id: WaiterId,
+    ) -> (Option<Rc<Waiter<BlockedClient>>>, Option<Result<Ending>>) {
+        (self.waiters.remove(id), self.endings.remove(&id))
+    }
+
     /// When the next turn is due. With no waiter there is none, so that the module can unload.
     pub fn next_turn(&self) -> Option<i64> {
         let renewal = (!self.allowance.is_whole()).then_some(i64::MIN);

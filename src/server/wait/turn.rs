@@ -1,5 +1,6 @@
 //! A turn: reads the keys that are due, and wakes the clients whose waits they end.
 
+use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{catch, guard, report_if_bug};
 use crate::server::ffi::key::{Key, Purpose};
@@ -39,11 +40,12 @@ pub fn update<R>(ctx: &Ctx, change: impl FnOnce(&mut State) -> R) -> Option<R> {
 
 /// What a waiter's key holds, and what to remember of it.
 pub fn observe<'k>(key: &'k Key<'_>, now_ms: i64) -> (KeyValue<'k>, Seen) {
+    let until = key.deadline();
     match key.stored() {
-        stored if matches!(stored, KeyValue::Missing) || key.has_expired(now_ms) => {
+        stored if matches!(stored, KeyValue::Missing) || compat::has_expired(until, now_ms) => {
             (KeyValue::Missing, Seen { missing: true, until: None })
         }
-        stored => (stored, Seen { missing: false, until: key.deadline() }),
+        stored => (stored, Seen { missing: false, until }),
     }
 }
 
