@@ -97,21 +97,21 @@ fn decide<'a>(
     steps: &[TxnStep<'a>],
     now_ms: i64,
 ) -> Result<TxnDecision<'a, OwnedString>> {
-    let (ctx, keys) = ctx.open_all(names, Purpose::Write)?;
-    let states =
-        names.iter().zip(&keys).zip(steps).enumerate().map(|(index, ((name, key), step))| {
-            KeyState {
-                name: name.as_ref(),
-                stored: key.stored(),
-                deadline: (index == 0 || matches!(step, TxnStep::Once(..)))
-                    .then(|| key.deadline())
-                    .flatten(),
-                counter: match step {
-                    TxnStep::Count(field, _) => key.counter(field),
-                    _ => Counter::Unset,
-                },
-            }
-        });
+    let (ctx, keys) = ctx.open_all(names, Purpose::Write, |index, key| {
+        let step = steps.get(index);
+        let needs_deadline = index == 0 || matches!(step, Some(TxnStep::Once(..)));
+        let counter = match step {
+            Some(TxnStep::Count(field, _)) => key.counter(field),
+            _ => Counter::Unset,
+        };
+        (needs_deadline.then(|| key.deadline()).flatten(), counter)
+    })?;
+    let states = names.iter().zip(keys).map(|(name, (stored, (deadline, counter)))| KeyState {
+        name: name.as_ref(),
+        stored,
+        deadline,
+        counter,
+    });
     let states: Vec<_> = states.collect();
     ctx.decide(now_ms, |env| txn::decide(steps, &states, env))
 }

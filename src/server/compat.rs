@@ -1,22 +1,20 @@
 //! Every way in which the supported servers differ, each with its versions and its reason.
 
 use crate::server::ffi::context::Ctx;
-use crate::server::ffi::key::Key;
-use crate::server::ffi::string::use_blank_marker;
-use libc::{c_char, c_int};
+use libc::c_int;
 use redis_module::raw;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static VALKEY: AtomicBool = AtomicBool::new(false);
 static CLUSTER: AtomicBool = AtomicBool::new(false);
 
-/// Needs a context whose module has its name.
-pub fn detect(ctx: &Ctx) {
+/// Finds out which server this is. The module must have taken its name first.
+pub fn detect(ctx: &mut Ctx) {
     VALKEY.store(!ctx.info(c"server", &[c"valkey_version"]).is_empty(), Relaxed);
     CLUSTER.store(ctx.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER), Relaxed);
 }
 
-/// It can't change while the server runs, and is slow to ask.
+/// Kept from the load: it can't change while the server runs, and is slow to ask.
 pub fn in_cluster() -> bool {
     CLUSTER.load(Relaxed)
 }
@@ -25,7 +23,7 @@ fn is_valkey() -> bool {
     VALKEY.load(Relaxed)
 }
 
-/// That of Redis, or Valkey's own, as `0x00MMmmpp`. 0 before Redis 6.0.9.
+/// The version of Redis, or Valkey's own, as `0x00MMmmpp`. 0 before Redis 6.0.9.
 fn version() -> c_int {
     // SAFETY: the API table is written only while loading, and the function takes no arguments.
     unsafe { raw::RedisModule_GetServerVersion.map_or(0, |version| version()) }
@@ -76,7 +74,13 @@ pub fn finds_keys_by_callback() -> bool {
 /// After any module's or script's call across slots, Valkey 9.1 rejects all later calls: it reuses
 /// a client that still has the failed route. A call that a command filter changes clears that.
 pub fn may_keep_stale_route() -> bool {
-    is_valkey()
+    is_valkey() && in_cluster()
+}
+
+/// These servers crash when a key is opened for a woken client that has `CLIENT NO-TOUCH`: they
+/// look at the running command, and there is none. Some releases in each range have the fix.
+pub fn crashes_on_no_touch() -> bool {
+    if is_valkey() { 0x07_02_08..0x08_01_04 } else { 0x08_00_00..0x08_04_00 }.contains(&version())
 }
 
 /// To deliver a keyspace event, Valkey 8.1 to 9.1.0 selects the event's database on the running
@@ -102,56 +106,7 @@ pub fn needless_events() -> c_int {
         | if is_valkey() { 0 } else { redis_only }
 }
 
-/// The module API can only make a blank string by filling it with zeros, which costs a large write
-/// about 7%. The servers' own marker for leaving it unfilled is no part of that API, so it is used
-/// only up to the newest versions that the tests run on.
-pub fn spare_zeroing() {
-    let is_known = version() < if is_valkey() { 0x09_02_00 } else { 0x08_09_00 };
-    // SAFETY: on these versions the symbol, if it is exported, is a constant pointer to that marker.
-    unsafe {
-        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"SDS_NOINIT".as_ptr());
-        if is_known && !symbol.is_null() {
-            use_blank_marker(symbol.cast::<*mut c_char>().read());
-        }
-    }
-}
-
-impl Ctx {
-    /// The wall clock in Unix milliseconds: from Redis 7.2, the reading that native commands use.
-    pub fn now_ms(&self) -> i64 {
-        // SAFETY: the API table is written only while loading, and neither call takes arguments.
-        unsafe {
-            match raw::RedisModule_CachedMicroseconds {
-                Some(cached) => cached() / 1000,
-                None => api!(RedisModule_Milliseconds)(),
-            }
-        }
-    }
-}
-
 /// A Redis 7.0 replica whose link is down shows expired keys to a module.
 pub(super) fn has_expired(deadline: Option<i64>, now_ms: i64) -> bool {
     deadline.is_some_and(|deadline| deadline < now_ms)
-}
-
-impl Key<'_> {
-    /// When the key expires, in Unix milliseconds.
-    pub fn deadline(&self) -> Option<i64> {
-        // Redis 8.8 crashes if it is asked about a missing key.
-        let handle = self.existing()?.as_ptr();
-        // SAFETY: the handle is open, and the API table is written only while loading.
-        unsafe {
-            if let Some(absolute) = raw::RedisModule_GetAbsExpire {
-                return Some(absolute(handle)).filter(|&deadline| deadline >= 0);
-            }
-            // Before Redis 7.0.5 there is only the time left. It is exact if the clock stood still.
-            loop {
-                let now = api!(RedisModule_Milliseconds)();
-                let left = Some(api!(RedisModule_GetExpire)(handle)).filter(|&left| left >= 0)?;
-                if api!(RedisModule_Milliseconds)() == now {
-                    return Some(now.saturating_add(left));
-                }
-            }
-        }
-    }
 }

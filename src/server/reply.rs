@@ -2,8 +2,9 @@
 
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::report_if_bug;
+use crate::server::ffi::join::joined;
 use crate::server::ffi::key::Purpose;
-use crate::server::ffi::string::{ServerString, joined};
+use crate::server::ffi::string::ServerString;
 use crate::server::settings::settings;
 use model::decide::outcome::{Fetched, Outcome, Reported};
 use model::entry::frame::{Entry, KeyValue};

@@ -6,24 +6,17 @@ use crate::server::ffi::call::{CallReply, Mode};
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
-use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use redis_module::raw;
 
 impl Ctx {
-    /// Makes a call on `key`, and makes it again if the server may have misrouted it.
-    #[inline(always)]
-    pub(super) fn routed(
-        &mut self,
-        key: &ServerString,
-        mut call: impl FnMut(&mut Self) -> CallReply,
-    ) -> CallReply {
+    /// Makes a call, and makes it again if the server may have misrouted it.
+    pub(super) fn routed(&mut self, mut call: impl FnMut(&mut Self) -> CallReply) -> CallReply {
         let reply = call(self);
-        if reply.succeeded() || !compat::may_keep_stale_route() || !compat::in_cluster() {
-            return reply;
+        if compat::may_keep_stale_route() && reply.was_refused() {
+            return self.rerouting(call);
         }
-        self.call_filtered(c"VSTATE.MGET", Mode::DryRun, [key], None);
-        call(self)
+        reply
     }
 
     /// Fails where the server would have redirected a native command with these keys.
@@ -39,12 +32,12 @@ impl Ctx {
         if keys.iter().any(|key| slot(key) != first_slot) {
             return Err(Error::CrossSlot);
         }
-        let reply = self.routed(first, |ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys));
+        let reply = self.routed(|ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys));
         reply.succeeded().then_some(()).ok_or(Error::SlotMoving)
     }
 
     pub(super) fn is_missing(&mut self, key: &ServerString) -> bool {
-        matches!(self.open(key, Purpose::Write).1.stored(), KeyValue::Missing)
+        self.open(key, Purpose::Write).1.is_missing()
     }
 
     /// Whether the key is missing, and this cluster primary would redirect a command on it.
@@ -55,11 +48,9 @@ impl Ctx {
         {
             return false;
         }
-        // On a missing key this has no effect, not even that of a miss.
-        let [empty, only_if_there] = [&b""[..], b"XX"].map(OwnedString::new);
-        let reply =
-            self.routed(key, |ctx| ctx.call(c"SET", Mode::Local, [key, &empty, &only_if_there]));
-        // `ENOENT` says that `SET` is renamed.
-        !reply.succeeded() && !reply.was_refused_with(libc::ENOENT)
+        // The server routes this as a write, but it can't write, even where it has to be run.
+        let [one, check, any] = [&b"1"[..], b"CHECK", b"ANY"].map(OwnedString::new);
+        let mode = if compat::has_dry_runs() { Mode::DryRun } else { Mode::Local };
+        self.routed(|ctx| ctx.call(c"VSTATE.TXN", mode, [&one, key, &check, &any])).was_refused()
     }
 }

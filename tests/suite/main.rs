@@ -28,6 +28,7 @@ mod memory;
 mod metadata;
 mod mwait;
 mod native;
+mod neighbours;
 mod once;
 mod patch;
 mod renew;

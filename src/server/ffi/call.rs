@@ -16,7 +16,7 @@ pub enum Mode {
     AsUser,
     /// Routed, and not carried out. From Redis 7.2.
     DryRun,
-    /// The same, after the ACL's check.
+    /// A dry run that also fails unless the caller's user may run it.
     DryRunAsUser,
 }
 
@@ -52,7 +52,6 @@ impl Ctx {
     }
 
     /// A write whose second argument the server copies from `value`, straight into its own string.
-    #[inline(always)]
     pub(in crate::server) fn call_with_value(
         &mut self,
         name: &CStr,
@@ -99,7 +98,7 @@ impl Ctx {
     }
 
     /// Whether the server has the command that `words` spell, which must have a key.
-    pub(in crate::server) fn has_command(&self, words: &[OwnedString]) -> bool {
+    pub(in crate::server) fn has_command(&mut self, words: &[OwnedString]) -> bool {
         let mut argv: Vec<_> = words.iter().map(|word| word.raw()).collect();
         let Ok(argc @ 1..) = argv.len().try_into() else { return false };
         // SAFETY: `argv` holds `argc` live strings, and the array that comes back is ours to free.
@@ -121,7 +120,7 @@ impl CallReply {
         Self { reply: NonNull::new(reply), dry, errno: errno.flatten().unwrap_or(0) }
     }
 
-    /// As RESP2. Reading that spares the parse which asking for its type would run.
+    /// The reply's bytes in RESP2. Asking the server for its type instead would make it parse them.
     pub fn wire(&self) -> &[u8] {
         let Some(reply) = self.reply else { return &[] };
         let mut len = 0;
@@ -135,6 +134,11 @@ impl CallReply {
     /// Whether the command ran without an error, or in a dry run would have run.
     pub fn succeeded(&self) -> bool {
         self.wire().first().map_or(self.dry, |&kind| kind != b'-')
+    }
+
+    /// Whether the server didn't run the command, or in a dry run wouldn't have.
+    pub fn was_refused(&self) -> bool {
+        if self.dry { !self.succeeded() } else { self.reply.is_none() }
     }
 
     /// Whether the server didn't run the command, for the reason with this number.

@@ -6,7 +6,7 @@ use redis_module::raw;
 use std::cell::RefCell;
 use std::ffi::CStr;
 
-/// An open key borrows it and a write needs it exclusively, so no borrowed value outlives a write.
+/// A stored value borrows it, and whatever can write or run a callback needs it exclusively.
 /// It can't leave its thread, so having one shows that the server's global lock is held.
 pub struct Ctx(*mut raw::RedisModuleCtx);
 
@@ -27,8 +27,19 @@ impl Ctx {
         unsafe { api!(RedisModule_GetContextFlags)(self.0) & flags as c_int != 0 }
     }
 
-    /// Those of `fields` that a section of `INFO` has, as text.
-    pub(in crate::server) fn info(&self, section: &CStr, fields: &[&CStr]) -> Vec<String> {
+    /// The wall clock in Unix milliseconds: from Redis 7.2, the reading that native commands use.
+    pub fn now_ms(&self) -> i64 {
+        // SAFETY: the API table is written only while loading, and neither call takes arguments.
+        unsafe {
+            match raw::RedisModule_CachedMicroseconds {
+                Some(cached) => cached() / 1000,
+                None => api!(RedisModule_Milliseconds)(),
+            }
+        }
+    }
+
+    /// Those of `fields` that a section of `INFO` has, as text. It may run other modules' code.
+    pub(in crate::server) fn info(&mut self, section: &CStr, fields: &[&CStr]) -> Vec<String> {
         // SAFETY: the context is live. A value is null or a C string, and is copied before the
         // info is freed.
         unsafe {
@@ -50,8 +61,8 @@ impl Ctx {
     }
 
     pub(in crate::server) fn db(&self) -> i32 {
-        // SAFETY: the context is live. Only that of a released waiter may lack a client, and
-        // nothing asks for its database.
+        // SAFETY: the context is live, and has a client. The one context that may lack a client is
+        // that of the callback which frees a waiter, and that callback never comes here.
         unsafe { api!(RedisModule_GetSelectedDb)(self.0) }
     }
 
@@ -64,8 +75,9 @@ impl Ctx {
 /// State that only callbacks touch, which the server runs one at a time.
 pub(in crate::server) struct Global<T>(RefCell<Option<T>>);
 
-// SAFETY: every access takes a `Ctx`, so it is made under the server's global lock. vstate's
-// values keep no share of themselves past a callback, and none is tied to a thread.
+// SAFETY: every access takes a `Ctx`, so it is made under the server's global lock, though perhaps
+// on another module's thread. That is safe for the `Rc`s in these values too, since no clone of one
+// is kept outside a `Global` once a callback has returned.
 unsafe impl<T> Sync for Global<T> {}
 
 impl<T> Global<T> {

@@ -1,4 +1,8 @@
 //! Borrowed reads. Nothing here writes.
+//!
+//! An open handle doesn't keep a value alive, and another module's callback may delete any key.
+//! So whatever can run a callback takes `&mut Ctx`: opening a key, a call, an event. A borrowed
+//! value holds a `&Ctx`, and the compiler keeps it from outliving any of those.
 
 use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
@@ -6,25 +10,34 @@ use crate::server::ffi::string::{OwnedString, ServerString};
 use libc::c_int;
 use model::decide::txn::Counter;
 use model::entry::frame::KeyValue;
-use model::error::{Error, Result};
 use model::integer;
-use model::request::parser::all_differ;
 use redis_module::raw;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
 
-/// Decides which traces a look at a key leaves.
+/// Decides which traces opening a key leaves.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     /// Counts as a hit or a miss, and as a use for LRU and LFU, like `GET`.
     Read,
-    /// Leaves no trace. The native write that may follow is the one use.
+    /// Leaves no trace. The write that may follow counts as the one use.
     Write,
-    /// A look on behalf of waiters, which leaves as little trace as the server allows.
+    /// A read on behalf of waiters, which leaves as little trace as the server allows.
     Watch,
 }
 
 impl Purpose {
+    /// For opening a key a second time, without a second hit, miss or event.
+    pub(super) fn again(self) -> Self {
+        // SAFETY: the API table is written only while loading.
+        let has_quiet_reads = unsafe { raw::RedisModule_GetOpenKeyModesAll }.is_some();
+        match self {
+            Self::Read if has_quiet_reads => Self::Watch,
+            Self::Read => Self::Write,
+            Self::Write | Self::Watch => self,
+        }
+    }
+
     fn mode(self) -> c_int {
         (match self {
             Self::Read => raw::REDISMODULE_READ,
@@ -41,6 +54,7 @@ impl Purpose {
     }
 }
 
+/// The one key that is open. Even closing it reads its value, so it too borrows the context.
 pub struct Key<'c> {
     /// `None` for a missing key that was opened for reading.
     handle: Option<NonNull<raw::RedisModuleKey>>,
@@ -48,54 +62,32 @@ pub struct Key<'c> {
     ctx: PhantomData<&'c Ctx>,
 }
 
-/// Opening a key may move or expire its value under another handle. So opening needs the context
-/// exclusively, and lends it back for all but that and writing.
 impl Ctx {
+    /// Gives the key, and a shared context with which to reply while the key is open.
     pub fn open(&mut self, name: &ServerString, purpose: Purpose) -> (&Self, Key<'_>) {
-        // SAFETY: no other key is open.
-        (self, unsafe { self.open_another(name, purpose) })
-    }
-
-    pub fn open_all(
-        &mut self,
-        names: &[ServerString],
-        purpose: Purpose,
-    ) -> Result<(&Self, Vec<Key<'_>>)> {
-        self.open_across(names.iter().map(|name| (None, name)), purpose)
-    }
-
-    /// Each name is in its own database, or else the selected one. The last one stays selected.
-    pub(in crate::server) fn open_across<'n>(
-        &mut self,
-        names: impl Iterator<Item = (Option<i32>, &'n ServerString)> + Clone,
-        purpose: Purpose,
-    ) -> Result<(&Self, Vec<Key<'_>>)> {
-        let first_db = self.db();
-        let (mut selected, names) =
-            (first_db, names.map(|(db, name)| (db.unwrap_or(first_db), name)));
-        if !all_differ(names.clone().map(|(db, name)| (db, name.as_ref()))) {
-            return Err(Error::Internal("a key would be opened twice"));
-        }
-        let mut keys = Vec::with_capacity(names.size_hint().0);
-        for (db, name) in names {
-            if std::mem::replace(&mut selected, db) != db && !self.select(db) {
-                return Err(Error::Internal("a database is gone"));
+        // SAFETY: the context is borrowed exclusively for as long as the key, so nothing else is
+        // open or borrowed. The first key is closed before the second is opened.
+        unsafe {
+            let key = self.open_unchecked(name, purpose);
+            if !(key.is_missing() && matches!(purpose, Purpose::Write)) {
+                return (self, key);
             }
-            // SAFETY: no other key is open but these, which differ.
-            keys.push(unsafe { self.open_another(name, purpose) });
+            // If the key has just expired, a callback may have made it again.
+            drop(key);
+            (self, self.open_unchecked(name, purpose))
         }
-        Ok((self, keys))
     }
 
     /// # Safety
-    /// This key must not be open already.
-    unsafe fn open_another(&self, name: &ServerString, purpose: Purpose) -> Key<'_> {
+    /// No other key may be open. If this key is missing, callbacks may have run, and no value that
+    /// was borrowed earlier may be used again.
+    pub(super) unsafe fn open_unchecked(&self, name: &ServerString, purpose: Purpose) -> Key<'_> {
         const EMPTY: c_int = raw::REDISMODULE_KEYTYPE_EMPTY as c_int;
         const STRING: c_int = raw::REDISMODULE_KEYTYPE_STRING as c_int;
         const HASH: c_int = raw::REDISMODULE_KEYTYPE_HASH as c_int;
         const STREAM: c_int = raw::REDISMODULE_KEYTYPE_STREAM as c_int;
         // SAFETY: the context and the name are live, and `KeyType` accepts null. A string's buffer
-        // is never null and lasts until the key is written or opened again, which takes `&mut Ctx`.
+        // is never null, and lasts until the key is written or deleted.
         unsafe {
             let handle = api!(RedisModule_OpenKey)(self.raw(), name.raw(), purpose.mode());
             // The raw number, since newer servers add types.
@@ -119,14 +111,34 @@ impl Ctx {
     }
 }
 
-impl Key<'_> {
-    pub fn stored(&self) -> KeyValue<'_> {
+impl<'c> Key<'c> {
+    /// The value outlives the handle: it stays valid for as long as the context is borrowed.
+    pub fn stored(&self) -> KeyValue<'c> {
         self.stored
     }
 
-    /// Its handle, unless it is missing.
-    pub(in crate::server) fn existing(&self) -> Option<NonNull<raw::RedisModuleKey>> {
-        self.handle.filter(|_| !matches!(self.stored, KeyValue::Missing))
+    pub fn is_missing(&self) -> bool {
+        matches!(self.stored, KeyValue::Missing)
+    }
+
+    /// When the key expires, in Unix milliseconds.
+    pub fn deadline(&self) -> Option<i64> {
+        // Redis 8.8 crashes if it is asked about a missing key.
+        let handle = self.handle.filter(|_| !self.is_missing())?.as_ptr();
+        // SAFETY: the handle is open, and the API table is written only while loading.
+        unsafe {
+            if let Some(absolute) = raw::RedisModule_GetAbsExpire {
+                return Some(absolute(handle)).filter(|&deadline| deadline >= 0);
+            }
+            // Before Redis 7.0.5 there is only the time left. It is exact if the clock stood still.
+            loop {
+                let now = api!(RedisModule_Milliseconds)();
+                let left = Some(api!(RedisModule_GetExpire)(handle)).filter(|&left| left >= 0)?;
+                if api!(RedisModule_Milliseconds)() == now {
+                    return Some(now.saturating_add(left));
+                }
+            }
+        }
     }
 
     pub fn counter(&self, field: &[u8]) -> Counter {
@@ -152,7 +164,7 @@ impl Key<'_> {
 impl Drop for Key<'_> {
     fn drop(&mut self) {
         if let Some(handle) = self.handle {
-            // SAFETY: the handle is open, and nothing borrowed from it outlives `self`.
+            // SAFETY: the handle is open, and no callback has run since it was opened.
             unsafe { api!(RedisModule_CloseKey)(handle.as_ptr()) }
         }
     }

@@ -6,7 +6,9 @@ pub mod call;
 pub mod context;
 pub mod filter;
 pub mod guard;
+pub mod join;
 pub mod key;
+pub mod keys;
 pub mod string;
 
 use libc::c_int;

@@ -17,11 +17,11 @@ use std::sync::atomic::Ordering::Relaxed;
 /// `ctx` must be the context that the server passed to `RedisModule_OnLoad`.
 pub unsafe fn load(ctx: *mut raw::RedisModuleCtx, argc: c_int, commands: &[Registration]) -> c_int {
     // SAFETY: the caller vouches for the context. This fills the API table, which allocating needs.
-    let ctx = unsafe {
+    let mut ctx = unsafe {
         raw::Export_RedisModule_InitAPI(ctx);
         Ctx::new(ctx)
     };
-    match guard(|| start(&ctx, argc, commands)) {
+    match guard(|| start(&mut ctx, argc, commands)) {
         Some(Ok(())) => return OK,
         Some(Err(reason)) => warn(&format!("not loaded: {reason}")),
         None => {}
@@ -29,7 +29,7 @@ pub unsafe fn load(ctx: *mut raw::RedisModuleCtx, argc: c_int, commands: &[Regis
     ERR
 }
 
-fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'static str> {
+fn start(ctx: &mut Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'static str> {
     if !compat::is_supported() {
         return Err("it needs Redis 7.0 or later, or Valkey");
     }
@@ -45,7 +45,6 @@ fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'stat
     if !config::register(ctx) {
         return Err("one of its configs has an invalid value");
     }
-    compat::spare_zeroing();
     native::start(ctx);
     versions::start(ctx);
     Ok(())
@@ -53,7 +52,7 @@ fn start(ctx: &Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'stat
 
 /// A second load, which may share the first one's statics and so leaves them as they are. A failed
 /// `loadmodule` would stop the server from starting, so at startup it becomes an empty module.
-fn stand_aside(ctx: &Ctx) -> Result<(), &'static str> {
+fn stand_aside(ctx: &mut Ctx) -> Result<(), &'static str> {
     let is_startup = ctx.info(c"clients", &[c"connected_clients"]) == ["0"];
     let mut names = (1..100).flat_map(|number| CString::new(format!("vstate-duplicate-{number}")));
     if !(is_startup && names.any(|name| take_name(ctx, &name))) {
@@ -65,7 +64,7 @@ fn stand_aside(ctx: &Ctx) -> Result<(), &'static str> {
 }
 
 /// False if a module has this name already.
-fn take_name(ctx: &Ctx, name: &CStr) -> bool {
+fn take_name(ctx: &mut Ctx, name: &CStr) -> bool {
     // SAFETY: the context is the load's, and the server copies the name.
     if unsafe { raw::Export_RedisModule_Init(ctx.raw(), name.as_ptr(), module_version(), 1) } != OK
     {

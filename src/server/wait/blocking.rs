@@ -26,14 +26,13 @@ impl Ctx {
             self.note_read(names);
         }
         let now_ms = self.now_ms();
-        let (ctx, keys) = self.open_all(names, Purpose::Read)?;
-        let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|key| observe(key, now_ms)).unzip();
+        let (ctx, keys) = self.open_all(names, Purpose::Read, |_, key| key.deadline())?;
+        let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|&key| observe(key, now_ms)).unzip();
         let ending = ending::check(&wait, &values, &settings())?;
         if !ending.is_empty() || !ctx.can_block() {
             ctx.reply_ending(&wait, ending, names, &values);
             return Ok(());
         }
-        drop(keys);
         self.block(names, wait, &seen)
     }
 
@@ -49,7 +48,7 @@ impl Ctx {
         events::start(self)?;
         let id = STATE.with(self, |state| state.waiters.next_id());
         let (id, first) = id.zip(names.first()).ok_or(Error::Internal("a wait has no key"))?;
-        let tracking = compat::tracks_after_blocking() && self.is_tracking() == Some(true);
+        let tracking = self.is_tracked_on_waking();
         // The server adds its own reading of the clock, which must not overflow.
         let timeout_ms = wait.timeout_ms.min(i64::MAX / 2);
         let (ctx, key, data) = (self.raw(), &mut first.raw(), std::ptr::without_provenance_mut(id));

@@ -81,9 +81,12 @@ impl Ctx {
             self.note_read(names.iter().map(|name| &**name));
         }
         let now_ms = self.now_ms();
-        let (ctx, keys) =
-            self.open_across(names.iter().map(|name| (None, &**name)), Purpose::Watch)?;
-        let values: Vec<_> = keys.iter().map(|key| observe(key, now_ms).0).collect();
+        let (ctx, keys) = self.open_across(
+            names.iter().map(|name| (None, &**name)),
+            Purpose::Watch,
+            |_, key| key.deadline(),
+        )?;
+        let values: Vec<_> = keys.iter().map(|&key| observe(key, now_ms).0).collect();
         update(ctx, |state| state.allowance.spend_on_look(&waiter.wait, &values));
         match ending::check(&waiter.wait, &values, &settings()) {
             Ok(ending) if ending.is_empty() => Ok(false),

@@ -3,7 +3,7 @@
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{catch, guard, report_if_bug};
-use crate::server::ffi::key::{Key, Purpose};
+use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::OwnedString;
 use crate::server::settings::settings;
 use crate::server::wait::state::{RECHECK_MS, STATE, State};
@@ -39,9 +39,8 @@ pub fn update<R>(ctx: &Ctx, change: impl FnOnce(&mut State) -> R) -> Option<R> {
 }
 
 /// What a waiter's key holds, and what to remember of it.
-pub fn observe<'k>(key: &'k Key<'_>, now_ms: i64) -> (KeyValue<'k>, Seen) {
-    let until = key.deadline();
-    match key.stored() {
+pub fn observe((stored, until): (KeyValue<'_>, Option<i64>), now_ms: i64) -> (KeyValue<'_>, Seen) {
+    match stored {
         stored if matches!(stored, KeyValue::Missing) || compat::has_expired(until, now_ms) => {
             (KeyValue::Missing, Seen { missing: true, until: None })
         }
@@ -77,7 +76,7 @@ unsafe extern "C" fn on_alarm(ctx: *mut raw::RedisModuleCtx, _: *mut c_void) {
 
 impl Ctx {
     /// One question to the server, however many missing keys are awaited.
-    fn watch_arrivals(&self) {
+    fn watch_arrivals(&mut self) {
         let now_ms = self.now_ms();
         let soon = now_ms.saturating_add(1)..=now_ms.saturating_add(RECHECK_MS);
         let is_due = |state: &mut State| Some(!soon.contains(&state.arrivals.as_ref()?.next_ms));
@@ -101,11 +100,11 @@ impl Ctx {
         let due = STATE.with(self, |state| state.waiters.take_due(now_ms)).into_iter().flatten();
         let due: Vec<_> = due.filter_map(|key| self.if_here(key)).collect();
         let names = due.iter().map(|(key, name)| (Some(key.db), &**name));
-        let (ctx, open) = self.open_across(names, Purpose::Watch)?;
+        let (ctx, open) = self.open_across(names, Purpose::Watch, |_, key| key.deadline())?;
         let ended = STATE.with(ctx, |state| {
             let mut values = Vec::with_capacity(due.len());
             for ((key, _), open) in due.iter().zip(&open) {
-                let (stored, seen) = observe(open, now_ms);
+                let (stored, seen) = observe(*open, now_ms);
                 state.waiters.saw(key, seen);
                 values.push((key, stored));
             }
@@ -127,7 +126,8 @@ impl Ctx {
         Some((key, name))
     }
 
-    fn wake(&self, id: WaiterId) {
+    /// Unblocking runs the client's callback at once, which may open keys.
+    fn wake(&mut self, id: WaiterId) {
         let Some(waiter) = STATE.with(self, |state| state.waiters.get(id).cloned()).flatten()
         else {
             return;

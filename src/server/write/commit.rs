@@ -30,9 +30,8 @@ fn native(write: &Write<'_>) -> Native {
 }
 
 impl Ctx {
-    /// Makes all of the writes or none, and lets go of each once it is made. There is a key for
-    /// each decision, and the keys differ.
-    #[inline(always)]
+    /// Makes all of the writes or none, and frees each one's value as soon as it is made. There is
+    /// a key for each decision, and the keys differ.
     pub fn commit(&mut self, keys: &[ServerString], decisions: &mut [Decision<'_>]) -> Result<()> {
         self.rule_out_failures(keys, decisions)?;
         let mut made = 0;
@@ -60,8 +59,7 @@ impl Ctx {
         Ok(())
     }
 
-    /// After this only the very first write can fail.
-    #[inline(always)]
+    /// Checks all that could make the server reject a write after an earlier one has been made.
     fn rule_out_failures(
         &mut self,
         keys: &[ServerString],
@@ -91,7 +89,6 @@ impl Ctx {
         Ok(())
     }
 
-    #[inline(always)]
     fn write(
         &mut self,
         key: &ServerString,
@@ -117,7 +114,8 @@ impl Ctx {
             Write::Renew(expiry) => {
                 let deadline =
                     if let Expiry::At(ms) = expiry { Some(OwnedString::number(ms)) } else { None };
-                // Some servers tell waiters of no new deadline.
+                // Waiters must learn the new deadline, and on some servers vstate can't listen
+                // to the event that would tell them (`compat::misplaces_client_on_events`).
                 wait::mark_key(self, key);
                 self.native(native, key, &deadline).succeeded()
             }

@@ -1,8 +1,10 @@
 //! The server's own commands that vstate writes with. Each call tells whether it succeeded.
 
+use crate::server::compat;
 use crate::server::ffi::call::{CallReply, Mode};
 use crate::server::ffi::context::{Ctx, Global};
-use crate::server::ffi::string::{OwnedString, SMALL, ServerString, joined};
+use crate::server::ffi::join::{SMALL, joined};
+use crate::server::ffi::string::{OwnedString, ServerString};
 use model::buffer::Buffer;
 use model::entry::expiry::Expiry;
 use model::error::{Error, Result};
@@ -20,7 +22,7 @@ pub enum Native {
     Xinfo,
 }
 
-/// By [`Native`]: its name, and arguments that fit it.
+/// In the order of [`Native`]: each name, and sample arguments with which to ask if it exists.
 const NATIVES: [(&CStr, &str); 7] = [
     (c"SET", "k v"),
     (c"DEL", "k"),
@@ -37,7 +39,7 @@ struct State {
     /// The options of `SET`, shared between calls: making one costs about a twentieth of a `SET`.
     no_options: Rc<[OwnedString]>,
     keepttl: Rc<[OwnedString]>,
-    /// For the last deadline. Under load, writes with one TTL share it for a millisecond.
+    /// `PXAT` with the last deadline used. All writes with one TTL in one millisecond share it.
     pxat: (i64, Rc<[OwnedString]>),
 }
 
@@ -47,7 +49,7 @@ fn pxat(deadline: i64) -> (i64, Rc<[OwnedString]>) {
 
 static STATE: Global<State> = Global::new();
 
-pub fn start(ctx: &Ctx) {
+pub fn start(ctx: &mut Ctx) {
     let exists = NATIVES.map(|(name, args)| {
         let words = [name.to_bytes()].into_iter().chain(args.split(' ').map(str::as_bytes));
         ctx.has_command(&words.map(OwnedString::new).collect::<Vec<_>>())
@@ -71,7 +73,6 @@ impl Native {
 }
 
 impl Ctx {
-    #[inline(always)]
     pub(super) fn require_native(&self, native: Native) -> Result<()> {
         match STATE.with(self, |state| state.exists.get(native as usize).copied()).flatten() {
             Some(true) => Ok(()),
@@ -86,7 +87,7 @@ impl Ctx {
         key: &'s ServerString,
         args: impl IntoIterator<Item = &'s OwnedString> + Clone,
     ) -> CallReply {
-        self.routed(key, |ctx| {
+        self.routed(|ctx| {
             let args = args.clone().into_iter().map(|arg| &**arg);
             ctx.call(native.name(), Mode::Write, [key].into_iter().chain(args))
         })
@@ -116,16 +117,15 @@ impl Ctx {
             return self.set_copy(key, value.as_ref(), expiry);
         }
         let options = self.set_options(expiry)?;
-        // The second `key` holds the value's place.
-        let args = [key, key].into_iter().chain(options.iter().map(|option| &**option));
-        Ok(self.call_filtered(Native::Set.name(), Mode::Write, args, Some(value)).succeeded())
+        // The value can be handed over only once, so the call can't be made again if misrouted.
+        let reroute = compat::may_keep_stale_route();
+        Ok(self.call_handing_over(Native::Set.name(), key, value, &options, reroute))
     }
 
-    #[inline(always)]
     fn set_copy(&mut self, key: &ServerString, value: &[u8], expiry: Expiry) -> Result<bool> {
         let options = self.set_options(expiry)?;
         let set = |ctx: &mut Self| ctx.call_with_value(Native::Set.name(), key, value, &options);
-        Ok(self.routed(key, set).succeeded())
+        Ok(self.routed(set).succeeded())
     }
 
     /// Sends a `SET` to replicas and the AOF, without touching the key.
@@ -142,7 +142,6 @@ impl Ctx {
         sent.then_some(()).ok_or(Error::Renamed(Native::Set.label()))
     }
 
-    #[inline(always)]
     fn set_options(&self, expiry: Expiry) -> Result<Rc<[OwnedString]>> {
         let options = STATE.with(self, |state| match expiry {
             Expiry::Clear => state.no_options.clone(),

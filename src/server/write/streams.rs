@@ -9,7 +9,7 @@ use model::decide::outcome::StreamId;
 use model::error::{Error, Result};
 use smallvec::SmallVec;
 
-/// More than all of `XINFO STREAM` but its two records.
+/// The reply to `XINFO STREAM` is shorter than this, apart from the two records in it.
 const ORDINARY_INFO: usize = 1024;
 
 /// The words that many records have. Making one costs about a hundredth of a logged write.
@@ -44,14 +44,13 @@ impl FixedWords {
 
 impl Ctx {
     /// Fails unless the stream has an id left for each of its new records. Asking makes the server
-    /// copy the stream's first and last record, so this gives their size, roughly.
+    /// copy the stream's first and last record, so this returns their rough size, to count as work.
     #[inline(never)]
     pub(super) fn require_ids(&mut self, key: &ServerString, records: usize) -> Result<usize> {
         self.require_native(Native::Xinfo)?;
         // Nothing else tells the last id of a stream whose last record is gone.
         let about = OwnedString::new(b"STREAM");
-        let info =
-            self.routed(key, |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]));
+        let info = self.routed(|ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]));
         let last = info.field(b"last-generated-id").and_then(StreamId::parse);
         let last = last.ok_or(Error::Rejected(Native::Xinfo.label()))?;
         let copied = info.wire().len().saturating_sub(ORDINARY_INFO);
