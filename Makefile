@@ -1,4 +1,4 @@
-# A path, or debian, redis-7.2, redis-7.4, redis-8.8 or valkey-9.1. Empty takes any that will do.
+# A path, or debian, redis-7.2, redis-7.4, redis-8.8, valkey-8.1 or valkey-9.1. Empty takes any that will do.
 SERVER ?=
 PORT ?=
 FUZZ_SECONDS ?= 600
@@ -46,7 +46,7 @@ test: build ## Run the tests (SERVER; ONLY filters by name)
 	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
 
 test-servers: ## Run the tests on every supported server, and try the load on Redis 6.2
-	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-9.1; do \
+	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do \
 		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 

@@ -48,6 +48,32 @@ from_conda() {
   micromamba create -q -y -c conda-forge "${@:1:$#-1}" -p "${@: -1}"
 }
 
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands it.
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$' ||
+    fail "this machine has no Debian mirror among apt's sources."
+}
+
+# from_debian ARCHITECTURE PACKAGE[/RELEASE] FOLDER: unpacks a package and all that it needs. apt keeps
+# its state in the folder, and installs nothing. Another release comes from this machine's own mirror.
+from_debian() {
+  local deb state=$3/apt
+  local apt=(apt-get -qq -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State=$state"
+    -o "Dir::State::status=$state/status" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
+  have apt-get || fail "this needs Debian's apt-get, to download $2 for $1."
+  say "Unpacking Debian's $2 for $1 into $3"
+  mkdir -p "$state"/{lists,archives}/partial "$3/usr/lib" && ln -s usr/lib "$3/lib" && touch "$state/status" || return
+  if [[ $2 == */* ]]; then
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) ${2#*/} main" >"$state/sources.list"
+    apt+=(-o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=-")
+  fi
+  "${apt[@]}" update && "${apt[@]}" install --download-only --yes --no-install-recommends "$2" || return
+  for deb in "$state"/archives/*.deb; do
+    dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$3" || return
+  done
+  rm -r "$state"
+}
+
 rust_target() {
   case $1 in
     x86_64-gnu | x86_64-musl | aarch64-gnu | aarch64-musl) echo "${1/-/-unknown-linux-}" ;;

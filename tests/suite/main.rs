@@ -29,6 +29,7 @@ mod metadata;
 mod mwait;
 mod native;
 mod neighbours;
+mod no_touch;
 mod once;
 mod patch;
 mod renew;
