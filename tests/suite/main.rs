@@ -34,6 +34,7 @@ mod once;
 mod patch;
 mod renew;
 mod replication;
+mod stamp_lead;
 mod stamps;
 mod txn;
 mod txn_atomicity;

@@ -6,10 +6,24 @@ use tsid::TSID;
 /// A stored version further ahead of the clock than this is foreign.
 const HORIZON_MS: i64 = 24 * 60 * 60 * 1000;
 
+/// A jump that leaves the stamps less far ahead than this is ordinary skew between clocks.
+const NOTABLE_LEAD_MS: i64 = 1000;
+/// How long after a reported jump another is reported only if it doubles the lead.
+const QUIET_MS: i64 = 60_000;
+
 pub struct Stamper {
     last: i64,
     random: fastrand::Rng,
     layout: Layout,
+    /// The last notable jump: when it was, and how far ahead of the clock it led.
+    jump: (i64, i64),
+    jump_is_new: bool,
+}
+
+/// How far a stamp is ahead of the clock, or 0.
+pub fn lead_ms(stamp: Version, now_ms: i64) -> i64 {
+    let layout = Layout::of_tsid();
+    (layout.tick_of(stamp.0) + layout.epoch_ms).saturating_sub(now_ms).max(0)
 }
 
 /// What a TSID is, as the crate defines it. A tick is a millisecond since its epoch.
@@ -41,7 +55,8 @@ impl Stamper {
     /// Every stamp will be above `floor`.
     pub fn new(seed: u64, floor: Version) -> Self {
         let random = fastrand::Rng::with_seed(seed);
-        let mut stamper = Self { last: 0, random, layout: Layout::of_tsid() };
+        let mut stamper =
+            Self { last: 0, random, layout: Layout::of_tsid(), jump: (0, 0), jump_is_new: false };
         // A clock before 2020 only ever counts up from here, so it too needs random bits.
         stamper.last = stamper.fresh(0).max(floor.0);
         stamper
@@ -66,12 +81,27 @@ impl Stamper {
             if stored_tick <= clock.saturating_add(HORIZON_MS).min(layout.last_tick()) {
                 // Not +1: a write that a failover lost may have been given exactly that.
                 next = self.fresh(stored_tick + 1);
+                self.note_jump(now_ms, lead_ms(Version(next), now_ms));
             } else if stored == next {
                 next = next.saturating_add(1);
             }
         }
         self.last = next;
         Version(next)
+    }
+
+    /// The lead in milliseconds, once, after a stored version has pulled the stamps well ahead.
+    pub fn take_jump(&mut self) -> Option<i64> {
+        std::mem::take(&mut self.jump_is_new).then_some(self.jump.1)
+    }
+
+    /// A client with a fast clock makes a jump with each write, which mustn't flood the log.
+    fn note_jump(&mut self, now_ms: i64, lead_ms: i64) {
+        let (then_ms, lead_then_ms) = self.jump;
+        let is_news = now_ms.abs_diff(then_ms) >= QUIET_MS as u64 || lead_ms / 2 >= lead_then_ms;
+        if lead_ms >= NOTABLE_LEAD_MS && is_news {
+            (self.jump, self.jump_is_new) = ((now_ms, lead_ms), true);
+        }
     }
 
     fn fresh(&mut self, tick: i64) -> i64 {
@@ -118,6 +148,24 @@ mod tests {
         assert_eq!(stamper.stamp(NOW + 1, Some(jumped)).0, jumped.0 + 1);
         assert_eq!(stamper.stamp(NOW + 2, None).0, jumped.0 + 2);
         assert_eq!(ms(stamper.stamp(NOW + 6_000, Some(jumped))), NOW + 6_000);
+    }
+
+    #[test]
+    fn a_jump_is_reported_once_unless_it_is_small_or_like_a_recent_one() {
+        let mut stamper = stamper(1);
+        let mut jump = |after, lead| {
+            stamper.stamp(NOW + after, Some(at(NOW + after + lead - 1)));
+            assert_eq!(lead_ms(stamper.last(), NOW + after), lead);
+            let reported = stamper.take_jump();
+            assert_eq!(stamper.take_jump(), None);
+            reported
+        };
+        assert_eq!(jump(0, 999), None);
+        assert_eq!(jump(10, 5_000), Some(5_000));
+        assert_eq!(jump(20, 9_999), None);
+        assert_eq!(jump(30, 10_000), Some(10_000));
+        assert_eq!(jump(30 + QUIET_MS, 1_000), Some(1_000));
+        assert_eq!(lead_ms(stamper.last(), NOW + 2 * QUIET_MS), 0);
     }
 
     #[test]

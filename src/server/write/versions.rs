@@ -1,13 +1,18 @@
 //! The process's one source of versions.
 
 use crate::server::ffi::context::{Ctx, Global};
+use crate::server::ffi::guard::warn;
 use crate::server::settings::settings;
 use model::decide::apply::Env;
-use model::entry::stamper::Stamper;
+use model::entry::stamper::{self, Stamper};
 use model::entry::version::Version;
 use model::error::{Error, Result};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 static STAMPER: Global<Stamper> = Global::new();
+
+/// A copy of the last stamp for `INFO`, which a crash report may ask for from any thread.
+static LAST: AtomicI64 = AtomicI64::new(0);
 
 /// Carries the last stamp from `MODULE UNLOAD` to the next load. The environment is the one
 /// place that outlives the library, and that neither the dataset nor a config file includes.
@@ -18,7 +23,24 @@ pub fn start(ctx: &Ctx) {
     // SAFETY: the server fills exactly the bytes that it is given.
     unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
     let floor = std::env::var(HANDOVER).ok().and_then(|last| last.parse().ok());
-    STAMPER.replace(ctx, Some(Stamper::new(u64::from_ne_bytes(seed), Version(floor.unwrap_or(0)))));
+    let stamper = Stamper::new(u64::from_ne_bytes(seed), Version(floor.unwrap_or(0)));
+    LAST.store(stamper.last().0, Relaxed);
+    STAMPER.replace(ctx, Some(stamper));
+}
+
+/// How far the last stamp is ahead of the clock, or 0.
+pub fn stamp_lead_ms() -> u64 {
+    // SAFETY: it takes no arguments.
+    let now_ms = unsafe { api!(RedisModule_Milliseconds)() };
+    stamper::lead_ms(Version(LAST.load(Relaxed)), now_ms).unsigned_abs()
+}
+
+#[cold]
+fn warn_of_jump(lead_ms: i64) {
+    warn(&format!(
+        "a stored version has pulled this server's versions {lead_ms} ms ahead of its clock. \
+         Check the clocks of this server, of former primaries and of clients that stamp versions"
+    ));
 }
 
 /// # Safety
@@ -38,7 +60,12 @@ impl Ctx {
         decide: impl FnOnce(&mut Env<'_>) -> Result<R>,
     ) -> Result<R> {
         STAMPER
-            .with(self, |stamper| decide(&mut Env { settings: settings(), now_ms, stamper }))
+            .with(self, |stamper| {
+                let decided = decide(&mut Env { settings: settings(), now_ms, stamper });
+                LAST.store(stamper.last().0, Relaxed);
+                stamper.take_jump().into_iter().for_each(warn_of_jump);
+                decided
+            })
             .unwrap_or(Err(Error::Internal("a write came before the load")))
     }
 }
