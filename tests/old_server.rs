@@ -7,7 +7,8 @@ fn an_older_server_refuses_the_load_and_keeps_running() {
     let server = Launch::new("").without_module().start();
     assert!(server.redis_version() < (7, 0));
     let mut c = server.client();
-    run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes()).assert_error("ERR");
+    run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes())
+        .assert_error("ERR Error loading the extension");
     assert_eq!(
         server.log().matches("vstate: not loaded: it needs Redis 7.0 or later, or Valkey").count(),
         1

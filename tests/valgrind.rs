@@ -1,7 +1,7 @@
 //! Random traffic, waits and an unload under valgrind. It needs a server whose allocator valgrind
 //! can replace, such as Debian's, so it stands apart from the suite.
 
-use testkit::{Launch, eventually, random_traffic, run, scale, words};
+use testkit::{Launch, eventually, must, random_traffic, run, scale, words};
 
 #[test]
 fn the_module_makes_no_invalid_access_and_leaves_no_block() {
@@ -18,7 +18,7 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             "d PRESENT 0",
             "c ANY 0 IF /a NE 1 PICK /a",
         ];
-        c.pipeline(&[
+        c.must_pipeline(&[
             words!("FLUSHALL"),
             words!(r#"SET c {"@v":5} EX 900"#),
             words!("SET d x PX 50"),
@@ -29,7 +29,7 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             .zip(waits)
             .for_each(|(waiter, args)| waiter.send(&words!("VSTATE.WAIT", args)));
         let mut tracking = server.client();
-        tracking.pipeline(&[words!("HELLO 3"), words!("CLIENT TRACKING ON")]);
+        tracking.must_pipeline(&[words!("HELLO 3"), words!("CLIENT TRACKING ON")]);
         tracking.send(&words!("VSTATE.MWAIT 3 a b c ABSENT ABSENT 5 0 GET"));
         random_traffic(&mut c, seed, scale(1_000, 20_000));
         run!(
@@ -39,7 +39,7 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             "EX 9"
         )
         .ok_version();
-        run!(c, "CONFIG SET vstate.max-work 512mb");
+        must!(c, "CONFIG SET vstate.max-work 512mb");
         assert_eq!(run!(c, "VSTATE.TXN 2 large feed EDIT ANY INCR /n 1 GET LOG NEW OLD")[0], "OK");
     }
     eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");

@@ -3,7 +3,7 @@
 use crate::measure::{SIZES, document, in_turn, row, table};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use testkit::{Client, LUA_CAS, Server, frame, run};
+use testkit::{Client, LUA_CAS, Server, frame, must, run};
 
 const WRITERS: usize = 16;
 const SAMPLE: Duration = Duration::from_millis(300);
@@ -67,7 +67,7 @@ pub fn report() {
     for (name, size) in &SIZES[..3] {
         let series = in_turn(3, 11, |index| {
             let (write, mut c) = ([with_lua, with_vstate, with_edit][index], server.client());
-            run!(c, "VSTATE.SET hot", document(*size));
+            must!(c, "VSTATE.SET hot", document(*size));
             let start = Instant::now();
             let committed: i64 = std::thread::scope(|scope| {
                 let threads: Vec<_> = writers

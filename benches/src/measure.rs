@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::time::{Duration, Instant};
-use testkit::{Client, Reply, run};
+use testkit::{Client, Reply, must, run};
 
 /// Long enough for the kernel's CPU accounting, short enough to see one mood of the machine.
 pub const SAMPLE: Duration = Duration::from_millis(50);
@@ -74,7 +74,7 @@ pub fn cpu_us(meter: &mut Client) -> f64 {
 
 /// The microseconds per call that the server spent inside `command` while `work` ran.
 pub fn command_us(meter: &mut Client, command: &str, work: impl FnOnce(&mut Client)) -> f64 {
-    run!(meter, "CONFIG RESETSTAT");
+    must!(meter, "CONFIG RESETSTAT");
     work(meter);
     let stats = meter.info("commandstats", &format!("cmdstat_{command}")).unwrap();
     let field = |name| {

@@ -7,7 +7,7 @@ use model::json::locate::Query;
 use model::json::pointer::Pointer;
 use std::hint::black_box;
 use std::time::Instant;
-use testkit::{Client, Reply, Server, frame, run, words};
+use testkit::{Client, Reply, Server, frame, must, run, words};
 
 const ROUNDS: usize = 21;
 
@@ -65,7 +65,7 @@ fn against_whole_values(c: &mut Client, documents: &[(&str, String)]) {
     ];
     table("Server CPU for one member of 270 KB", &columns);
     for (label, text) in documents {
-        run!(c, "VSTATE.SET doc", text);
+        must!(c, "VSTATE.SET doc", text);
         let contestants: [(_, Check); 5] = [
             (words!("SET plain", frame(1, text)), |reply| *reply == "+OK"),
             (words!("VSTATE.EDIT doc PRESENT INCR /n 1"), |reply| reply[0] == "OK"),
@@ -85,7 +85,7 @@ fn against_lua(c: &mut Client) {
     table("Server CPU to add 1 to a member", &["", "EDIT, µs", "Lua with cjson, µs", "ratio"]);
     let script = run!(c, "SCRIPT LOAD", LUA_INCREMENT);
     for (label, size) in &SIZES[..3] {
-        run!(c, "MSET ours", frame(1, &records(*size)), "lua", frame(1, &records(*size)));
+        must!(c, "MSET ours", frame(1, &records(*size)), "lua", frame(1, &records(*size)));
         let commands =
             [words!("VSTATE.EDIT ours PRESENT INCR /n 1"), words!("EVALSHA", script, "1 lua")];
         let series = in_turn(2, ROUNDS, |index| {

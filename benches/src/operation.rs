@@ -1,7 +1,7 @@
 //! The operations that are compared, each a chain of calls whose every reply is checked.
 
 use crate::measure::document;
-use testkit::{Client, LUA_CAS, Reply, frame, now_ms, run, tsid};
+use testkit::{Client, LUA_CAS, Reply, frame, must, now_ms, run, tsid};
 
 const TTL: &[u8] = b"3600000";
 
@@ -113,7 +113,7 @@ impl Driver {
 
     /// Gives every operation the same start.
     pub fn prepare(&mut self, op: Op) {
-        run!(
+        must!(
             self.client,
             "CONFIG SET vstate.validate",
             if op == Op::ValidatedCas { "json" } else { "shape" }
@@ -190,7 +190,7 @@ impl Driver {
         self.client.send_encoded(&self.out).unwrap();
         for entry in &mut self.entries {
             if op == Op::Watch {
-                (0..4).for_each(|_| drop(self.client.receive()));
+                (0..4).for_each(|_| assert!(!self.client.receive().is_failure()));
             }
             let reply = self.client.receive();
             match op {

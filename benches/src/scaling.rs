@@ -2,7 +2,7 @@
 
 use crate::measure::{SIZES, command_us, document, flat, in_turn, row, table};
 use std::time::Instant;
-use testkit::{Client, Server, run, words};
+use testkit::{Client, Server, must, run, words};
 
 const ROUNDS: usize = 21;
 
@@ -27,7 +27,7 @@ fn time(c: &mut Client, command: &Command, times: usize, status: &str) -> f64 {
 
 fn constant_time(c: &mut Client) {
     table("Command time by stored size, µs", &[&[""][..], &SIZES.map(|(name, _)| name)].concat());
-    SIZES.iter().for_each(|(_, size)| _ = run!(c, "VSTATE.SET", *size, document(*size)));
+    SIZES.iter().for_each(|(_, size)| must!(c, "VSTATE.SET", *size, document(*size)));
     for (label, name, rest, status) in [
         ("VSTATE.CHECK", "VSTATE.CHECK", "1", "STALE"),
         ("VSTATE.CAS, refused", "VSTATE.CAS", "1 {}", "STALE"),
@@ -50,7 +50,7 @@ fn patch_against_a_tree(c: &mut Client) {
     for (label, text) in
         [("nested records", document(270_000)), ("9,600 top-level members", flat(9600))]
     {
-        run!(c, "VSTATE.SET doc", text);
+        must!(c, "VSTATE.SET doc", text);
         let series = in_turn(2, ROUNDS, |index| {
             if index == 0 {
                 return time(c, &words!(r#"VSTATE.PATCH doc PRESENT {"n":1}"#), 10, "OK");
@@ -68,7 +68,7 @@ fn patch_against_a_tree(c: &mut Client) {
 
 fn tenfold(c: &mut Client) {
     let document_of = |c: &mut Client, size: usize| {
-        run!(c, "VSTATE.SET", size, document(size));
+        must!(c, "VSTATE.SET", size, document(size));
         words!("VSTATE.PATCH", size, r#"PRESENT {"n":1}"#)
     };
     let edit_of = |size: usize| words!("VSTATE.EDIT", size, "PRESENT INCR /n 1");
@@ -78,7 +78,7 @@ fn tenfold(c: &mut Client) {
         words!("VSTATE.CHECK flat PRESENT", picks)
     };
     document_of(c, 27_000);
-    run!(c, "VSTATE.SET flat", flat(9600));
+    must!(c, "VSTATE.SET flat", flat(9600));
     let patch_of = |count: usize| words!(format!("VSTATE.PATCH patched:{count} ANY"), flat(count));
     let txn_of = |count: usize| {
         let keys: Command = (0..count).flat_map(|key| words!(format!("txn:{key}"))).collect();
@@ -103,7 +103,7 @@ fn memory(c: &mut Client) {
     let course = [0, 1, 2, 3, 2, 1, 0].map(|index| SIZES[index]);
     let usage = course.map(|(_, size)| {
         run!(c, "VSTATE.CAS a ANY", document(size), "PX 3600000").ok_version();
-        run!(c, "SET b", run!(c, "GET a"), "PX 3600000");
+        must!(c, "SET b", run!(c, "GET a"), "PX 3600000");
         ["a", "b"].map(|key| run!(c, "MEMORY USAGE", key).int())
     });
     table(

@@ -4,7 +4,7 @@ use crate::measure::{
     cpu_us, document, figure, flat, in_turn, records, repeated_cpu_us, row, table,
 };
 use std::time::{Duration, Instant};
-use testkit::{Client, Launch, Server, eventually, run, words};
+use testkit::{Client, Launch, Server, eventually, must, run, words};
 
 const DEPTH: usize = 64;
 
@@ -79,7 +79,7 @@ fn waking() {
             .for_each(|waiter| waiter.send(&words!("VSTATE.WAIT job", version, "0 GET")));
         c.await_waiters(waiters.len());
         let before = cpu_us(&mut c);
-        run!(c, "VSTATE.SET job", document(128));
+        must!(c, "VSTATE.SET job", document(128));
         waiters.iter_mut().for_each(|waiter| assert_eq!(waiter.receive()[0], "STALE"));
         (cpu_us(&mut c) - before) / waiters.len() as f64
     });
@@ -146,9 +146,9 @@ fn standing_by() {
 fn crowd() {
     let server = Server::with("maxmemory-clients 100mb");
     let mut c = server.client();
-    run!(c, "CLIENT NO-EVICT ON");
+    must!(c, "CLIENT NO-EVICT ON");
     let _unread = block(&server, (0..2000).map(|_| words!("VSTATE.WAIT k ABSENT 0 GET")));
-    run!(c, "VSTATE.SET k", document(1_000_000));
+    must!(c, "VSTATE.SET k", document(1_000_000));
     let mut longest = Duration::ZERO;
     eventually("all are woken", || {
         let start = Instant::now();

@@ -1,7 +1,7 @@
 //! The longest stalls and the most memory that one command can cause at the default limits.
 
 use crate::measure::{command_us, figure, row, table};
-use testkit::{Client, Server, run, words};
+use testkit::{Client, Server, must, words};
 
 const MAX_PAYLOAD: usize = 64 << 20;
 
@@ -47,13 +47,13 @@ pub fn report() {
             size,
             measure(|_| (), &patch),
         );
-        let store = |c: &mut Client| _ = run!(c, "SET k", tiny_members(size, true));
+        let store = |c: &mut Client| must!(c, "SET k", tiny_members(size, true));
         show("the same, on those members in reverse order", size, measure(store, &patch));
     }
     let stored = tiny_members(MAX_PAYLOAD - 20, false);
     let store = |count: usize| {
         let stored = &stored;
-        move |c: &mut Client| (0..count).for_each(|key| _ = run!(c, "SET", key, stored))
+        move |c: &mut Client| (0..count).for_each(|key| must!(c, "SET", key, stored))
     };
     let edit = words!("VSTATE.EDIT 0 ANY INCR /n 1");
     show("EDIT of 64 MB of tiny members", MAX_PAYLOAD, measure(store(1), &edit));
@@ -66,14 +66,14 @@ pub fn report() {
     let nested: String =
         (1..64).rev().map(|depth| format!("IF {} PRESENT ", "/a".repeat(depth))).collect();
     let refused = words!("VSTATE.TXN 2 k none CHECK ANY", nested, "CHECK PRESENT");
-    let unjudged = measure(|c| _ = run!(c, "SET k", broken), &refused);
+    let unjudged = measure(|c| must!(c, "SET k", broken), &refused);
     show("63 nested conditions on 64 MB of broken JSON", MAX_PAYLOAD, unjudged);
     let long = format!("1{0}.{0}1", "0".repeat(399));
     let keys: String = (0..128).map(|key| format!("{key} ")).collect();
     let tests = format!("IF /a IN [{}{long}] ", "1e399,".repeat(63)).repeat(63);
     let mwait = words!("VSTATE.MWAIT 128", keys, "ANY ".repeat(128), 0, tests, "IF /a ABSENT");
     let numbers = |c: &mut Client| {
-        (0..128).for_each(|key| _ = run!(c, "SET", key, format!(r#"{{"a":{long}}}"#)))
+        (0..128).for_each(|key| must!(c, "SET", key, format!(r#"{{"a":{long}}}"#)))
     };
     show(
         "500,000 comparisons of numbers with 800 digits",

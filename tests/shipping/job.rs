@@ -1,6 +1,6 @@
 //! What a server on another platform is put through. A new command gets a line here.
 
-use testkit::{Server, frame, run, words};
+use testkit::{Server, frame, must, run, words};
 
 pub fn run_on(server: &Server) {
     let (mut c, mut waiter) = (server.client(), server.client());
@@ -21,7 +21,8 @@ pub fn run_on(server: &Server) {
     let done = run!(c, "VSTATE.PATCH job", running, r#"{"status":"done"}"#).ok_version();
     assert_eq!(run!(c, "GET job").bytes(), frame(done, &job("done")));
     assert!((1..=900).contains(&run!(c, "TTL job").int()));
-    run!(c, r#"VSTATE.PATCH job ANY {"status":}"#).assert_error("BADJSON");
+    run!(c, r#"VSTATE.PATCH job ANY {"status":}"#)
+        .assert_error("BADJSON the patch is not valid JSON");
 
     assert_eq!(run!(c, "VSTATE.WAIT job", done, 1), "nil");
     waiter.send(&words!("VSTATE.WAIT job", done, "0 GET"));
@@ -41,7 +42,7 @@ pub fn run_on(server: &Server) {
     assert_eq!(refused, format!("[REFUSED [OK nil] [STALE {counted}]]"));
     assert_eq!(run!(c, "MGET index other"), "[job nil]");
 
-    run!(c, "VSTATE.SET job", job("queued").into_bytes());
+    must!(c, "VSTATE.SET job", job("queued").into_bytes());
     waiter.send(&words!(r#"VSTATE.MWAIT 2 job other ANY ANY 0 IF /status NE "done" PICK /cost"#));
     c.await_waiters(1);
     let edit = r#"EDIT PRESENT IF /status EQ "queued" PUT /status "done" INCR /cost 0.10"#;

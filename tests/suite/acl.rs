@@ -78,7 +78,10 @@ fn a_user_from_before_edit_and_renew_gains_no_write_through_a_script() {
     let server = Server::start();
     let script = b"return redis.pcall('VSTATE.EDIT', KEYS[1], 'ANY', 'INCR', '/n', 1)";
     let reply = run!(user(&server, "+@all -@write +eval -vstate.patch ~*"), "EVAL", script, "1 k");
-    assert!(reply.is_error(""), "{reply}");
+    reply.assert_error_among(&[
+        "may not run VSTATE.PATCH",
+        "no permissions to run the 'vstate.edit'",
+    ]);
     assert_eq!(run!(user(&server, "+@all ~*"), "EVAL", script, "1 k")[0], "OK");
 }
 

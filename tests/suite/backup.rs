@@ -1,7 +1,7 @@
 //! What a restore from an old backup does to versions, receipts, feeds and waiters.
 
 use crate::wait::waiter;
-use testkit::{Follower, Server, run, words};
+use testkit::{Follower, Server, must, run, words};
 
 #[test]
 fn all_goes_back_together_and_later_versions_match_nothing() {
@@ -11,7 +11,7 @@ fn all_goes_back_together_and_later_versions_match_nothing() {
         words!("VSTATE.TXN 3 k feed", operation, "EDIT ANY INCR /n 1 LOG NEW ONCE 900000")
     };
     let saved = c.call(&add(1));
-    run!(c, "SAVE");
+    must!(c, "SAVE");
     let lost = c.call(&add(2));
     let (old, newer) = (saved[1].ok_version(), lost[1].ok_version());
 

@@ -1,12 +1,12 @@
 //! Bad input gets its error, and changes nothing.
 
-use testkit::{Server, run, words};
+use testkit::{Server, must, words};
 
 fn assert_all_fail(cases: Vec<(Vec<Vec<u8>>, &str)>) {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, r#"SET k {"@v":7} EX 1000"#);
-    run!(c, "LPUSH list x");
+    must!(c, r#"SET k {"@v":7} EX 1000"#);
+    must!(c, "LPUSH list x");
     let before = c.snapshot();
     for (command, error) in cases {
         let reply = c.call(&command);
@@ -58,9 +58,20 @@ fn expiries_must_be_ones_that_set_accepts() {
         "EXAT 9223372036854776",
         "PXAT 9223372036854775808",
     ];
+    let is_integer = |expiry: &str| {
+        let (_, number) = expiry.split_once(' ').unwrap();
+        number.parse::<i64>().is_ok_and(|parsed| parsed.to_string() == number)
+    };
     let cases = expiries.iter().flat_map(|expiry| {
         [
-            ("SET k x", "ERR"),
+            (
+                "SET k x",
+                if is_integer(expiry) {
+                    "ERR invalid expire time"
+                } else {
+                    "ERR value is not an integer"
+                },
+            ),
             ("VSTATE.SET k {}", "ERR invalid expire time"),
             ("VSTATE.CAS k 7 {}", "ERR invalid expire time"),
         ]
@@ -153,10 +164,13 @@ fn a_bad_payload_is_told_why() {
 fn checks_run_in_order() {
     assert_all_fail(vec![
         (words!("VSTATE.CAS list 1 [] EX 0"), "ERR invalid expire time"),
-        (words!("VSTATE.CAS list 1 []"), "BADJSON"),
-        (words!("VSTATE.CAS k 1 []"), "BADJSON"),
+        (words!("VSTATE.CAS list 1 []"), "BADJSON the payload must be a JSON object"),
+        (words!("VSTATE.CAS k 1 []"), "BADJSON the payload must be a JSON object"),
         (words!("VSTATE.CAS list 1 {}"), "WRONGTYPE"),
-        (words!("VSTATE.TXN 2 list k CAS 1 {} CAS 1 []"), "BADJSON"),
+        (
+            words!("VSTATE.TXN 2 list k CAS 1 {} CAS 1 []"),
+            "BADJSON the payload must be a JSON object",
+        ),
         (words!("VSTATE.TXN 2 k list CAS 1 {} CAS 1 {}"), "WRONGTYPE"),
     ]);
 }

@@ -8,7 +8,10 @@ use redis::cluster_routing::{Route, RoutingInfo, SingleNodeRoutingInfo, SlotAddr
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
-use testkit::{Cluster, Follower, PATIENCE, Reply, eventually, run, scale, words};
+use testkit::{Cluster, Follower, PATIENCE, Reply, eventually, must, run, scale, words};
+
+/// What a script is told when it names keys of two slots.
+const ACROSS_SLOTS: &[&str] = &["hash to the same slot", "access a non local key"];
 
 const GROUPS: usize = 6;
 
@@ -187,7 +190,7 @@ fn pair() -> (Cluster, i64) {
     let cluster = Cluster::start(2, false);
     let slot = cluster.slot("{b}");
     assert_eq!(cluster.owner(slot, 0), 0);
-    run!(cluster.nodes[0].client(), r#"MSET {b}1 {"@v":5} {b}2 {"@v":5}"#);
+    must!(cluster.nodes[0].client(), r#"MSET {b}1 {"@v":5} {b}2 {"@v":5}"#);
     (cluster, slot)
 }
 
@@ -202,7 +205,7 @@ fn no_transaction_is_partial_on_a_moving_slot() {
     assert_eq!(cluster.owner(cluster.slot("{f}"), 0), 0);
     let script =
         b"return redis.call('VSTATE.TXN', 2, KEYS[1], '{f}1', 'DEL', 'ANY', 'CHECK', 'ANY')";
-    run!(source, "EVAL", script, "1 {b}1").assert_error("");
+    run!(source, "EVAL", script, "1 {b}1").assert_error_among(ACROSS_SLOTS);
     run!(target, "VSTATE.TXN 1 {b}1 DEL ANY").assert_error("MOVED");
     cluster.begin_move(slot, 0, 1);
 
@@ -255,9 +258,9 @@ fn a_delete_during_a_move_that_is_called_off_still_wakes() {
     let (mut waiter, mut source) =
         (waiter(&cluster.nodes[0], 0, "{b}1 5 0"), cluster.nodes[0].client());
     cluster.begin_move(slot, 0, 1);
-    run!(source, "DEL {b}1");
+    must!(source, "DEL {b}1");
     (0..3).for_each(|_| assert_eq!(source.stat("vstate", "vstate_waiters"), 1));
-    run!(source, "CLUSTER SETSLOT", slot, "STABLE");
+    must!(source, "CLUSTER SETSLOT", slot, "STABLE");
     assert_eq!(waiter.receive(), "[MISSING nil]");
 }
 
@@ -268,9 +271,9 @@ fn a_caching_waiter_is_woken_though_one_of_its_keys_was_elsewhere_meanwhile() {
     let (mut waiter, mut c) =
         (blocked_in(source, tracking(source.client()), mwait), source.client());
     cluster.begin_move(slot, 0, 1);
-    run!(c, r#"SET {b}1 {"@v":6}"#);
-    (0..3).for_each(|_| _ = run!(c, "PING"));
-    run!(c, "CLUSTER SETSLOT", slot, "STABLE");
+    must!(c, r#"SET {b}1 {"@v":6}"#);
+    (0..3).for_each(|_| must!(c, "PING"));
+    must!(c, "CLUSTER SETSLOT", slot, "STABLE");
     assert_eq!(reply_after_pushes(&mut waiter), "[[{b}1 STALE 6]]");
 }
 
@@ -292,7 +295,7 @@ fn the_newest_way_that_a_server_has_to_move_a_slot_works() {
             "+OK"
         );
     } else if run!(target.client(), "COMMAND INFO cluster|migration") != "[nil]" {
-        assert!(!run!(target.client(), "CLUSTER MIGRATION IMPORT", slot, slot).is_error(""));
+        must!(target.client(), "CLUSTER MIGRATION IMPORT", slot, slot);
     } else {
         cluster.begin_move(slot, 0, 1);
         cluster.finish_move(slot, 0, 1);
@@ -314,11 +317,12 @@ fn a_scripts_call_across_slots_or_without_keys_spoils_no_later_command() {
         "VSTATE.MWAIT 2 {b}1 {b}2 1 1 0",
     ];
     for command in commands {
-        run!(c, "EVAL", b"return redis.pcall('MGET', '{b}1', '{c}1')", 0).assert_error("");
-        assert!(!run!(c, command).is_error(""), "{command:.60}");
+        run!(c, "EVAL", b"return redis.pcall('MGET', '{b}1', '{c}1')", 0)
+            .assert_error_among(ACROSS_SLOTS);
+        must!(c, command);
     }
     cluster.begin_move(slot, 0, 1);
-    run!(c, "EVAL", b"return redis.call('PING')", 0);
+    must!(c, "EVAL", b"return redis.call('PING')", 0);
     run!(c, "VSTATE.TXN 2 {b}1 {b}new CAS ANY {} ONCE 9000").assert_error("TRYAGAIN");
 }
 

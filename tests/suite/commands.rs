@@ -1,6 +1,6 @@
 //! Witnesses, outcomes and options of the single-key commands.
 
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 #[test]
 fn every_witness_against_every_state() {
@@ -29,9 +29,9 @@ fn every_witness_against_every_state() {
                 [("VSTATE.CHECK", ""), ("VSTATE.CAS", r#"{"b":2}"#), ("VSTATE.DEL", "")]
             {
                 match stored {
-                    Some(stored) => run!(c, "SET k", stored),
-                    None => run!(c, "DEL k"),
-                };
+                    Some(stored) => must!(c, "SET k", stored),
+                    None => must!(c, "DEL k"),
+                }
                 let outcome = run!(c, command, "k", witness, operand, "GET");
                 let (expected, after) = match (status, command) {
                     ("OK", "VSTATE.CAS") => {
@@ -85,8 +85,8 @@ fn mget_answers_each_key_in_order() {
     let server = Server::start();
     let mut c = server.client();
     let version = run!(c, "VSTATE.SET a {}");
-    run!(c, "SET number 12");
-    run!(c, "LPUSH list x");
+    must!(c, "SET number 12");
+    must!(c, "LPUSH list x");
     assert_eq!(
         run!(c, "VSTATE.MGET a none list number a"),
         format!("[[{version} {{}}] nil nil [0 12] [{version} {{}}]]")

@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 use std::thread;
-use testkit::{Server, eventually, run};
+use testkit::{Server, eventually, must, run};
 
 #[test]
 fn of_sixteen_racers_on_one_version_exactly_one_wins() {
@@ -35,7 +35,7 @@ fn of_sixteen_racers_on_one_version_exactly_one_wins() {
 #[test]
 fn writers_converge_although_each_encodes_differently() {
     let server = Server::start();
-    run!(server.client(), r#"VSTATE.SET k {"n":0}"#);
+    must!(server.client(), r#"VSTATE.SET k {"n":0}"#);
     let count = |payload: &[u8]| {
         serde_json::from_slice::<serde_json::Value>(payload).unwrap()["n"].as_u64().unwrap()
     };

@@ -1,6 +1,6 @@
 //! Configs and `INFO vstate`.
 
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 #[test]
 fn configs_have_defaults_and_survive_a_rewrite() {
@@ -14,7 +14,7 @@ fn configs_have_defaults_and_survive_a_rewrite() {
     ];
     for (name, default, other, invalid) in configs {
         let name = format!("vstate.{name}");
-        run!(c, "CONFIG SET", name, invalid).assert_error("ERR");
+        run!(c, "CONFIG SET", name, invalid).assert_error("ERR CONFIG SET failed");
         assert_eq!(run!(c, "CONFIG GET", name)[1], default);
         assert_eq!(run!(c, "CONFIG SET", name, other), "+OK");
     }
@@ -38,7 +38,7 @@ fn max_payload_bounds_writes_and_not_reads() {
         run!(c, "VSTATE.CAS k ANY", payload(1025)),
         "!ERR the payload is larger than vstate.max-payload (1024 bytes)"
     );
-    run!(c, "CONFIG SET vstate.max-payload 10");
+    must!(c, "CONFIG SET vstate.max-payload 10");
     assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {}]", payload(1024)));
 }
 
@@ -53,9 +53,9 @@ fn validate_json_names_the_line_and_column() {
         (b"{secret}", "is not valid JSON: key must be a string at line 1 column 2"),
     ];
     for (payload, fault) in cases {
-        run!(c, "CONFIG SET vstate.validate shape");
+        must!(c, "CONFIG SET vstate.validate shape");
         run!(c, "VSTATE.CAS k ANY", payload).ok_version();
-        run!(c, "CONFIG SET vstate.validate json");
+        must!(c, "CONFIG SET vstate.validate json");
         assert_eq!(run!(c, "VSTATE.CAS k ANY", payload), format!("!BADJSON the payload {fault}"));
     }
     let deep = format!(r#"{{"big":1e999,"a":{}{}}}"#, "[".repeat(500_000), "]".repeat(500_000));
@@ -66,7 +66,7 @@ fn validate_json_names_the_line_and_column() {
 fn info_counts_writes_refusals_adoptions_and_replays() {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, r#"MSET legacy {} bad {"@v":00}"#);
+    must!(c, r#"MSET legacy {} bad {"@v":00}"#);
     let once = "TXN 2 k r CAS ANY {} ONCE 90000";
     let writes = ["CAS legacy 0 {}", "DEL legacy ANY", once, once];
     let refusals = [
@@ -79,14 +79,15 @@ fn info_counts_writes_refusals_adoptions_and_replays() {
         "EDIT k ANY IF /a PRESENT INCR /a 1",
         "TXN 1 k RENEW ANY PERSIST IF /a EQ 1",
     ];
-    for command in writes.iter().chain(&refusals).chain(&[
-        "CHECK k 1",
-        "CHECK k ANY IF /a PRESENT",
-        "RENEW k ANY EX 90",
-        "SET k []",
-    ]) {
-        run!(c, format!("VSTATE.{command}"));
+    for command in writes.iter().chain(&["RENEW k ANY EX 90"]) {
+        must!(c, format!("VSTATE.{command}"));
     }
+    // A `CHECK` isn't a write, so its refusals aren't counted.
+    for command in refusals.iter().chain(&["CHECK k 1", "CHECK k ANY IF /a PRESENT"]) {
+        let reply = run!(c, format!("VSTATE.{command}"));
+        assert!(reply == "nil" || reply.is_failure() && !reply.is_error(""), "{command}: {reply}");
+    }
+    run!(c, "VSTATE.SET k []").assert_error("BADJSON the payload must be a JSON object");
     let expected = "# vstate vstate_writes:3 vstate_refused_stale:3 vstate_refused_missing:2 vstate_refused_exists:1 \
         vstate_refused_malformed:1 vstate_refused_unmet:2 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_internal_errors:0 \
         vstate_stamp_lead_ms:0";

@@ -1,11 +1,11 @@
 //! `COUNT` and `INTO`.
 
 use std::thread;
-use testkit::{Client, Reply, Server, run, words};
+use testkit::{Client, Reply, Server, must, run, words};
 
 /// The payload that the count 42 leaves, or the error.
 fn fill(c: &mut Client, payload: &str, pointers: &[&str]) -> Reply {
-    run!(c, "HSET n f 41");
+    must!(c, "HSET n f 41");
     let into: Vec<_> =
         pointers.iter().flat_map(|pointer| words!("INTO", pointer.as_bytes())).collect();
     let reply = run!(c, "VSTATE.TXN 2 k n CAS ANY", payload.as_bytes(), "GET COUNT f", into);
@@ -118,11 +118,11 @@ fn into_limits_hold_on_both_sides() {
     fill(&mut c, &nested("0", 65), &[&"/a".repeat(65)])
         .assert_error("ERR an INTO pointer nests too deeply");
 
-    run!(c, "CONFIG SET vstate.max-payload 8");
+    must!(c, "CONFIG SET vstate.max-payload 8");
     assert_eq!(fill(&mut c, r#"{"a":0}"#, &["/a"]), r#"{"a":42}"#);
     fill(&mut c, r#"{"ab":0}"#, &["/ab"]).assert_error("ERR the result is larger");
 
-    run!(c, "HSET n f 9223372036854775806");
+    must!(c, "HSET n f 9223372036854775806");
     assert_eq!(run!(c, "VSTATE.TXN 1 n COUNT f"), "[OK [OK 9223372036854775807]]");
     run!(c, "VSTATE.TXN 1 n COUNT f").assert_error("ERR the counter");
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::thread;
-use testkit::{Client, Follower, Server, eventually, run, scale, words};
+use testkit::{Client, Follower, Server, eventually, must, run, scale, words};
 
 const AOF: &str = "appendonly yes\nappendfsync always\nauto-aof-rewrite-percentage 0";
 
@@ -66,8 +66,8 @@ fn no_acknowledged_write_is_lost_and_no_transaction_is_half_applied() {
             load(30);
             // A third of the crashes come during a rewrite, and a third soon after one.
             if round % 3 != 0 {
-                run!(c, "CONFIG SET rdb-key-save-delay", if round % 3 == 1 { 2000 } else { 0 });
-                run!(c, "BGREWRITEAOF");
+                must!(c, "CONFIG SET rdb-key-save-delay", if round % 3 == 1 { 2000 } else { 0 });
+                must!(c, "BGREWRITEAOF");
                 eventually("the rewrite is over", || {
                     round % 3 == 1 || c.stat("persistence", "aof_rewrite_in_progress") == 0
                 });

@@ -4,7 +4,7 @@ use crate::patch::random_object;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::thread;
-use testkit::{Server, run, words};
+use testkit::{Server, must, run, words};
 
 /// A path into `document` that may run off it, as tokens.
 fn random_path(random: &mut Rng, mut document: &Value) -> Vec<String> {
@@ -101,14 +101,14 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
             ));
             earlier.push((path, verb));
         }
-        run!(c, "SET k", text.as_bytes());
+        must!(c, "SET k", text.as_bytes());
         let reply = run!(c, "VSTATE.EDIT k 0", edits, "GET");
         if fits {
             // Picks are what a read of the result finds, whether or not they take a second pass.
             let picks = [earlier[0].0.clone(), random_path(&mut random, &expected)]
                 .map(|path| words!("PICK", format!("/{}", path.join("/")).as_bytes()))
                 .concat();
-            run!(c, "SET again", text.as_bytes());
+            must!(c, "SET again", text.as_bytes());
             assert_eq!(
                 run!(c, "VSTATE.EDIT again 0", edits, picks)[2],
                 run!(c, "VSTATE.GET k", picks)[1]
@@ -121,7 +121,7 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
             );
             applied += 1;
         } else {
-            reply.assert_error("BADJSON");
+            reply.assert_error("BADJSON an edit");
             assert_eq!(run!(c, "GET k"), text);
         }
     }
@@ -167,7 +167,7 @@ fn every_command_takes_conditions_and_picks() {
     ];
     for (command, picked) in commands {
         for command in [command.to_owned(), format!("TXN 1 k {}", command.replace(" k ", " "))] {
-            run!(c, r#"SET k {"@v":5,"a":1}"#);
+            must!(c, r#"SET k {"@v":5,"a":1}"#);
             let mut outcome = |condition| {
                 let reply = run!(c, format!("VSTATE.{command} IF /a {condition} PICK /a"));
                 if command.starts_with("TXN") { reply[1].clone() } else { reply }
@@ -182,7 +182,7 @@ fn every_command_takes_conditions_and_picks() {
         }
     }
     assert_eq!(run!(c, "VSTATE.GET k PICK /a"), "nil");
-    run!(c, "SET k text");
+    must!(c, "SET k text");
     run!(c, "VSTATE.GET k PICK /a").assert_error("BADJSON the stored payload is not valid JSON");
     assert_eq!(run!(c, "VSTATE.CHECK k 1 PICK /a"), "[STALE 0 nil]");
 }

@@ -1,6 +1,6 @@
 //! An entry that a database browser or `json.dumps` has saved, frame and all.
 
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 const SAVED: [&str; 3] = [
     r#"{"@v": 5, "x": 1}"#,
@@ -13,14 +13,14 @@ fn it_reads_as_stored_and_every_write_adopts_it_without_the_leftover_frame() {
     let server = Server::start();
     let mut c = server.client();
     for (saved, mode) in SAVED.iter().flat_map(|saved| [(saved, "zero"), (saved, "digest")]) {
-        run!(c, "CONFIG SET vstate.legacy", mode);
+        must!(c, "CONFIG SET vstate.legacy", mode);
         let changed = saved.replace("1\r", "2\r").replace("1}", "2}").into_bytes();
         for (verb, operands) in [
             ("CAS", vec![changed]),
             ("PATCH", testkit::words!(r#"{"x":2}"#)),
             ("EDIT", testkit::words!("INCR /x 1")),
         ] {
-            run!(c, "SET k", saved.as_bytes());
+            must!(c, "SET k", saved.as_bytes());
             let read = run!(c, "VSTATE.GET k");
             assert!(read[0].number() <= 0 && read[1] == *saved);
             let reply = run!(c, format!("VSTATE.{verb} k"), read[0], operands, "IF /@v GE 5 GET");
@@ -37,7 +37,9 @@ fn a_frame_in_any_other_payload_is_still_refused() {
     let server = Server::start();
     let mut c = server.client();
     for command in ["SET k", "CAS k ANY", "CAS k PRESENT", "CAS k 5", "PATCH k 0"] {
-        run!(c, format!("VSTATE.{command}"), SAVED[0].as_bytes()).assert_error("BADJSON");
+        let subject = if command.starts_with("PATCH") { "patch" } else { "payload" };
+        run!(c, format!("VSTATE.{command}"), SAVED[0].as_bytes())
+            .assert_error(&format!(r#"BADJSON the {subject} has the member "@v""#));
     }
 }
 

@@ -1,12 +1,12 @@
 //! Protocols, transactions, scripts, memory limits, other types and renamed commands.
 
 use std::io::{Read, Write};
-use testkit::{Client, Launch, Server, run, words};
+use testkit::{Client, Launch, Server, must, run, words};
 
 #[test]
 fn resp2_and_resp3_differ_only_in_nil() {
     let server = Server::start();
-    run!(server.client(), r#"SET k {"@v":9007199254740993}"#);
+    must!(server.client(), r#"SET k {"@v":9007199254740993}"#);
     for (protocol, nil) in [(2, "$-1\r\n"), (3, "_\r\n")] {
         let mut socket = std::net::TcpStream::connect(("127.0.0.1", server.port)).unwrap();
         let commands = "VSTATE.GET k\r\nVSTATE.GET none\r\nVSTATE.CAS none 1 {} GET\r\nVSTATE.TXN 1 n COUNT f\r\nDEL n\r\nVSTATE.GET k PICK /a\r\nVSTATE.MWAIT 1 none 1 0 PICK /a";
@@ -36,7 +36,7 @@ fn commands_work_inside_multi_scripts_and_functions() {
         words!("VSTATE.GET k"),
     ]);
     assert_eq!(replies[1], format!("[STALE {}]", replies[0]));
-    replies[2].assert_error("BADJSON");
+    replies[2].assert_error("BADJSON the payload must be a JSON object");
     assert_eq!(replies[3], format!("[{} {{}}]", replies[0]));
 
     let body = r#"
@@ -56,7 +56,7 @@ fn commands_work_inside_multi_scripts_and_functions() {
         "OK"
     );
     run!(c, "EVAL_RO", b"return redis.call('VSTATE.DEL', KEYS[1], 'ANY')", "1 k")
-        .assert_error("ERR");
+        .assert_error("ERR Write commands are not allowed from read-only scripts");
     assert_eq!(run!(c, "EXISTS k"), ":1");
 }
 
@@ -65,7 +65,7 @@ fn full_memory_stops_writes_but_not_reads_renewals_or_deletes() {
     let server = Server::start();
     let mut c = server.client();
     let version = run!(c, "VSTATE.SET k {}");
-    run!(c, "CONFIG SET maxmemory 1");
+    must!(c, "CONFIG SET maxmemory 1");
     for write in
         ["SET k {}", "CAS k ANY {}", "PATCH k ANY {}", "EDIT k ANY REMOVE /a", "TXN 1 k DEL ANY"]
     {
@@ -91,8 +91,8 @@ fn a_key_of_another_type_is_never_touched() {
     let server = Server::start();
     let mut c = server.client();
     for maker in other_types(&mut c) {
-        run!(c, "DEL k");
-        assert!(!run!(c, maker).is_error(""));
+        must!(c, "DEL k");
+        must!(c, maker);
         let before = c.snapshot();
         let commands = [
             "GET k",
@@ -143,8 +143,8 @@ fn nothing_is_acknowledged_or_half_written_without_the_native_commands() {
         let server = Server::with(&format!("rename-command {native} other-name"));
         let replica = server.replica(Launch::new(""));
         let mut c = server.client();
-        run!(c, "MSET old {}");
-        run!(c, "XGROUP CREATE feed g $ MKSTREAM");
+        must!(c, "MSET old {}");
+        must!(c, "XGROUP CREATE feed g $ MKSTREAM");
         let before = c.snapshot();
         for command in commands {
             run!(c, command).assert_error(&format!(

@@ -1,6 +1,6 @@
 //! A primary, a replica whose clock is behind, and Sentinel.
 
-use testkit::{Follower, Launch, Server, eventually, now_ms, run, scale, tsid, words};
+use testkit::{Follower, Launch, Server, eventually, must, now_ms, run, scale, tsid, words};
 
 fn fail_over(primary_ahead_ms: i64) {
     let mut primary = Server::start();
@@ -15,17 +15,17 @@ fn fail_over(primary_ahead_ms: i64) {
         run!(watcher, "SENTINEL REPLICAS m").to_string().contains("master-link-status ok")
     });
 
-    run!(old, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + primary_ahead_ms, 0)));
+    must!(old, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + primary_ahead_ms, 0)));
     let logged =
         |n: i32| words!("VSTATE.TXN 3 logged feed", n, "EDIT ANY INCR /n 1 LOG NEW ONCE 9000000");
     let first = old.call(&logged(1));
     let replicated = run!(old, "VSTATE.SET k {}").number();
     assert_eq!(run!(old, "WAIT 1 0"), ":1");
     // Cuts the replica off, and keeps it from coming back.
-    run!(new, "CONFIG SET masteruser nobody masterauth wrong");
-    run!(old, "CLIENT KILL TYPE replica");
+    must!(new, "CONFIG SET masteruser nobody masterauth wrong");
+    must!(old, "CLIENT KILL TYPE replica");
     let lost = run!(old, "VSTATE.CAS k", replicated, r#"{"lost":true}"#).ok_version();
-    old.call(&logged(2));
+    old.must(&logged(2));
     assert_eq!(run!(old, "WAIT 1 1"), ":0");
     assert!(primary_ahead_ms < 0 || lost == replicated + 1);
     primary.kill();

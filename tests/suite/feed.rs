@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use std::collections::BTreeSet;
 use std::thread;
-use testkit::{Client, Follower, Proxy, Server, run, scale, words};
+use testkit::{Client, Follower, Proxy, Server, must, run, scale, words};
 
 const KEYS: [&str; 4] = ["a", "b", "c", "d"];
 
@@ -67,7 +67,7 @@ fn the_follower_notices_a_write_that_was_not_logged() {
     for command in
         ["TXN 2 k feed CAS ANY {} LOG NEW", "SET k {}", "TXN 2 k feed CAS ANY {} LOG NEW"]
     {
-        run!(c, format!("VSTATE.{command}"));
+        must!(c, format!("VSTATE.{command}"));
     }
     Follower::replay(&run!(c, "XRANGE feed - +"));
 }
@@ -76,7 +76,7 @@ fn the_follower_notices_a_write_that_was_not_logged() {
 fn a_consumer_group_drains_an_outbox_through_a_consumers_crash() {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, "XGROUP CREATE outbox mailers 0 MKSTREAM");
+    must!(c, "XGROUP CREATE outbox mailers 0 MKSTREAM");
     let place = |order: &usize| {
         let step = format!("EDIT ANY IF /orders NE 7 INCR /orders 1 EMIT FIELD order {order}");
         let mut c = server.client();
@@ -110,8 +110,8 @@ fn a_blocked_reader_gets_all_the_records_of_a_transaction_with_their_bytes_intac
     testkit::eventually("the reader blocks", || c.stat("clients", "blocked_clients") == 1);
     let (key, text) = (b"k\0\r\n", b"007\xff\0");
     let large = format!(r#"{{"a":"{}"}}"#, "x".repeat(testkit::LARGE));
-    run!(c, "VSTATE.SET", key, large);
-    run!(c, "VSTATE.TXN 3", key, "other feed CAS ANY {} CAS ANY {} LOG OLD FIELD", b"", text);
+    must!(c, "VSTATE.SET", key, large);
+    must!(c, "VSTATE.TXN 3", key, "other feed CAS ANY {} CAS ANY {} LOG OLD FIELD", b"", text);
     let records = &reader.receive()[0][1];
     let fields = ["key", "old", ""].map(|name| records[0][1].field(name).unwrap().bytes());
     assert!(fields == [&key[..], large.as_bytes(), text] && records.items().len() == 2);
@@ -128,8 +128,8 @@ fn maxlen_trims_as_it_does_for_xadd() {
         (1, &reply[3][1], "b")
     );
     for _ in 0..250 {
-        run!(c, "VSTATE.TXN 1 ours EMIT MAXLEN ~ 10 FIELD f v");
-        run!(c, "XADD native MAXLEN ~ 10 * f v");
+        must!(c, "VSTATE.TXN 1 ours EMIT MAXLEN ~ 10 FIELD f v");
+        must!(c, "XADD native MAXLEN ~ 10 * f v");
     }
     assert_eq!(run!(c, "XLEN ours"), run!(c, "XLEN native"));
 }
@@ -140,7 +140,7 @@ fn a_stream_that_is_short_of_ids_takes_none_of_the_records() {
     let mut c = server.client();
     let max = u64::MAX;
     // Emptied, so that only the stream itself knows its last id.
-    run!(c, "XADD feed MAXLEN 0", format!("{max}-{}", max - 1), "f v");
+    must!(c, "XADD feed MAXLEN 0", format!("{max}-{}", max - 1), "f v");
     let mut assert_spent = |txn: &str, step: usize| {
         let before = c.snapshot();
         let error =

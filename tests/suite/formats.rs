@@ -1,7 +1,7 @@
 //! What earlier releases stored still opens. Add a fixture for a new format, and never edit one.
 
 use serde_json::Value;
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 fn words(line: &Value) -> Vec<Vec<u8>> {
     line.as_array().unwrap().iter().map(|word| word.as_str().unwrap().into()).collect()
@@ -13,7 +13,7 @@ fn every_format_opens() {
         let (server, fixture) = (Server::start(), crate::fixture(name));
         let mut c = server.client();
         for line in fixture["stored"].as_array().unwrap() {
-            assert!(!c.call(&words(line)).is_error(""));
+            c.must(&words(line));
         }
         for check in fixture["checks"].as_array().unwrap() {
             assert_eq!(c.call(&words(&check["command"])), check["reply"].as_str().unwrap());
@@ -40,7 +40,7 @@ fn only_picks_and_ids_make_a_receipt_of_format_2() {
     assert_eq!(run!(c, "GET r"), format!("@vstate-receipt:2:{}:{steps}", fingerprint(args)));
 
     let args = "3 none feed other DEL ANY PICK /a LOG ONCE 90000";
-    run!(c, "VSTATE.TXN", args);
+    must!(c, "VSTATE.TXN", args);
     assert_eq!(run!(c, "GET other"), format!("@vstate-receipt:1:{}:,,", fingerprint(args)));
 }
 
@@ -54,7 +54,7 @@ fn a_receipt_has_the_documented_form() {
     assert_eq!(run!(c, "GET r"), receipt);
 
     for other_format in [":2:", ":3:"] {
-        run!(c, "SET r", receipt.replacen(":1:", other_format, 1));
+        must!(c, "SET r", receipt.replacen(":1:", other_format, 1));
         assert_eq!(run!(c, "VSTATE.TXN", args)[3], "[EXISTS nil]");
     }
 }

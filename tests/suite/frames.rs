@@ -1,6 +1,6 @@
 //! The stored form.
 
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 pub struct Case {
     pub stored: String,
@@ -28,7 +28,7 @@ fn every_stored_case_reads_and_matches_as_listed() {
     let server = Server::start();
     let mut c = server.client();
     for Case { stored, kind, version, payload, .. } in stored_cases() {
-        run!(c, "SET k", stored.as_bytes());
+        must!(c, "SET k", stored.as_bytes());
         assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {payload}]"));
         assert_eq!(run!(c, "VSTATE.MGET k"), format!("[[{version} {payload}]]"));
         assert_eq!(run!(c, "VSTATE.CHECK k PRESENT GET"), format!("[OK {version} {payload}]"));
@@ -53,7 +53,7 @@ fn listed_payloads_are_stored_or_refused_in_both_validation_modes() {
     let mut c = server.client();
     let cases = crate::fixture("frames.json");
     for mode in ["shape", "json"] {
-        run!(c, "CONFIG SET vstate.validate", mode);
+        must!(c, "CONFIG SET vstate.validate", mode);
         for case in cases["accepted_payloads"].as_array().unwrap() {
             let version = run!(c, "VSTATE.SET k", case["payload"].as_str().unwrap().as_bytes());
             assert_eq!(
@@ -64,8 +64,8 @@ fn listed_payloads_are_stored_or_refused_in_both_validation_modes() {
         let before = c.snapshot();
         for payload in cases["refused_payloads"].as_array().unwrap() {
             let payload = payload.as_str().unwrap().as_bytes();
-            run!(c, "VSTATE.SET k", payload).assert_error("BADJSON");
-            run!(c, "VSTATE.CAS k ANY", payload).assert_error("BADJSON");
+            run!(c, "VSTATE.SET k", payload).assert_error("BADJSON the payload");
+            run!(c, "VSTATE.CAS k ANY", payload).assert_error("BADJSON the payload");
         }
         assert_eq!(c.snapshot(), before);
     }
@@ -80,7 +80,7 @@ fn a_digit_run_is_a_version_only_while_it_fits() {
             ["1".repeat(length), "9".repeat(length), format!("1{}", "0".repeat(length - 1))]
         {
             let stored = format!("{{\"@v\":{digits},\"a\":1}}");
-            run!(c, "SET k", stored);
+            must!(c, "SET k", stored);
             if digits.parse::<i64>().is_ok() {
                 assert_eq!(run!(c, "VSTATE.GET k"), format!("[{digits} {{\"a\":1}}]"));
                 assert_eq!(run!(c, "VSTATE.CHECK k", digits), format!("[OK {digits}]"));

@@ -1,6 +1,6 @@
 //! Random and oversized input against a live server.
 
-use testkit::{Launch, Server, random_traffic, run, scale, words};
+use testkit::{Launch, Server, must, random_traffic, run, scale, words};
 
 #[test]
 fn random_commands_cause_no_crash_no_panic_and_no_growth() {
@@ -23,7 +23,7 @@ fn random_commands_cause_no_crash_no_panic_and_no_growth() {
             assert!(seen.contains_key(kind), "the traffic met no {kind}: {seen:?}");
         }
         let mut c = server.client();
-        run!(c, "FLUSHALL SYNC");
+        must!(c, "FLUSHALL SYNC");
         testkit::eventually("the traffic's connection is gone", || {
             c.stat("clients", "connected_clients") == 1
         });
@@ -80,8 +80,8 @@ fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
         (words!("VSTATE.TXN 1 k EMIT FIELD a", huge), "ERR the total of the records is larger"),
     ];
     // A user with key patterns makes the server look for the keys first.
-    run!(c, "ACL SETUSER limited on nopass +@all ~k ~n");
-    run!(c, "AUTH limited x");
+    must!(c, "ACL SETUSER limited on nopass +@all ~k ~n");
+    must!(c, "AUTH limited x");
     for (command, error) in cases {
         c.call(&command).assert_error(error);
     }

@@ -1,6 +1,6 @@
 //! `INDEX`.
 
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 #[test]
 fn an_index_gets_the_very_deadline_of_its_entry() {
@@ -17,8 +17,8 @@ fn an_index_gets_the_very_deadline_of_its_entry() {
                 "PXAT 4000000000001",
                 "PXAT 1",
             ] {
-                run!(c, setup);
-                run!(c, "SET i old EX 5000");
+                must!(c, setup);
+                must!(c, "SET i old EX 5000");
                 assert_eq!(
                     run!(c, "VSTATE.TXN 2 k i", verb, "ANY {}", expiry, "INDEX k")[2],
                     "[OK nil]"

@@ -8,7 +8,8 @@ const CONFIG: &str = "io-threads 3\nio-threads-do-reads yes\nappendonly yes";
 fn transactions_reach_the_aof_once_each(server: &mut Server) {
     // Valkey otherwise uses its threads only under more load than a small machine can make.
     for setting in ["events-per-io-thread 0", "io-threads-always-active yes"] {
-        run!(server.client(), "CONFIG SET", setting);
+        let reply = run!(server.client(), "CONFIG SET", setting);
+        assert!(reply == "+OK" || reply.is_error("ERR Unknown option"), "{reply}");
     }
     let good = words!("VSTATE.TXN 2 {a}1 {a}n CAS ANY {} COUNT f");
     let batch = vec![[good.clone(), good, words!("VSTATE.TXN 9 {a}1 DEL ANY")]; 50].concat();
@@ -17,7 +18,13 @@ fn transactions_reach_the_aof_once_each(server: &mut Server) {
         thread::scope(|scope| {
             for mut c in (0..12).map(|_| server.client()) {
                 let batch = &batch;
-                scope.spawn(move || (0..40).for_each(|_| _ = c.pipeline(batch)));
+                scope.spawn(move || {
+                    for replies in (0..40).map(|_| c.pipeline(batch)) {
+                        replies.iter().skip(2).step_by(3).for_each(|reply| {
+                            reply.assert_error("ERR syntax error: expected as many keys")
+                        });
+                    }
+                });
             }
         });
         count += 48_000;

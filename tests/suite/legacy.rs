@@ -1,7 +1,7 @@
 //! `vstate.legacy digest`.
 
 use crate::frames::{Case, stored_cases};
-use testkit::{Server, run};
+use testkit::{Server, must, run};
 
 #[test]
 fn under_digest_only_legacy_entries_change_their_version() {
@@ -9,7 +9,7 @@ fn under_digest_only_legacy_entries_change_their_version() {
     let mut c = server.client();
     for Case { stored, kind, version, payload, digest } in stored_cases() {
         let version = if kind == "legacy" { digest } else { version };
-        run!(c, "SET k", stored.as_bytes());
+        must!(c, "SET k", stored.as_bytes());
         assert_eq!(run!(c, "VSTATE.GET k"), format!("[{version} {payload}]"));
         assert_eq!(
             run!(c, "VSTATE.CAS k", version, "{}")[0],
@@ -22,9 +22,9 @@ fn under_digest_only_legacy_entries_change_their_version() {
 fn under_digest_neither_an_unread_0_nor_an_outdated_witness_lands() {
     let server = Server::with("vstate.legacy digest");
     let mut c = server.client();
-    run!(c, r#"SET k {"a":1}"#);
+    must!(c, r#"SET k {"a":1}"#);
     let read = run!(c, "VSTATE.GET k")[0].number();
-    run!(c, r#"SET k {"a":2}"#);
+    must!(c, r#"SET k {"a":2}"#);
     let current = run!(c, "VSTATE.GET k")[0].number();
     for witness in [0, read] {
         for (verb, operand) in [("CAS", "{}"), ("PATCH", "{}"), ("DEL", "")] {
@@ -47,7 +47,7 @@ fn a_negative_witness_is_answered_with_the_digest_under_zero_too() {
     let server = Server::start();
     let mut c = server.client();
     for Case { stored, kind, version, digest, .. } in stored_cases() {
-        run!(c, "SET k", stored.as_bytes());
+        must!(c, "SET k", stored.as_bytes());
         let expected = match kind.as_str() {
             "legacy" => format!("[STALE {digest}]"),
             "framed" => format!("[STALE {version}]"),

@@ -1,20 +1,21 @@
 //! Loading and unloading, in all the ways that could harm the server.
 
 use crate::wait::waiter;
-use testkit::{Launch, Server, c_library, module_path, random_traffic, run};
+use testkit::{Launch, Server, c_library, module_path, must, random_traffic, run};
 
 #[test]
 fn the_module_unloads_and_loads_again() {
     let server = Launch::new("enable-module-command yes").without_module().start();
     let mut c = server.client();
     let path = module_path().to_str().unwrap().as_bytes();
-    run!(c, "MODULE LOAD", path, "max-payload 1mb").assert_error("ERR");
+    run!(c, "MODULE LOAD", path, "max-payload 1mb").assert_error("ERR Error loading the extension");
     assert!(server.log().contains("vstate: not loaded: it takes no arguments"));
-    run!(c, "MODULE LOADEX", path, "CONFIG vstate.validate always").assert_error("ERR");
+    run!(c, "MODULE LOADEX", path, "CONFIG vstate.validate always")
+        .assert_error("ERR Error loading the extension");
     assert_eq!(run!(c, "MODULE LOAD", path), "+OK");
     let mut version = run!(c, "VSTATE.SET k {}").number();
     for _ in 0..3 {
-        run!(c, "MODULE LOAD", path).assert_error("ERR");
+        run!(c, "MODULE LOAD", path).assert_error("ERR Error loading the extension");
         version = run!(c, "VSTATE.CAS k", version, "{}").ok_version();
         assert_eq!(run!(c, "MODULE UNLOAD vstate"), "+OK");
         run!(c, "VSTATE.GET k").assert_error("ERR unknown command");
@@ -30,12 +31,12 @@ fn an_unload_is_refused_while_an_acl_rule_names_a_command() {
     let mut c = server.client();
     for rules in ["+vstate.get", "+@all -VSTATE.SET", "+get (~k +vstate.cas)", "+vstate.get|k"] {
         assert_eq!(run!(c, "ACL SETUSER u reset", rules), "+OK");
-        run!(c, "MODULE UNLOAD vstate").assert_error("ERR");
+        run!(c, "MODULE UNLOAD vstate").assert_error("ERR Error unloading module");
         assert!(run!(c, "ACL LIST").to_string().to_lowercase().contains("vstate."));
         run!(c, "VSTATE.CAS k ANY {}").ok_version();
     }
-    run!(c, "ACL SETUSER u reset +@all -@write ~vstate.*");
-    run!(c, "CONFIG SET vstate.validate json");
+    must!(c, "ACL SETUSER u reset +@all -@write ~vstate.*");
+    must!(c, "CONFIG SET vstate.validate json");
     assert_eq!(run!(c, "MODULE UNLOAD vstate"), "+OK");
     assert!(server.log().contains("the unload resets its configs"));
     assert_eq!(run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes()), "+OK");
@@ -52,7 +53,7 @@ fn a_server_that_names_the_module_again_starts_and_says_so() {
     assert_eq!(server.log().matches("more than one loadmodule").count(), 2);
     let mut c = server.client();
     for name in ["vstate-duplicate-1", "vstate"] {
-        run!(c, "MODULE UNLOAD", name).assert_error("ERR");
+        run!(c, "MODULE UNLOAD", name).assert_error("ERR Error unloading module");
     }
     run!(c, "VSTATE.CAS k ANY {}").ok_version();
     run!(c, r#"VSTATE.SET k {"a":1}"#).assert_error("ERR the payload is larger");

@@ -1,7 +1,7 @@
 //! vstate and the Lua script, side by side on the same keys.
 
 use crate::frames::stored_cases;
-use testkit::{LUA_CAS, Server, frame, now_ms, run, tsid};
+use testkit::{LUA_CAS, Server, frame, must, now_ms, run, tsid};
 
 #[test]
 fn they_take_turns_on_one_key() {
@@ -35,7 +35,7 @@ fn they_agree_on_which_versions_match_every_stored_case() {
     versions.dedup();
     for case in &cases {
         for version in &versions {
-            run!(c, "MSET lua", case.stored.as_bytes(), "native", case.stored.as_bytes());
+            must!(c, "MSET lua", case.stored.as_bytes(), "native", case.stored.as_bytes());
             let lua = run!(c, "EVAL", LUA_CAS, "1 lua", version, "{} 60000") == ":1";
             let native = run!(c, "VSTATE.CAS native", version, "{}")[0] == "OK";
             assert_eq!(native, lua, "{version} against {}", case.stored);

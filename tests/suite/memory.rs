@@ -1,6 +1,6 @@
 //! Commands that are small to send and large to carry out, on a server that can't get more memory.
 
-use testkit::{Client, Launch, Server, run, words};
+use testkit::{Client, Launch, Server, must, run, words};
 
 fn within(megabytes: usize, config: &str) -> Server {
     Launch::new(config).within_megabytes(megabytes).start()
@@ -9,7 +9,7 @@ fn within(megabytes: usize, config: &str) -> Server {
 /// Stores `count` entries of one megabyte, and gives their keys.
 fn fill(c: &mut Client, count: usize) -> String {
     let payload = format!(r#"{{"a":"{}"}}"#, "x".repeat((1 << 20) - 8));
-    (0..count).for_each(|key| _ = run!(c, "VSTATE.SET", key, payload));
+    (0..count).for_each(|key| must!(c, "VSTATE.SET", key, payload));
     (0..count).map(|key| format!("{key} ")).collect()
 }
 
@@ -29,12 +29,12 @@ fn max_work_is_judged_over_all_the_keys_of_a_command() {
     run!(c, "VSTATE.MWAIT 4", keys, "1 1 1 1 0 GET").assert_error(too_much);
 
     for stream in ["x", "y", "z"] {
-        run!(c, "XADD", stream, "* f", "x".repeat(2 << 20));
+        must!(c, "XADD", stream, "* f", "x".repeat(2 << 20));
     }
     run!(c, "VSTATE.TXN 3 x y z", "EMIT FIELD f v ".repeat(3)).assert_error(too_much);
     assert_eq!(run!(c, "VSTATE.TXN 2 x y", "EMIT FIELD f v ".repeat(2))[0], "OK");
 
-    run!(c, "CONFIG SET vstate.max-work 1");
+    must!(c, "CONFIG SET vstate.max-work 1");
     for command in ["PATCH 0 ANY {}", "GET 0 PICK /a", "WAIT 0 ANY 0 IF /b ABSENT"] {
         run!(c, format!("VSTATE.{command}")).assert_error(too_much);
     }
@@ -68,11 +68,11 @@ fn a_patch_of_tiny_members_takes_eight_times_its_size_at_most() {
 fn waking_many_who_fetch_lets_the_servers_limits_act() {
     let server = within(360, "maxmemory-clients 50mb");
     let (mut c, mut waiters) = (server.client(), [(); 200].map(|()| server.client()));
-    run!(c, "CLIENT NO-EVICT ON");
+    must!(c, "CLIENT NO-EVICT ON");
     waiters.iter_mut().for_each(|waiter| waiter.send(&words!("VSTATE.WAIT k ABSENT 0 GET")));
     c.await_waiters(waiters.len());
     // None of them reads its reply.
-    run!(c, "VSTATE.SET k", format!("{{{}}}", "x".repeat(8 << 20)));
+    must!(c, "VSTATE.SET k", format!("{{{}}}", "x".repeat(8 << 20)));
     c.await_waiters(0);
     assert!(c.stat("stats", "evicted_clients") > 100);
 }

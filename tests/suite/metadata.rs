@@ -40,8 +40,10 @@ fn arity_flags_and_keys_are_declared() {
     let mwait = "VSTATE.MWAIT 2 a b 1 1 0 PICK /a";
     assert_eq!(run!(c, "COMMAND GETKEYSANDFLAGS", mwait), "[[a [+RO +access]] [b [+RO +access]]]");
     for numkeys in ["0", "-1", "9", "x", "2000000000", "4294967297"] {
-        run!(c, "COMMAND GETKEYS VSTATE.TXN", numkeys, "a DEL ANY").assert_error("ERR");
-        run!(c, "COMMAND GETKEYS VSTATE.MWAIT", numkeys, "a 1 0").assert_error("ERR");
+        run!(c, "COMMAND GETKEYS VSTATE.TXN", numkeys, "a DEL ANY")
+            .assert_error("ERR Invalid arguments specified");
+        run!(c, "COMMAND GETKEYS VSTATE.MWAIT", numkeys, "a 1 0")
+            .assert_error("ERR Invalid arguments specified");
     }
 }
 

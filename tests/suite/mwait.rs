@@ -2,7 +2,7 @@
 
 use crate::wait::{assert_asleep, blocked_in, waiter};
 use fastrand::Rng;
-use testkit::{Server, run, words};
+use testkit::{Server, must, run, words};
 
 #[test]
 fn a_waiter_wakes_for_exactly_the_changes_after_which_check_refuses() {
@@ -21,12 +21,12 @@ fn a_waiter_wakes_for_exactly_the_changes_after_which_check_refuses() {
     let mut waiters = conditions.map(|_| None);
     let (mut wakes, mut sleeps) = (0, 0);
     for _ in 0..300 {
-        run!(
-            c,
-            format!(
-                "VSTATE.{}",
-                random.choice(changes).unwrap().replace('?', &random.u8(..4).to_string())
-            )
+        let change = random.choice(changes).unwrap().replace('?', &random.u8(..4).to_string());
+        let reply = run!(c, format!("VSTATE.{change}"));
+        // One of the changes stores `c` twice, and then it can't be edited.
+        assert!(
+            !reply.is_failure() || reply.is_error("BADJSON the stored payload repeats"),
+            "{reply}"
         );
         for (condition, slot) in conditions.iter().zip(&mut waiters) {
             let holds = run!(c, "VSTATE.CHECK k ANY IF", condition).to_string().starts_with("[OK");
@@ -54,12 +54,12 @@ fn a_waiter_wakes_for_exactly_the_changes_after_which_check_refuses() {
 fn mwait_reports_each_key_that_is_not_ok_in_the_keys_order() {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, r#"MSET a {"@v":1,"s":0} b {"@v":2,"s":0} c {"@v":3,"s":0}"#);
+    must!(c, r#"MSET a {"@v":1,"s":0} b {"@v":2,"s":0} c {"@v":3,"s":0}"#);
     let mwait = "MWAIT 4 d c b a ABSENT PRESENT 2 ANY 0 IF /s NE 1 GET";
     let mut waiter = blocked_in(&server, server.client(), mwait);
-    run!(c, "VSTATE.EDIT a ANY PUT /other 1");
+    must!(c, "VSTATE.EDIT a ANY PUT /other 1");
     assert_asleep(&mut c, 1);
-    c.multi(&[words!(r#"MSET a {"@v":7,"s":1} d {"@v":8}"#), words!("DEL c")]);
+    c.must_multi(&[words!(r#"MSET a {"@v":7,"s":1} d {"@v":8}"#), words!("DEL c")]);
     let expected = r#"[[d EXISTS 8 {}] [c MISSING nil nil] [a UNMET 7 {"s":1}]]"#;
     assert_eq!(waiter.receive(), expected);
     assert_eq!(run!(c, format!("VSTATE.{mwait}")), expected);
@@ -71,11 +71,13 @@ fn mwait_reports_each_key_that_is_not_ok_in_the_keys_order() {
 fn an_error_on_one_key_is_the_whole_reply_and_names_the_key() {
     let server = Server::start();
     let mut c = server.client();
-    for (change, error) in [("LPUSH b x", "WRONGTYPE"), ("SET b text", "BADJSON")] {
-        run!(c, "FLUSHALL");
+    for (change, error) in
+        [("LPUSH b x", "WRONGTYPE"), ("SET b text", "BADJSON the stored payload")]
+    {
+        must!(c, "FLUSHALL");
         let mut waiter =
             blocked_in(&server, server.client(), "MWAIT 2 a b ABSENT ANY 0 IF /s ABSENT");
-        c.multi(&[words!("SET a {}"), words!(change)]);
+        c.must_multi(&[words!("SET a {}"), words!(change)]);
         let reply = waiter.receive();
         assert!(reply.is_error(error) && reply.to_string().ends_with("(key 2)"), "{reply}");
     }
@@ -85,15 +87,15 @@ fn an_error_on_one_key_is_the_whole_reply_and_names_the_key() {
 fn any_of_1024_keys_wakes_it_also_by_expiring() {
     let server = Server::with("enable-debug-command yes");
     let mut c = server.client();
-    run!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
-    c.pipeline(&(0..1024).map(|key| words!("SET", key, "{}")).collect::<Vec<_>>());
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    c.must_pipeline(&(0..1024).map(|key| words!("SET", key, "{}")).collect::<Vec<_>>());
     let keys: String = (0..1024).map(|key| format!("{key} ")).collect();
     let mut waiter = blocked_in(
         &server,
         server.client(),
         &format!("MWAIT 1024 {keys} {} 0", "PRESENT ".repeat(1024)),
     );
-    run!(c, "SET 1023 {} PX 30");
+    must!(c, "SET 1023 {} PX 30");
     assert_eq!(waiter.receive(), "[[1023 MISSING nil]]");
     c.await_waiters(0);
 }
@@ -107,7 +109,7 @@ fn all_of_a_crowd_wake_though_it_takes_several_batches() {
         .for_each(|waiter| waiter.send(&words!("VSTATE.MWAIT 2 a b ABSENT ABSENT 0 GET")));
     c.await_waiters(waiters.len());
     let payload = format!("{{{}}}", "x".repeat(1 << 20));
-    run!(c, "MSET a", payload, "b {}");
+    must!(c, "MSET a", payload, "b {}");
     for mut waiter in waiters {
         assert!(waiter.receive() == format!("[[a EXISTS 0 {payload}] [b EXISTS 0 {{}}]]"));
     }

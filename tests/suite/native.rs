@@ -1,6 +1,6 @@
 //! Each write beside the native command that it must be indistinguishable from.
 
-use testkit::{Client, Reply, Server, now_ms, run, words};
+use testkit::{Client, Reply, Server, must, now_ms, run, words};
 
 /// Everything that others can see of a command on the key `k`.
 #[derive(Debug, Default, PartialEq)]
@@ -45,15 +45,12 @@ impl Stage {
     /// Runs `setup` on an empty database, then `command` under observation.
     pub fn observe(&self, setup: &str, command: &[Vec<u8>]) -> (Reply, Effects) {
         let [mut c, mut listener, mut watcher, mut cache] = [(); 4].map(|()| self.server.client());
-        run!(c, "FLUSHALL");
-        setup
-            .split(';')
-            .filter(|line| !line.is_empty())
-            .for_each(|line| assert!(!run!(c, line).is_error("")));
-        run!(watcher, "WATCH k");
-        run!(cache, "HELLO 3");
-        run!(cache, "CLIENT TRACKING ON");
-        run!(cache, "EXISTS k");
+        must!(c, "FLUSHALL");
+        setup.split(';').filter(|line| !line.is_empty()).for_each(|line| must!(c, line));
+        must!(watcher, "WATCH k");
+        must!(cache, "HELLO 3");
+        must!(cache, "CLIENT TRACKING ON");
+        must!(cache, "EXISTS k");
         let frequency = |c: &mut Client| {
             if let Reply::Int(uses) = run!(c, "OBJECT FREQ k") { Some(uses) } else { None }
         };
@@ -66,7 +63,7 @@ impl Stage {
             )
         };
         let frequency_before = frequency(&mut c);
-        run!(listener, "PSUBSCRIBE __keyevent@0__:*");
+        must!(listener, "PSUBSCRIBE __keyevent@0__:*");
         let before = counters(&mut c);
 
         let reply = c.call(command);
@@ -194,7 +191,7 @@ fn refusals_and_errors_have_no_effect() {
         (EXISTING, "VSTATE.TXN 2 k other CAS 5 {} CHECK PRESENT", "[REFUSED"),
         (EXISTING, "VSTATE.TXN 1 k CHECK 5", "[OK"),
         (EXISTING, "VSTATE.CAS k 5 []", "!BADJSON"),
-        (EXISTING, "VSTATE.CAS k 5 {} EX 0", "!ERR"),
+        (EXISTING, "VSTATE.CAS k 5 {} EX 0", "!ERR invalid expire time"),
         ("", "VSTATE.CAS k 5 {}", "[MISSING"),
         ("", "VSTATE.SET k {} XX", "nil"),
         (r#"SET k {"@v":05}"#, "VSTATE.CAS k 5 {}", "[MALFORMED"),
@@ -220,8 +217,8 @@ fn deadlines_are_those_of_set() {
     let mut c = server.client();
     for command in ["VSTATE.SET k {}", "VSTATE.CAS k ANY {}", "VSTATE.PATCH k ANY {}"] {
         let mut deadline = |expiry: &str| {
-            run!(c, "SET k {} PXAT 5000000000000");
-            assert!(!run!(c, command, expiry).is_error(""));
+            must!(c, "SET k {} PXAT 5000000000000");
+            must!(c, command, expiry);
             run!(c, "PEXPIRETIME k").int()
         };
         assert_eq!(deadline(""), if command.contains("PATCH") { 5_000_000_000_000 } else { -1 });
@@ -242,7 +239,7 @@ fn write_twins(c: &mut Client, size: usize, expiry: &str) {
     if size % 2 == 1 {
         run!(c, "VSTATE.EDIT a ANY REMOVE /none").ok_version();
     }
-    run!(c, "SET b", run!(c, "GET a"), expiry);
+    must!(c, "SET b", run!(c, "GET a"), expiry);
 }
 
 #[test]
@@ -250,7 +247,7 @@ fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
     let server = Server::start();
     let mut c = server.client();
     for expiry in ["", "PX 900000"] {
-        run!(c, "FLUSHALL");
+        must!(c, "FLUSHALL");
         for size in [
             0,
             5,
@@ -285,7 +282,7 @@ fn reading_a_short_entry_or_dropping_its_ttl_costs_16_bytes_at_most() {
     for size in 0..140 {
         for expiry in ["PX 900000", ""] {
             write_twins(&mut c, size, expiry);
-            run!(c, "VSTATE.GET a");
+            must!(c, "VSTATE.GET a");
             let extra = run!(c, "MEMORY USAGE a").int() - run!(c, "MEMORY USAGE b").int();
             assert!(extra <= if size < 100 { 16 } else { 0 }, "{extra} more for {size} bytes");
         }
@@ -302,10 +299,10 @@ fn a_cached_read_is_invalidated() {
         "VSTATE.MWAIT 2 other k 1 1 0 GET",
     ] {
         let mut cache = server.client();
-        run!(cache, "HELLO 3");
-        run!(cache, "CLIENT TRACKING ON");
-        run!(cache, read);
-        run!(server.client(), "VSTATE.SET k {}");
+        must!(cache, "HELLO 3");
+        must!(cache, "CLIENT TRACKING ON");
+        must!(cache, read);
+        must!(server.client(), "VSTATE.SET k {}");
         assert_eq!(cache.receive(), ">[[k]]");
     }
 }

@@ -1,6 +1,6 @@
 //! `ONCE`: a transaction whose reply was lost can be sent again.
 
-use testkit::{Client, Launch, Proxy, Server, eventually, run, words};
+use testkit::{Client, Launch, Proxy, Server, eventually, must, run, words};
 
 fn txn() -> Vec<Vec<u8>> {
     words!(r#"VSTATE.TXN 3 k counter receipt CAS 5 {"n":0} GET COUNT f INTO /n ONCE 600000"#)
@@ -9,7 +9,7 @@ fn txn() -> Vec<Vec<u8>> {
 /// Sends the transaction through a proxy that drops its reply, and gives the version it wrote.
 fn apply_and_lose_the_reply(server: &Server) -> i64 {
     let mut c = server.client();
-    run!(c, r#"SET k {"@v":5}"#);
+    must!(c, r#"SET k {"@v":5}"#);
     let proxy = Proxy::to(server.port);
     proxy.drop_next_reply();
     assert!(Client::connect(proxy.port).try_call(&txn()).is_err());
@@ -38,7 +38,7 @@ fn a_resend_gets_the_original_result_whatever_became_of_the_keys() {
         "LPUSH k x",
         "CONFIG SET vstate.max-payload 2",
     ] {
-        run!(server.client(), change);
+        must!(server.client(), change);
         assert_replays(&server, version, "nil");
     }
 }
@@ -58,7 +58,7 @@ fn a_resend_is_safe_on_a_promoted_replica() {
     let version = apply_and_lose_the_reply(&primary);
     primary.sync(&replica);
     primary.kill();
-    run!(replica.client(), "REPLICAOF NO ONE");
+    must!(replica.client(), "REPLICAOF NO ONE");
     assert_replays(&replica, version, r#"{"n":1}"#);
 }
 
@@ -85,7 +85,7 @@ fn a_replay_disturbs_no_watcher() {
     let server = Server::start();
     let version = apply_and_lose_the_reply(&server);
     let mut watcher = server.client();
-    run!(watcher, "WATCH k counter receipt");
+    must!(watcher, "WATCH k counter receipt");
     assert_replays(&server, version, r#"{"n":1}"#);
     assert_eq!(watcher.multi(&[words!("PING")]), "[+PONG]");
 }
@@ -95,7 +95,7 @@ fn another_command_under_the_same_receipt_is_refused() {
     let server = Server::start();
     let version = apply_and_lose_the_reply(&server);
     let mut c = server.client();
-    run!(c, "LPUSH list x");
+    must!(c, "LPUSH list x");
     let before = c.snapshot();
     let reply = run!(c, "VSTATE.TXN 3 k counter receipt CAS", version, "{} COUNT f ONCE 600000");
     assert_eq!(reply, format!("[REFUSED [OK {version}] [OK 1] [EXISTS nil]]"));
@@ -111,14 +111,14 @@ fn another_command_under_the_same_receipt_is_refused() {
 fn a_replay_gives_payloads_only_where_the_original_did_and_the_version_is_still_stored() {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, r#"MSET c {"@v":3} d {"@v":4} e {"@v":5} legacy {"l":1}"#);
+    must!(c, r#"MSET c {"@v":3} d {"@v":4} e {"@v":5} legacy {"l":1}"#);
     let steps = r#"CAS ANY {"secret":1} GET PATCH ANY {"p":1} GET CHECK 3 GET DEL 4 GET CHECK PRESENT GET CHECK ANY GET ONCE 90000"#;
     let txn = words!("VSTATE.TXN 7 a b c d e legacy receipt", steps);
     let original = c.call(&txn);
     assert_eq!(c.call(&txn), original);
     assert!(!run!(c, "GET receipt").text().contains("secret"));
 
-    run!(c, r#"MSET b {"@v":9} d {"@v":9} e {"@v":05} legacy {"@v":9}"#);
+    must!(c, r#"MSET b {"@v":9} d {"@v":9} e {"@v":05} legacy {"@v":9}"#);
     for (replayed, original) in c.call(&txn).items()[1..7].iter().zip(&original.items()[1..]) {
         assert_eq!(*replayed, format!("[OK {} nil]", original[1]));
     }

@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use testkit::{Client, Reply, Server, run};
+use testkit::{Client, Reply, Server, must, run};
 
 /// The patched payload, or the error.
 fn patched(c: &mut Client, stored: impl AsRef<[u8]>, patch: impl AsRef<[u8]>) -> Reply {
-    run!(c, "SET k", stored.as_ref());
+    must!(c, "SET k", stored.as_ref());
     let reply = run!(c, "VSTATE.PATCH k PRESENT", patch.as_ref(), "GET");
     if reply.is_error("") {
         assert_eq!(run!(c, "GET k").bytes(), stored.as_ref());
@@ -98,13 +98,13 @@ fn a_missing_key_is_an_empty_object_where_the_witness_allows() {
     let mut c = server.client();
     assert_eq!(run!(c, "VSTATE.PATCH k PRESENT {}"), "[MISSING nil]");
     for witness in ["ABSENT", "ANY"] {
-        run!(c, "DEL k");
+        must!(c, "DEL k");
         assert_eq!(
             run!(c, "VSTATE.PATCH k", witness, r#"{"a":{"b":null},"c":null} GET"#)[2],
             r#"{"a":{}}"#
         );
     }
-    run!(c, r#"SET k {"@v":01}"#);
+    must!(c, r#"SET k {"@v":01}"#);
     assert_eq!(run!(c, "VSTATE.PATCH k ANY {}"), "[MALFORMED 0]");
     assert_eq!(run!(c, "VSTATE.PATCH k ABSENT {}"), "[EXISTS 0]");
 }
@@ -142,7 +142,7 @@ fn what_can_not_be_patched_is_named() {
         patched(&mut c, stored, patch).assert_error(&format!("BADJSON {fault}"));
     }
     // What is stored matters only once the witness holds.
-    run!(c, "SET k text");
+    must!(c, "SET k text");
     assert_eq!(run!(c, "VSTATE.PATCH k 1 {}"), "[STALE 0]");
 }
 
@@ -161,7 +161,7 @@ fn patch_limits_hold_on_both_sides() {
         }
         assert_eq!(patched(&mut c, nested(100_000), "{}"), nested(100_000));
     }
-    run!(c, "CONFIG SET vstate.max-payload 13");
+    must!(c, "CONFIG SET vstate.max-payload 13");
     assert_eq!(patched(&mut c, r#"{"a":1}"#, r#"{"b":2}      "#), r#"{"a":1,"b":2}"#);
     patched(&mut c, r#"{"a":1}"#, r#"{"b":2}       "#).assert_error("ERR the patch is larger");
     patched(&mut c, r#"{"a":1}"#, r#"{"b":22}"#).assert_error("ERR the result is larger");

@@ -1,6 +1,6 @@
 //! Replicas and the AOF need no module.
 
-use testkit::{Client, Launch, Server, run, words};
+use testkit::{Client, Launch, Server, must, run, words};
 
 use crate::acl::WRITES;
 
@@ -27,8 +27,10 @@ fn write_one_of_everything(c: &mut Client) {
         ),
         words!("EVAL", b"return redis.call('VSTATE.SET', KEYS[1], '{}', 'EX', 5000)", "1 lua"),
     ];
-    assert!(!c.pipeline(&commands).iter().any(|reply| reply.is_error("")));
-    c.multi(&[words!("VSTATE.SET multi {} EX 5000"), words!("VSTATE.CAS multi 1 {}")]);
+    c.must_pipeline(&commands);
+    let replies =
+        c.multi(&[words!("VSTATE.SET multi {} EX 5000"), words!("VSTATE.CAS multi 1 {}")]);
+    assert_eq!(replies[1], format!("[STALE {}]", replies[0]));
     assert_eq!(run!(c, "DBSIZE"), ":12");
 }
 
@@ -49,7 +51,7 @@ fn the_aof_and_the_rdb_load_without_the_module() {
         let mut server = Server::with(config);
         let mut c = server.client();
         write_one_of_everything(&mut c);
-        run!(c, save);
+        must!(c, save);
         testkit::eventually("nothing is being saved", || {
             c.stat("persistence", "aof_rewrite_in_progress") == 0
         });
@@ -66,7 +68,7 @@ fn writes_propagate_as_native_commands_and_a_transaction_as_one_multi() {
     let mut c = server.client();
     let first = run!(c, "VSTATE.SET a {} EX 100");
     let deadline = run!(c, "PEXPIRETIME a").int();
-    run!(c, "VSTATE.CAS a 1 {}");
+    assert_eq!(run!(c, "VSTATE.CAS a 1 {}")[0], "STALE");
     let second = run!(c, "VSTATE.TXN 4 b a n x CAS ABSENT {} DEL PRESENT COUNT f CHECK ABSENT")[1]
         .ok_version();
 

@@ -1,6 +1,6 @@
 //! Versions in a live server, under odd clocks.
 
-use testkit::{Launch, Server, module_path, now_ms, run, tsid};
+use testkit::{Launch, Server, module_path, must, now_ms, run, tsid};
 
 const HOUR_MS: i64 = 3_600_000;
 
@@ -17,11 +17,11 @@ fn a_version_from_a_faster_clock_is_passed_and_a_foreign_one_is_not() {
     let server = Server::start();
     let mut c = server.client();
     for foreign in [tsid(now_ms() + 25 * HOUR_MS, 0), i64::MAX] {
-        run!(c, "SET k", format!(r#"{{"@v":{foreign}}}"#));
+        must!(c, "SET k", format!(r#"{{"@v":{foreign}}}"#));
         assert!(run!(c, "VSTATE.CAS k", foreign, "{}").ok_version() < tsid(now_ms() + 2, 0));
     }
     let ahead = tsid(now_ms() + 23 * HOUR_MS, 5);
-    run!(c, "SET k", format!(r#"{{"@v":{ahead}}}"#));
+    must!(c, "SET k", format!(r#"{{"@v":{ahead}}}"#));
     let jumped = run!(c, "VSTATE.SET k {}").number();
     assert_eq!(jumped >> 22, (ahead >> 22) + 1);
     assert_eq!(run!(c, "VSTATE.SET other {}").number(), jumped + 1);
@@ -31,7 +31,7 @@ fn a_version_from_a_faster_clock_is_passed_and_a_foreign_one_is_not() {
 fn stamps_keep_rising_across_unload_and_load() {
     let server = Server::with("enable-module-command yes");
     let mut c = server.client();
-    run!(c, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + HOUR_MS, 0)));
+    must!(c, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + HOUR_MS, 0)));
     let before = run!(c, "VSTATE.SET k {}").number();
     assert_eq!(run!(c, "MODULE UNLOAD vstate"), "+OK");
     assert_eq!(run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes()), "+OK");

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
-use testkit::{Reply, Server, run, words};
+use testkit::{Reply, Server, must, run, words};
 
 pub fn balance(entry: &Reply) -> i64 {
     serde_json::from_slice::<serde_json::Value>(entry[1].bytes()).unwrap()["balance"]
@@ -22,7 +22,7 @@ pub fn transfer(entries: &Reply, amount: i64) -> Vec<Vec<u8>> {
 fn concurrent_transfers_keep_the_total_and_are_never_seen_in_part() {
     let server = Server::start();
     let mut c = server.client();
-    (0..4).for_each(|account| _ = run!(c, "VSTATE.SET", account, r#"{"balance":1000}"#));
+    (0..4).for_each(|account| must!(c, "VSTATE.SET", account, r#"{"balance":1000}"#));
     let committed = AtomicUsize::new(0);
     thread::scope(|scope| {
         let writers: Vec<_> = (0..6)
@@ -64,7 +64,7 @@ fn a_worker_with_an_old_ticket_can_not_write_a_result() {
     let finish = |ticket: &Reply| words!("VSTATE.TXN 2 ticket result CHECK", ticket, "CAS ANY {}");
     let result = c.call(&finish(&new))[2].ok_version();
     assert_eq!(c.call(&finish(&old)), format!("[REFUSED [STALE {new}] [OK {result}]]"));
-    run!(c, "DEL result");
+    must!(c, "DEL result");
     assert_eq!(c.call(&finish(&old)), format!("[REFUSED [STALE {new}] [OK nil]]"));
     assert_eq!(run!(c, "EXISTS result"), ":0");
 }
@@ -73,11 +73,11 @@ fn a_worker_with_an_old_ticket_can_not_write_a_result() {
 fn outcomes_describe_each_key() {
     let server = Server::start();
     let mut c = server.client();
-    run!(
+    must!(
         c,
         r#"MSET a {"@v":1,"a":1} b {"@v":2,"b":2} c {"@v":3,"c":3} d {"@v":4,"d":4} e {"@v":5,"e":5}"#
     );
-    run!(c, "HSET n f 8");
+    must!(c, "HSET n f 8");
     let steps = r#"cas 1 {} get patch 2 {"x":0} GET Del 3 GET check 4 GET CHECK PRESENT GET count f index GET once 9000 CHECK"#;
     assert_eq!(
         run!(c, "VSTATE.TXN 9 a b c d e n i r x", steps, "PRESENT GET"),

@@ -2,14 +2,14 @@
 
 use crate::environment::other_types;
 use std::thread;
-use testkit::{Client, LUA_CAS, Launch, Server, eventually, run, words};
+use testkit::{Client, LUA_CAS, Launch, Server, eventually, must, run, words};
 
 pub const ENTRY: &str = r#"SET k {"@v":5,"a":1}"#;
 
 /// A client that is blocked in `VSTATE.WAIT <args>`.
 pub fn waiter(server: &Server, db: i32, args: &str) -> Client {
     let mut c = server.client();
-    run!(c, "SELECT", db);
+    must!(c, "SELECT", db);
     blocked_in(server, c, &format!("WAIT {args}"))
 }
 
@@ -37,7 +37,7 @@ fn every_change_that_makes_the_witness_false_wakes_it_on_a_primary_and_a_replica
     let primary = Server::start();
     let replica = primary.replica(Launch::new(""));
     let mut c = primary.client();
-    run!(c, r#"SET k {"@v":8}"#);
+    must!(c, r#"SET k {"@v":8}"#);
     let dump = run!(c, "DUMP k");
     let lines = [
         "VSTATE.SET k {}",
@@ -75,7 +75,7 @@ fn every_change_that_makes_the_witness_false_wakes_it_on_a_primary_and_a_replica
     ];
     for change in lines.map(|line| words!(line)).iter().chain(&others) {
         for db in [0, 3] {
-            c.pipeline(&[
+            c.must_pipeline(&[
                 words!("FLUSHALL"),
                 words!("SELECT", db),
                 words!(ENTRY),
@@ -84,7 +84,7 @@ fn every_change_that_makes_the_witness_false_wakes_it_on_a_primary_and_a_replica
             ]);
             primary.sync(&replica);
             let mut waiters = [&primary, &replica].map(|server| waiter(server, db, "k 5 0 GET"));
-            assert!(!c.call(change).is_error(""));
+            c.must(change);
             for waiter in &mut waiters {
                 let answer = waiter.receive();
                 assert_eq!(
@@ -105,18 +105,18 @@ fn absent_ends_when_a_key_of_any_type_appears_and_present_when_it_goes() {
     let mut c = server.client();
     for maker in other_types(&mut c) {
         let mut absent = waiter(&server, 0, "k ABSENT 0");
-        run!(c, maker);
+        must!(c, maker);
         absent.receive().assert_error("WRONGTYPE");
-        run!(c, "DEL k");
+        must!(c, "DEL k");
     }
     let mut absent = waiter(&server, 0, "k ABSENT 0 GET");
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     assert_eq!(absent.receive(), r#"[EXISTS 5 {"a":1}]"#);
     assert_eq!(run!(c, "VSTATE.WAIT k 4 0"), "[STALE 5]");
     let mut present = waiter(&server, 0, "k PRESENT 0");
-    run!(c, "VSTATE.SET k {}");
+    must!(c, "VSTATE.SET k {}");
     assert_asleep(&mut c, 1);
-    run!(c, "DEL k");
+    must!(c, "DEL k");
     assert_eq!(present.receive(), "[MISSING nil]");
 }
 
@@ -124,9 +124,9 @@ fn absent_ends_when_a_key_of_any_type_appears_and_present_when_it_goes() {
 fn eviction_wakes_it() {
     let server = Server::with("maxmemory-policy allkeys-random");
     let mut c = server.client();
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     let mut waiter = waiter(&server, 0, "k 5 0");
-    run!(c, "CONFIG SET maxmemory 1");
+    must!(c, "CONFIG SET maxmemory 1");
     assert_eq!(waiter.receive(), "[MISSING nil]");
     assert_eq!(c.stat("stats", "evicted_keys"), 1);
 }
@@ -135,16 +135,16 @@ fn eviction_wakes_it() {
 fn expiry_wakes_it_even_if_the_servers_sweep_never_gets_to_the_key() {
     let server = Server::with("enable-debug-command yes");
     let mut c = server.client();
-    run!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
     assert_eq!(
         c.pipeline(&[words!(ENTRY, "PX 30"), words!("VSTATE.WAIT k 5 0")])[1],
         "[MISSING nil]"
     );
 
     for shortening in [&format!("{ENTRY} PX 30"), "VSTATE.RENEW k 5 PX 30"] {
-        run!(c, ENTRY, "PX 600000");
+        must!(c, ENTRY, "PX 600000");
         let mut waiter = waiter(&server, 0, "k 5 0");
-        run!(c, shortening);
+        must!(c, shortening);
         assert_eq!(waiter.receive(), "[MISSING nil]");
     }
 }
@@ -154,7 +154,7 @@ fn absent_ends_when_a_key_arrives_from_elsewhere_and_the_sender_keeps_its_databa
     let primary = Server::start();
     let replica = primary.replica(Launch::new(""));
     let mut c = primary.client();
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     let restore = words!("RESTORE new 0", run!(c, "DUMP k"));
     let arrivals = [
         (0, "new", restore),
@@ -163,11 +163,11 @@ fn absent_ends_when_a_key_arrives_from_elsewhere_and_the_sender_keeps_its_databa
         (2, "k", words!("MOVE k 2")),
     ];
     for (db, key, arrival) in arrivals {
-        c.pipeline(&[words!("FLUSHALL"), words!(ENTRY)]);
+        c.must_pipeline(&[words!("FLUSHALL"), words!(ENTRY)]);
         primary.sync(&replica);
         let waiters =
             [&primary, &replica].map(|server| waiter(server, db, &format!("{key} ABSENT 0")));
-        assert!(!c.call(&arrival).is_error(""));
+        c.must(&arrival);
         assert!(run!(c, "CLIENT INFO").text().contains(" db=0 "));
         waiters.into_iter().for_each(|mut waiter| assert_eq!(waiter.receive(), "[EXISTS 5]"));
     }
@@ -179,16 +179,16 @@ fn a_full_resync_wakes_only_those_whose_key_differs() {
         let (primary, replica) =
             (Server::start(), Server::with(&format!("repl-diskless-load {mode}")));
         let mut old_primary = Server::start();
-        run!(old_primary.client(), r#"MSET same {"@v":1} changed {"@v":1} gone {"@v":1}"#);
-        run!(primary.client(), r#"MSET same {"@v":1} changed {"@v":2} new {"@v":3}"#);
+        must!(old_primary.client(), r#"MSET same {"@v":1} changed {"@v":1} gone {"@v":1}"#);
+        must!(primary.client(), r#"MSET same {"@v":1} changed {"@v":2} new {"@v":3}"#);
         let mut c = replica.client();
-        run!(c, "REPLICAOF 127.0.0.1", old_primary.port);
+        must!(c, "REPLICAOF 127.0.0.1", old_primary.port);
         old_primary.sync(&replica);
         let mut waiters = ["changed 1 0", "gone 1 0", "new ABSENT 0", "same 1 0"]
             .map(|args| waiter(&replica, 0, args));
 
         // The new dataset takes the old one's port, since REPLICAOF would end every wait.
-        run!(primary.client(), "SAVE");
+        must!(primary.client(), "SAVE");
         old_primary.kill();
         std::fs::copy(primary.path("dump.rdb"), old_primary.path("dump.rdb")).unwrap();
         old_primary.restart();
@@ -208,8 +208,8 @@ fn a_full_resync_wakes_only_those_whose_key_differs() {
 fn it_sleeps_through_changes_that_leave_the_witness_true() {
     let server = Server::with("enable-debug-command yes");
     let mut c = server.client();
-    run!(c, ENTRY);
-    run!(c, "SET legacy one");
+    must!(c, ENTRY);
+    must!(c, "SET legacy one");
     let mut waiters = ["k 5 0", "legacy 0 0", "none ABSENT 0"].map(|args| waiter(&server, 0, args));
     let changes = [
         "EXPIRE k 900",
@@ -217,7 +217,6 @@ fn it_sleeps_through_changes_that_leave_the_witness_true() {
         "PERSIST k",
         ENTRY,
         "APPEND k x",
-        "VSTATE.CAS k 4 {}",
         "SET legacy two",
         "DEL none",
         "SET other x",
@@ -228,11 +227,13 @@ fn it_sleeps_through_changes_that_leave_the_witness_true() {
         "SET none x",
         "FLUSHDB",
     ];
+    assert_eq!(run!(c, "VSTATE.CAS k 4 {}"), "[STALE 5]");
+    assert_asleep(&mut c, 3);
     for change in changes {
-        assert!(!run!(c, change).is_error(""));
+        must!(c, change);
         assert_asleep(&mut c, 3);
     }
-    run!(c, "CONFIG SET vstate.legacy digest");
+    must!(c, "CONFIG SET vstate.legacy digest");
     assert!(waiters[1].receive()[1].number() < 0);
     c.await_waiters(2);
 }
@@ -241,9 +242,9 @@ fn it_sleeps_through_changes_that_leave_the_witness_true() {
 fn it_never_sees_the_middle_of_a_multi_script_or_transaction() {
     let server = Server::with("busy-reply-threshold 1");
     let mut c = server.client();
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     let mut waiting = waiter(&server, 0, "k 5 0 GET");
-    c.multi(&[words!("DEL k"), words!("LPUSH k x"), words!("FLUSHALL"), words!(ENTRY)]);
+    c.must_multi(&[words!("DEL k"), words!("LPUSH k x"), words!("FLUSHALL"), words!(ENTRY)]);
     assert_asleep(&mut c, 1);
     // A script this slow lets the event loop run while it is half done.
     let slow =
@@ -251,7 +252,7 @@ fn it_never_sees_the_middle_of_a_multi_script_or_transaction() {
     assert_eq!(run!(c, "EVAL", slow.as_bytes(), 0), "nil");
     assert!(server.log().contains("Slow script"));
     assert_asleep(&mut c, 1);
-    c.multi(&[words!(r#"SET k {"@v":6}"#), words!(r#"SET k {"@v":7}"#)]);
+    c.must_multi(&[words!(r#"SET k {"@v":6}"#), words!(r#"SET k {"@v":7}"#)]);
     assert_eq!(waiting.receive(), "[STALE 7 {}]");
 
     let mut waiting = waiter(&server, 0, "k 7 0");
@@ -264,7 +265,7 @@ fn it_never_sees_the_middle_of_a_multi_script_or_transaction() {
 fn it_does_not_block_inside_multi_or_a_script() {
     let server = Server::start();
     let mut c = server.client();
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     assert_eq!(
         c.multi(&[words!("VSTATE.WAIT k 5 0"), words!("VSTATE.WAIT k 4 0")]),
         "[nil [STALE 5]]"
@@ -296,7 +297,7 @@ fn waiters_that_rearm_against_racing_writers_all_reach_the_final_version() {
         let followers: Vec<_> = (0..8).map(|_| scope.spawn(follow)).collect();
         let write = |command: &'static str| {
             let mut c = server.client();
-            scope.spawn(move || (0..1000).for_each(|_| assert!(!run!(c, command).is_error(""))))
+            scope.spawn(move || (0..1000).for_each(|_| must!(c, command)))
         };
         ["VSTATE.SET k {}", "VSTATE.PATCH k ANY {}", "VSTATE.TXN 1 k CAS ANY {}"]
             .map(write)
@@ -317,7 +318,7 @@ fn a_write_by_a_client_that_was_just_woken_wakes_the_next_without_a_tick_of_the_
         .iter_mut()
         .enumerate()
         .for_each(|(link, waiter)| waiter.send(&words!("SET", link + 1, "x")));
-    run!(c, "SET 0 x");
+    must!(c, "SET 0 x");
     // With a second per link, this would outlast the client's patience.
     assert_eq!(chain[99].receive(), "[EXISTS 0]");
 }

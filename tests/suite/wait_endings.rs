@@ -1,12 +1,13 @@
 //! Every way that a wait ends without a change leaves nothing behind.
 
 use crate::wait::{ENTRY, blocked_in, waiter};
-use testkit::{Client, Launch, Server, eventually, module_path, run, words};
+use std::time::Instant;
+use testkit::{Client, Launch, Server, eventually, module_path, must, run, words};
 
 fn with_entry(config: &str) -> (Server, Client) {
     let server = Server::with(config);
     let mut c = server.client();
-    run!(c, ENTRY);
+    must!(c, ENTRY);
     (server, c)
 }
 
@@ -19,12 +20,15 @@ fn blocked_id(c: &mut Client) -> i64 {
 #[test]
 fn a_timeout_gives_nil_and_the_connection_goes_on() {
     let (_server, mut c) = with_entry("");
+    let start = Instant::now();
     let replies = c.pipeline(&[
-        words!("VSTATE.WAIT k 5 1 GET"),
-        words!("VSTATE.WAIT none ABSENT 1"),
+        words!("VSTATE.WAIT k 5 50 GET"),
+        words!("VSTATE.WAIT none ABSENT 50"),
         words!("PING"),
     ]);
     assert_eq!(replies, ["nil", "nil", "+PONG"]);
+    // The server's clock has whole milliseconds, so each wait may be one short.
+    assert!(start.elapsed().as_millis() >= 98, "nil came before the timeout");
     c.await_waiters(0);
 }
 
@@ -33,7 +37,9 @@ fn a_disconnect_a_kill_and_an_unblock_each_end_the_wait() {
     let (server, mut c) = with_entry("");
     for wait in ["WAIT k 5 9000000000000000000", "MWAIT 2 none k ABSENT ANY 0 IF /a NE 2"] {
         let waiter = || blocked_in(&server, server.client(), wait);
-        drop(waiter());
+        let leaving = waiter();
+        c.await_waiters(1);
+        drop(leaving);
         c.await_waiters(0);
 
         let mut killed = waiter();
@@ -58,7 +64,7 @@ fn a_waiter_that_is_killed_as_its_key_changes_harms_no_other() {
     let _killed = waiter(&server, 0, "k 5 0");
     let kill = words!("CLIENT KILL ID", blocked_id(&mut c));
     let mut other = waiter(&server, 0, "k 5 0");
-    c.pipeline(&[words!("DEL k"), kill]);
+    assert_eq!(c.pipeline(&[words!("DEL k"), kill]), [":1", ":1"]);
     assert_eq!(other.receive(), "[MISSING nil]");
     c.await_waiters(0);
 }
@@ -66,21 +72,32 @@ fn a_waiter_that_is_killed_as_its_key_changes_harms_no_other() {
 #[test]
 fn a_change_just_before_the_timeout_is_reported() {
     let (server, mut c) = with_entry("enable-debug-command yes");
-    c.pipeline(&[words!("SET brief {} PX 30")]);
-    assert_eq!(run!(c, "VSTATE.WAIT brief PRESENT 50"), "[MISSING nil]");
-    let mut waiter = waiter(&server, 0, "k 5 1000");
-    c.pipeline(&[words!("DEL k"), words!("DEBUG SLEEP 1.1")]);
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    must!(c, "MSET deleted {} brief {}");
+    let waiters =
+        ["deleted PRESENT 1000", "brief PRESENT 1000"].map(|args| waiter(&server, 0, args));
+    c.must_pipeline(&[
+        words!("DEL deleted"),
+        words!("PEXPIRE brief 30"),
+        words!("DEBUG SLEEP 1.1"),
+    ]);
+    waiters.into_iter().for_each(|mut waiter| assert_eq!(waiter.receive(), "[MISSING nil]"));
+
+    // The server runs vstate's timer before its timeouts, so only an unblock can come in between.
+    let mut waiter = waiter(&server, 0, "k 5 0");
+    let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), "TIMEOUT");
+    assert_eq!(c.pipeline(&[words!("DEL k"), unblock]), [":1", ":1"]);
     assert_eq!(waiter.receive(), "[MISSING nil]");
 }
 
 #[test]
 fn a_wait_that_ends_in_two_ways_at_once_gets_one_reply() {
     let (server, mut c) = with_entry("");
-    for how in ["TIMEOUT", "ERROR"] {
+    for (how, error) in [("TIMEOUT", "WRONGTYPE"), ("ERROR", "UNBLOCKED")] {
         let mut waiter = waiter(&server, 0, &format!("{how} ABSENT 0"));
         let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
-        c.pipeline(&[words!("LPUSH", how, "x"), unblock]);
-        waiter.receive().assert_error("");
+        assert_eq!(c.pipeline(&[words!("LPUSH", how, "x"), unblock]), [":1", ":1"]);
+        waiter.receive().assert_error(error);
         assert_eq!(run!(waiter, "PING"), "+PONG");
     }
     // An unblock that is read in the turn after the wake. The slow script makes it wait for that.
@@ -89,34 +106,38 @@ fn a_wait_that_ends_in_two_ways_at_once_gets_one_reply() {
         let mut waiter = waiter(&server, 0, "late ABSENT 0");
         let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), "ERROR");
         c.send(&words!("EVAL", b"redis.call('SET', 'late', 1) for i = 1, 3e6 do end", "0"));
-        unblocker.call(&unblock);
-        c.receive();
-        waiter.receive();
+        let unblocked = unblocker.call(&unblock).int() == 1;
+        assert_eq!(c.receive(), "nil");
+        let reply = waiter.receive();
+        assert!(reply == "[EXISTS 0]" || unblocked && reply.is_error("UNBLOCKED"), "{reply}");
         assert_eq!(run!(waiter, "PING"), "+PONG");
-        run!(c, "DEL late");
+        must!(c, "DEL late");
     }
     // Wakes that race with timeouts. A slow write stretches the turn between the two.
     let mut waiter = server.client();
     for round in 0..300 {
         let version = run!(c, "VSTATE.SET k {}").number();
         waiter.send(&words!("VSTATE.WAIT k", version, 1 + round % 2));
-        run!(c, "DEL k");
-        run!(c, "EVAL", b"for i = 1, 200000 do end", "0");
-        waiter.receive();
+        must!(c, "DEL k");
+        must!(c, "EVAL", b"for i = 1, 200000 do end", "0");
+        let reply = waiter.receive();
+        assert!(reply == "[MISSING nil]" || reply == "nil", "{reply}");
         assert_eq!(run!(waiter, "PING"), "+PONG");
     }
 }
 
 #[test]
 fn an_expiry_wakes_it_on_a_replica_that_has_lost_its_primary() {
-    let mut primary = Server::start();
+    let (mut primary, mut c) = with_entry("enable-debug-command yes");
+    // Or a slow run would see the primary's delete, and not the replica's own clock.
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
     let replica = primary.replica(Launch::new(""));
-    run!(primary.client(), "SET k {} PX 2000");
+    let mut waiter = waiter(&replica, 0, "k 5 0");
+    must!(c, ENTRY, "PX 500");
     primary.sync(&replica);
-    let mut waiter = replica.client();
-    waiter.send(&words!("VSTATE.WAIT k PRESENT 0"));
     primary.kill();
     assert_eq!(waiter.receive(), "[MISSING nil]");
+    assert_eq!(run!(replica.client(), "DBSIZE"), ":1");
 }
 
 #[test]
@@ -124,7 +145,7 @@ fn a_demotion_ends_the_wait() {
     let (server, mut c) = with_entry("");
     let new_primary = Server::start();
     let mut waiter = waiter(&server, 0, "k 5 0");
-    run!(c, "REPLICAOF 127.0.0.1", new_primary.port);
+    must!(c, "REPLICAOF 127.0.0.1", new_primary.port);
     waiter.receive().assert_error("UNBLOCKED");
     new_primary.sync(&server);
     c.await_waiters(0);
@@ -135,11 +156,11 @@ fn unloading_is_refused_while_clients_wait_and_clean_afterwards() {
     let (server, mut c) = with_entry("enable-module-command yes");
     for _ in 0..3 {
         let mut waiter = waiter(&server, 0, "k 5 0");
-        run!(c, "MODULE UNLOAD vstate").assert_error("ERR");
-        run!(c, "DEL k");
+        run!(c, "MODULE UNLOAD vstate").assert_error("ERR Error unloading module");
+        must!(c, "DEL k");
         assert_eq!(waiter.receive(), "[MISSING nil]");
         eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
-        c.pipeline(&[words!("FLUSHALL"), words!("SWAPDB 0 1"), words!(ENTRY)]);
+        c.must_pipeline(&[words!("FLUSHALL"), words!("SWAPDB 0 1"), words!(ENTRY)]);
         assert_eq!(run!(c, "MODULE LOAD", module_path().to_str().unwrap().as_bytes()), "+OK");
     }
 }
@@ -160,7 +181,7 @@ fn memory_is_flat_over_100_000_waits() {
         let key = |index: usize| format!("{round:0>200}:{index}");
         let each =
             |command: &dyn Fn(usize) -> Vec<Vec<u8>>| (0..WAITERS).map(command).collect::<Vec<_>>();
-        c.pipeline(&each(&|index| words!("SET", key(index), "{} EX 9000")));
+        c.must_pipeline(&each(&|index| words!("SET", key(index), "{} EX 9000")));
         let times_out = round % 10 == 0;
         for (index, (_, client)) in waiters.iter_mut().enumerate() {
             client.send(&words!("VSTATE.WAIT", key(index), "0", i32::from(times_out), "GET"));
@@ -168,18 +189,24 @@ fn memory_is_flat_over_100_000_waits() {
         if !times_out {
             c.await_waiters(1 + WAITERS);
             match round % 50 {
-                1 => _ = c.pipeline(&each(&|index| words!("CLIENT KILL ID", waiters[index].0))),
+                1 => c.must_pipeline(&each(&|index| words!("CLIENT KILL ID", waiters[index].0))),
                 2 => waiters.clear(),
                 _ if round % 2 == 0 => {
-                    _ = c.pipeline(&each(&|index| words!("CLIENT UNBLOCK", waiters[index].0)))
+                    c.must_pipeline(&each(&|index| words!("CLIENT UNBLOCK", waiters[index].0)))
                 }
-                _ => _ = c.pipeline(&each(&|index| words!("VSTATE.SET", key(index), "{}"))),
+                _ => c.must_pipeline(&each(&|index| words!("VSTATE.SET", key(index), "{}"))),
             }
         }
-        waiters.retain_mut(|(_, client)| client.try_receive().is_ok());
+        if round % 50 == 1 {
+            waiters.drain(..).for_each(|(_, mut killed)| assert!(killed.try_receive().is_err()));
+        }
+        for (_, client) in &mut waiters {
+            let reply = client.receive();
+            assert!(if round % 2 == 0 { reply == "nil" } else { reply[0] == "STALE" }, "{reply}");
+        }
         waiters.resize_with(WAITERS, connect);
         c.await_waiters(1);
-        c.pipeline(&each(&|index| words!("DEL", key(index))));
+        c.must_pipeline(&each(&|index| words!("DEL", key(index))));
         // Just after all have reconnected, so that their buffers are of one size.
         if round % 50 == 2 {
             used.push(c.stat("memory", "used_memory"));

@@ -2,7 +2,7 @@ use super::{Case, refused};
 use crate::driver::Store;
 use serde_json::{Value, json};
 use std::thread;
-use testkit::run;
+use testkit::must;
 
 pub const CASES: &[Case] = &[
     values_and_versions_come_back_exactly,
@@ -63,7 +63,7 @@ fn an_edit_says_why_it_was_refused(store: Store, key: &str) {
         let entry = store.put(key, json!({"n": 0}));
         assert_eq!(edit(), refused("UNMET"));
         assert_eq!(store.get(key), entry);
-        run!(store.server(key), "SET", key, r#"{"@v":1"#);
+        must!(store.server(key), "SET", key, r#"{"@v":1"#);
         assert_eq!(edit(), refused("MALFORMED"));
         store.ok("remove", key, json!({}));
     }

@@ -2,7 +2,7 @@ use super::{Case, add, refused};
 use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
-use testkit::{eventually, run};
+use testkit::{eventually, must, run};
 
 pub const CASES: &[Case] = &[
     contending_updates_all_land,
@@ -53,7 +53,7 @@ fn a_replay_starts_from_the_rivals_state(store: Store, key: &str) {
 }
 
 fn a_legacy_entry_is_adopted_without_losing_an_old_clients_write(store: Store, key: &str) {
-    let set = |text: &str| _ = run!(store.server(key), "SET", key, text);
+    let set = |text: &str| must!(store.server(key), "SET", key, text);
     set(r#"{"n":1}"#);
     let (ending, _) = beaten(store, key, json!({}), 1, |_| set(r#"{"n":7}"#));
     assert_eq!(ok(ending)["value"], json!({"n": 8}));
@@ -62,7 +62,7 @@ fn a_legacy_entry_is_adopted_without_losing_an_old_clients_write(store: Store, k
 fn it_stops_at_once_where_a_retry_cannot_help(store: Store, key: &str) {
     for (status, spoil) in [("MISSING", "DEL #"), ("MALFORMED", r#"SET # {"@v":1"#)] {
         store.put(key, json!({"n": 0}));
-        let spoil = |_: &Value| _ = run!(store.server(key), spoil.replace('#', key));
+        let spoil = |_: &Value| must!(store.server(key), spoil.replace('#', key));
         assert_eq!(beaten(store, key, json!({}), 9, spoil), (refused(status), json!([0])));
         assert_eq!(beaten(store, key, json!({}), 9, spoil), (refused(status), json!([])));
     }

@@ -6,7 +6,7 @@ mod traffic;
 use model::{Call, Contract, Step, Verb, Witness};
 use porcupine_rs::{CheckResult, Operation, check_operations_timeout};
 use std::time::Instant;
-use testkit::{PATIENCE, Server, run, scale};
+use testkit::{PATIENCE, Server, must, scale};
 use traffic::Recorder;
 
 /// A timeout is `Unknown`, which no test accepts.
@@ -19,7 +19,7 @@ fn concurrent_histories_with_lost_replies_are_linearizable() {
     let server = Server::with("hz 500");
     let (mut lost, mut overlaps) = (0, 0);
     for seed in 0..scale(40, 3000) as u64 {
-        run!(server.client(), "FLUSHALL");
+        must!(server.client(), "FLUSHALL");
         let history = traffic::record(server.port, seed);
         assert_eq!(check(&history), CheckResult::Ok, "seed {seed}: {history:#?}");
         let answered: Vec<_> =

@@ -66,6 +66,7 @@ impl Client {
         self.try_call(words).unwrap()
     }
 
+    #[must_use = "a failure would go unnoticed: check the replies, or use `must_pipeline`"]
     #[track_caller]
     pub fn pipeline(&mut self, commands: &[Vec<Vec<u8>>]) -> Vec<Reply> {
         self.try_send(commands).unwrap();
@@ -76,8 +77,31 @@ impl Client {
     #[track_caller]
     pub fn multi(&mut self, commands: &[Vec<Vec<u8>>]) -> Reply {
         assert_eq!(run!(self, "MULTI"), "+OK");
-        self.pipeline(commands);
+        // A command that isn't queued makes the reply to `EXEC` an error.
+        _ = self.pipeline(commands);
         run!(self, "EXEC")
+    }
+
+    /// What [`must!`](crate::must) calls.
+    #[track_caller]
+    pub fn must(&mut self, words: &[Vec<u8>]) {
+        assert_done(words, &self.call(words));
+    }
+
+    /// A pipeline in which an error or a refusal fails the test.
+    #[track_caller]
+    pub fn must_pipeline(&mut self, commands: &[Vec<Vec<u8>>]) {
+        for (words, reply) in commands.iter().zip(self.pipeline(commands)) {
+            assert_done(words, &reply);
+        }
+    }
+
+    /// A `MULTI` in which an error or a refusal fails the test, as does a broken `WATCH`.
+    #[track_caller]
+    pub fn must_multi(&mut self, commands: &[Vec<Vec<u8>>]) {
+        for (words, reply) in commands.iter().zip(self.multi(commands).items()) {
+            assert_done(words, reply);
+        }
     }
 
     /// A field of `INFO <section>`.
@@ -111,6 +135,12 @@ impl Client {
         };
         keys.into_iter().map(describe).collect()
     }
+}
+
+#[track_caller]
+fn assert_done(words: &[Vec<u8>], reply: &Reply) {
+    let command = || String::from_utf8_lossy(&words.join(&b' ')).into_owned();
+    assert!(!reply.is_failure(), "`{:.200}` failed: {reply:?}", command());
 }
 
 /// What [`words!`](crate::words) takes.

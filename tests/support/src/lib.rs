@@ -80,3 +80,12 @@ macro_rules! run {
         $client.call(&words)
     }};
 }
+
+/// Sends [`words!`] as a step of a test's set-up: an error or a refusal fails the test.
+#[macro_export]
+macro_rules! must {
+    ($client:expr, $($part:expr),+ $(,)?) => {{
+        let words = $crate::words!($($part),+);
+        $client.must(&words)
+    }};
+}

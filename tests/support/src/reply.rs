@@ -1,8 +1,12 @@
 use redis::Value;
 use std::fmt;
 
+/// The statuses of an outcome other than `OK`.
+const REFUSALS: [&str; 6] = ["STALE", "MISSING", "EXISTS", "MALFORMED", "UNMET", "REFUSED"];
+
 /// Compares with its display form: `+simple`, `:1`, `!ERR text`, `nil`, `bulk`, `[a b]`.
 #[derive(Clone, PartialEq, Eq)]
+#[must_use = "a failure would go unnoticed: check the reply, or send the command with `must!`"]
 pub enum Reply {
     Nil,
     Simple(String),
@@ -87,6 +91,18 @@ impl Reply {
         self.items().chunks(2).find(|pair| pair[0].text() == name).map(|pair| &pair[1])
     }
 
+    /// Whether it is an error or a refusal, or holds one as the reply to `EXEC` can.
+    pub fn is_failure(&self) -> bool {
+        match self {
+            Self::Error(_) => true,
+            Self::Array(items) => {
+                items.first().is_some_and(|status| REFUSALS.iter().any(|refusal| status == refusal))
+                    || items.iter().any(Self::is_failure)
+            }
+            _ => false,
+        }
+    }
+
     pub fn is_error(&self, start: &str) -> bool {
         matches!(self, Self::Error(text) if text.starts_with(start))
     }
@@ -94,6 +110,14 @@ impl Reply {
     #[track_caller]
     pub fn assert_error(&self, start: &str) {
         assert!(self.is_error(start), "expected the error `{start}`, got {self}");
+    }
+
+    /// For an error that the servers word differently: it must contain one of `wordings`.
+    #[track_caller]
+    pub fn assert_error_among(&self, wordings: &[&str]) {
+        let found =
+            matches!(self, Self::Error(text) if wordings.iter().any(|part| text.contains(part)));
+        assert!(found, "expected an error with one of {wordings:?}, got {self}");
     }
 }
 
