@@ -25,7 +25,7 @@ impl Command for Check {
         let (name, rest) = split_key(args)?;
         let check = parser(rest, ctx.now_ms()).command(Verb::Check)?;
         let (ctx, key) = ctx.open(name, Purpose::Read);
-        ctx.reply_outcome(&apply::check(&check, key.stored().entry()?, &settings())?, key.stored());
+        ctx.reply_outcome(&apply::check(&check, key.stored().entry()?, &settings())?);
         Ok(())
     }
 }

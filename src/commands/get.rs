@@ -30,7 +30,7 @@ impl Command for Get {
                 let outcome = apply::check(&check, entry, &settings())?;
                 ctx.reply_array(2);
                 ctx.reply_reported(outcome.reported);
-                ctx.reply_fetched(&outcome.fetched, key.stored());
+                ctx.reply_fetched(&outcome.fetched);
             }
             (_, entry) => ctx.reply_entry(entry),
         }

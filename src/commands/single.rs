@@ -39,11 +39,10 @@ pub fn write<'a>(
 
 /// A write that replies with its outcome.
 pub fn run(ctx: &mut Ctx, args: &[ServerString], verb: Verb) -> Result<()> {
-    let (name, _) = split_key(args)?;
     if matches!(verb, Verb::Edit | Verb::Renew) {
-        ctx.require_patch(name)?;
+        ctx.require_patch(split_key(args)?.0)?;
     }
     let outcome = write(ctx, args, |args| args.command(verb))?;
-    ctx.reply_outcome_of(name, &outcome);
+    ctx.reply_outcome(&outcome);
     Ok(())
 }

@@ -3,11 +3,9 @@
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::report_if_bug;
 use crate::server::ffi::join::joined;
-use crate::server::ffi::key::Purpose;
-use crate::server::ffi::string::ServerString;
 use crate::server::settings::settings;
 use model::decide::outcome::{Fetched, Outcome, Reported};
-use model::entry::frame::{Entry, KeyValue};
+use model::entry::frame::Entry;
 use model::error::Error;
 use std::ffi::CString;
 
@@ -35,53 +33,32 @@ impl Ctx {
     }
 
     /// As a string, since JavaScript and Lua round integers as large as versions.
-    #[inline(always)]
     pub fn reply_reported(&self, reported: Reported) {
         reported.with_text(|text| self.reply_bytes_or_nil(text));
     }
 
-    /// `stored` is what the outcome's key holds now.
-    #[inline(always)]
-    pub fn reply_outcome(&self, outcome: &Outcome, stored: KeyValue<'_>) {
-        self.reply_outcome_after(None, outcome, stored);
+    pub fn reply_outcome(&self, outcome: &Outcome) {
+        self.reply_outcome_after(None, outcome);
     }
 
     /// The same, with the key's name in front if one is given.
-    #[inline(always)]
-    pub(super) fn reply_outcome_after(
-        &self,
-        name: Option<&[u8]>,
-        outcome: &Outcome,
-        stored: KeyValue<'_>,
-    ) {
+    pub(super) fn reply_outcome_after(&self, name: Option<&[u8]>, outcome: &Outcome) {
         let fetches = !matches!(outcome.fetched, Fetched::NotAsked);
         self.reply_array(usize::from(name.is_some()) + 2 + usize::from(fetches));
         name.into_iter().for_each(|name| self.reply_bytes(name));
         self.reply_bytes(outcome.status.name().as_bytes());
         self.reply_reported(outcome.reported);
         if fetches {
-            self.reply_fetched(&outcome.fetched, stored);
+            self.reply_fetched(&outcome.fetched);
         }
     }
 
-    /// An outcome whose key is closed, and is read again only if the outcome fetches it.
-    #[inline(always)]
-    pub fn reply_outcome_of(&mut self, name: &ServerString, outcome: &Outcome) {
-        if matches!(outcome.fetched, Fetched::Stored) {
-            let (ctx, key) = self.open(name, Purpose::Write);
-            ctx.reply_outcome(outcome, key.stored());
-        } else {
-            self.reply_outcome(outcome, KeyValue::Missing);
-        }
-    }
-
-    pub fn reply_fetched(&self, fetched: &Fetched, stored: KeyValue<'_>) {
-        match (fetched, stored) {
-            (Fetched::NotAsked, _) => {}
-            (Fetched::Stored, KeyValue::Text(stored)) => self.reply_payload(Entry::parse(stored)),
-            (Fetched::Stored | Fetched::Nil, _) => self.reply_nil(),
-            (Fetched::Payload(payload), _) => self.reply_bytes(payload),
-            (Fetched::Picks(picks), _) => {
+    pub fn reply_fetched(&self, fetched: &Fetched) {
+        match fetched {
+            Fetched::NotAsked => {}
+            Fetched::Nil => self.reply_nil(),
+            Fetched::Payload(payload) => self.reply_bytes(payload.bytes()),
+            Fetched::Picks(picks) => {
                 self.reply_array(picks.len());
                 picks.iter().for_each(|text| self.reply_bytes_or_nil(text.as_deref()));
             }

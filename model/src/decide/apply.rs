@@ -2,7 +2,7 @@
 
 use crate::buffer::Buffer;
 use crate::decide::decision::{Decision, Write};
-use crate::decide::outcome::{Fetched, Outcome};
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
 use crate::decide::picks::Picked;
 use crate::decide::ruling::rule;
 use crate::decide::trial::Trial;
@@ -17,10 +17,6 @@ use crate::json::rewrite::Rewrite;
 use crate::json::text;
 use crate::request::step::{Fetch, Operation, Step};
 use crate::settings::Settings;
-use std::rc::Rc;
-
-/// A key with less time left than this may be gone before its payload is read for the reply.
-const NEAR_DEADLINE_MS: i64 = 1000;
 
 /// What a decision needs besides the request and the stored state.
 pub struct Env<'e> {
@@ -98,7 +94,7 @@ impl<'a> Trial<'_, 'a> {
         let mut stamp = || env.stamper.stamp(env.now_ms, self.version);
         let value = match operation {
             CheckedOperation::Check => return self.unchanged().map(Decision::from),
-            CheckedOperation::Renew => return self.renew(env.now_ms),
+            CheckedOperation::Renew => return self.renew(),
             CheckedOperation::Delete => return Ok(self.delete()),
             CheckedOperation::Store(payload) => Framed::Sent(stamp(), payload),
             CheckedOperation::Fill(body, mut rewrite) => {
@@ -118,7 +114,7 @@ impl<'a> Trial<'_, 'a> {
         let fetched = match &self.step.fetch {
             Fetch::Nothing => Fetched::NotAsked,
             Fetch::Payload if was_sent(self.step, written) => Fetched::Nil,
-            Fetch::Payload => self.payload_after(written, env.now_ms),
+            Fetch::Payload => Fetched::Payload(PayloadCopy::of(written)),
             Fetch::Picks(pointers) => {
                 let sent = matches!(value, Framed::Sent(..));
                 let subject = if sent { Subject::Payload } else { Subject::Result };
@@ -152,12 +148,8 @@ impl<'a> Trial<'_, 'a> {
         }
     }
 
-    fn renew<B>(&mut self, now_ms: i64) -> Result<Decision<'a, B>> {
-        let mut outcome = self.unchanged()?;
-        if let (Fetched::Stored, Some(entry)) = (&outcome.fetched, self.entry) {
-            outcome.fetched = self.payload_after(entry, now_ms);
-        }
-        Ok(Decision { outcome, write: Some(Write::Renew(self.step.expiry)) })
+    fn renew<B>(&mut self) -> Result<Decision<'a, B>> {
+        Ok(Decision { outcome: self.unchanged()?, write: Some(Write::Renew(self.step.expiry)) })
     }
 
     fn delete<B>(&self) -> Decision<'a, B> {
@@ -165,15 +157,6 @@ impl<'a> Trial<'_, 'a> {
         let fetched = if asked { Fetched::Nil } else { Fetched::NotAsked };
         let outcome = Outcome { status: Status::Ok, reported: None.into(), fetched };
         Decision { outcome, write: self.entry.map(|_| Write::Delete) }
-    }
-
-    /// How to reply with the payload of the `entry` that the step leaves.
-    fn payload_after(&self, entry: Entry<'_>, now_ms: i64) -> Fetched {
-        if self.step.expiry.is_past(now_ms.saturating_add(NEAR_DEADLINE_MS)) {
-            Fetched::Payload(Rc::new(entry.payload()))
-        } else {
-            Fetched::Stored
-        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The reply for one key.
 
+use crate::buffer::SKEW;
+use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::integer;
@@ -38,11 +40,24 @@ impl From<Option<Version>> for Reported {
 pub enum Fetched {
     NotAsked,
     Nil,
-    /// The payload that the key holds after the command, which needs no copy of its own.
-    Stored,
-    /// A payload that may be gone by the time of the reply.
-    Payload(Rc<Vec<u8>>),
+    Payload(PayloadCopy),
     Picks(Picks),
+}
+
+/// A payload that was copied when its version was read. Reading the key again for the reply won't
+/// do: by then it may have expired, or another module's callback may have written it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PayloadCopy(Rc<Vec<u8>>);
+
+impl PayloadCopy {
+    pub fn of(entry: Entry<'_>) -> Self {
+        let [brace, rest] = entry.payload_parts();
+        Self(Rc::new([&[0; SKEW], brace, rest].concat()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.get(SKEW..).unwrap_or_default()
+    }
 }
 
 /// The text of each picked value, or `None` for a missing one.

@@ -64,8 +64,7 @@ fn show(outcome: &Outcome) -> String {
     let fetched = match &outcome.fetched {
         Fetched::NotAsked => String::new(),
         Fetched::Nil => " nil".into(),
-        Fetched::Stored => " stored".into(),
-        Fetched::Payload(payload) => format!(" {}", text(payload)),
+        Fetched::Payload(payload) => format!(" {}", text(payload.bytes())),
         Fetched::Picks(picks) => {
             let picks: Vec<_> =
                 picks.iter().map(|pick| pick.as_deref().map_or("nil".into(), text)).collect();
@@ -170,7 +169,7 @@ fn picks_go_with_the_reported_version() {
         ("DEL 5 PICK /a", "OK nil nil => Delete"),
         ("RENEW 5 PXAT 1 GET", "OK 5 nil => Renew(At(1))"),
         ("RENEW ANY PXAT 1 GET", r#"OK 5 {"a":1} => Renew(At(1))"#),
-        ("RENEW ANY PERSIST GET", "OK 5 stored => Renew(Clear)"),
+        ("RENEW ANY PERSIST GET", r#"OK 5 {"a":1} => Renew(Clear)"#),
     ];
     for (step, expected) in cases {
         assert_eq!(decide(&[stored], step), expected, "{step}");
@@ -275,7 +274,7 @@ fn a_leftover_frame_is_dropped_only_where_the_caller_read_a_legacy_entry() {
     assert_eq!(edited(saved, "REMOVE /x PUT /y 2"), r#"{ "y":2}"#);
     assert_eq!(edited("{ \"@v\": 5 }", "PUT /y 2"), r#"{"y":2 }"#);
     assert_eq!(decide(&[saved], r#"PATCH 0 {"y":2}"#), r#"OK new => {"x":1,"y":2}"#);
-    assert_eq!(decide(&[saved], r#"CAS 0 {"@v":5,"x":2} GET"#), r#"OK new stored => {"x":2}"#);
+    assert_eq!(decide(&[saved], r#"CAS 0 {"@v":5,"x":2} GET"#), r#"OK new {"x":2} => {"x":2}"#);
     assert_eq!(
         decide(&[saved, ""], r#"CAS 0 {"@v":5,"x":2} COUNT f INTO /x"#),
         r#"OK new => {"x":1}; OK 1 => Count([102])"#

@@ -1,6 +1,6 @@
 //! Judges a step against its entry: first the witness, then the conditions.
 
-use crate::decide::outcome::{Fetched, Outcome, Picks};
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy, Picks};
 use crate::decide::picks::Picked;
 use crate::decide::work::Work;
 use crate::entry::frame::Entry;
@@ -183,7 +183,9 @@ impl<'t, 'a> Trial<'t, 'a> {
     pub fn unchanged(&mut self) -> Result<Outcome> {
         let fetched = match (&self.step.fetch, self.entry) {
             (Fetch::Nothing, _) => Fetched::NotAsked,
-            (Fetch::Payload, _) if self.fetches_payload() => Fetched::Stored,
+            (Fetch::Payload, Some(entry)) if self.fetches_payload() => {
+                Fetched::Payload(PayloadCopy::of(entry))
+            }
             (Fetch::Picks(_), Some(entry)) => Fetched::Picks(self.picks_from(entry)?),
             _ => Fetched::Nil,
         };

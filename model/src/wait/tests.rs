@@ -2,7 +2,6 @@
 
 use super::turn::Allowance;
 use super::waiters::{DbKey, Seen, Waiter, WaiterId, Waiters};
-use crate::decide::outcome::Fetched;
 use crate::entry::frame::KeyValue;
 use crate::request::parser::Parser;
 use crate::settings::Settings;
@@ -33,7 +32,6 @@ fn turn(waiters: &mut Waiters<()>, stored: &[(&str, &str)]) -> Vec<(WaiterId, St
     let woken = endings.into_iter().map(|(id, ending)| {
         waiters.remove(id);
         let shown = ending.map(|ending| {
-            assert!(ending.iter().all(|(_, outcome)| outcome.fetched != Fetched::Stored));
             ending
                 .iter()
                 .map(|(index, outcome)| format!("{index}:{} ", outcome.status.name()))

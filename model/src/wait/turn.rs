@@ -2,16 +2,14 @@
 
 use super::ending::{self, Ending, Look, Objection};
 use super::waiters::{DbKey, Group, WaiterId, Waiters, Watched};
-use crate::decide::outcome::Fetched;
 use crate::decide::work::Work;
 use crate::entry::frame::KeyValue;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::json::locate::Query;
 use crate::request::step::Fetch;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 /// Between two turns the server serves its other clients, sends replies, and applies its limits on
 /// clients' memory. So this bounds both the stall and the memory of one write's wakes.
@@ -60,8 +58,6 @@ impl<C> Waiters<C> {
                 self.judge(watched, *stored, settings, &mut objections);
             }
         }
-        let mut copies =
-            Copies { values: due.iter().copied().collect(), payloads: BTreeMap::new() };
         let (mut endings, mut postponed) = (Vec::new(), Vec::new());
         for (id, objections) in objections {
             let Some(waiter) = self.get(id) else { continue };
@@ -73,7 +69,7 @@ impl<C> Waiters<C> {
             let trials = objections.iter().filter_map(|(_, trial)| trial.as_ref().ok());
             allowance.spend(trials.map(|trial| trial.reply_len()).sum::<usize>() + BYTES_PER_WAKE);
             let ending = ending::reply(&waiter.wait, objections, settings);
-            endings.push((id, ending.and_then(|ending| copies.detach(ending, &waiter.keys))));
+            endings.push((id, ending));
         }
         postponed.iter().for_each(|key| _ = self.mark(key.db, &key.key));
         endings
@@ -106,27 +102,5 @@ impl<C> Waiters<C> {
                 }
             }
         }
-    }
-}
-
-/// The payloads that this turn's replies share. A reply is sent after the keys are closed.
-struct Copies<'k, 'v> {
-    values: BTreeMap<&'k DbKey, KeyValue<'v>>,
-    payloads: BTreeMap<&'k DbKey, Rc<Vec<u8>>>,
-}
-
-impl Copies<'_, '_> {
-    fn detach(&mut self, mut ending: Ending, keys: &[DbKey]) -> Result<Ending> {
-        const LOST: Error = Error::Internal("a reply lacks the key that it fetches");
-        for (index, outcome) in &mut ending {
-            if outcome.fetched == Fetched::Stored {
-                let (key, stored) =
-                    keys.get(*index).and_then(|key| self.values.get_key_value(key)).ok_or(LOST)?;
-                let entry = stored.entry()?.ok_or(LOST)?;
-                let payload = self.payloads.entry(key).or_insert_with(|| Rc::new(entry.payload()));
-                outcome.fetched = Fetched::Payload(payload.clone());
-            }
-        }
-        Ok(ending)
     }
 }

@@ -30,7 +30,7 @@ impl Ctx {
         let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|&key| observe(key, now_ms)).unzip();
         let ending = ending::check(&wait, &values, &settings())?;
         if !ending.is_empty() || !ctx.can_block() {
-            ctx.reply_ending(&wait, ending, names, &values);
+            ctx.reply_ending(&wait, ending, names);
             return Ok(());
         }
         self.block(names, wait, &seen)

@@ -7,7 +7,6 @@ use crate::server::ffi::string::OwnedString;
 use crate::server::settings::settings;
 use crate::server::wait::state::{BlockedClient, STATE};
 use crate::server::wait::turn::{look_again_soon, observe, update};
-use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::request::wait::Wait;
 use model::wait::ending::{self, Ending};
@@ -15,14 +14,8 @@ use model::wait::waiters::Waiter;
 use redis_module::raw;
 
 impl Ctx {
-    /// Nil if no key ends the wait. `values` may be empty if the ending has its own payloads.
-    pub(super) fn reply_ending(
-        &self,
-        wait: &Wait,
-        ending: Ending,
-        names: &[impl AsRef<[u8]>],
-        values: &[KeyValue<'_>],
-    ) {
+    /// Nil if no key ends the wait.
+    pub(super) fn reply_ending(&self, wait: &Wait, ending: Ending, names: &[impl AsRef<[u8]>]) {
         if ending.is_empty() {
             self.reply_nil();
         } else if wait.names_keys {
@@ -30,11 +23,7 @@ impl Ctx {
         }
         for (index, outcome) in ending {
             let name = names.get(index).filter(|_| wait.names_keys).map(AsRef::as_ref);
-            self.reply_outcome_after(
-                name,
-                &outcome,
-                values.get(index).copied().unwrap_or(KeyValue::Missing),
-            );
+            self.reply_outcome_after(name, &outcome);
         }
     }
 
@@ -65,7 +54,7 @@ impl Ctx {
     ) -> Result<()> {
         let names = names_of(waiter);
         self.require_rights(&waiter.wait, &names)?;
-        self.reply_ending(&waiter.wait, ending?, &names, &[]);
+        self.reply_ending(&waiter.wait, ending?, &names);
         Ok(())
     }
 
@@ -91,7 +80,7 @@ impl Ctx {
         match ending::check(&waiter.wait, &values, &settings()) {
             Ok(ending) if ending.is_empty() => Ok(false),
             ending => {
-                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names, &values);
+                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names);
                 Ok(true)
             }
         }

@@ -4,7 +4,7 @@ use super::{Txn, TxnDecision};
 use crate::buffer::Buffer;
 use crate::decide::apply::was_sent;
 use crate::decide::decision::{Decision, Write};
-use crate::decide::outcome::{Fetched, Outcome, Reported};
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy, Reported};
 use crate::decide::receipt;
 use crate::decide::ruling::rule;
 use crate::decide::work::Work;
@@ -47,7 +47,7 @@ impl<'a> Txn<'_, 'a> {
                     if gives_payload(step, outcome.reported, entry)
                         && work.spend(entry.payload_len()).is_ok() =>
                 {
-                    Fetched::Stored
+                    Fetched::Payload(PayloadCopy::of(entry))
                 }
                 _ => Fetched::Nil,
             };
