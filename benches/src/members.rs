@@ -3,7 +3,7 @@
 use crate::measure::{SIZES, depth_for, flat, in_turn, records, repeated_cpu_us, row, table};
 use model::error::Subject;
 use model::json::document::Document;
-use model::json::locate::Query;
+use model::json::locate::{Query, Search};
 use model::json::pointer::Pointer;
 use std::hint::black_box;
 use std::time::Instant;
@@ -41,9 +41,12 @@ fn locator(documents: &[(&str, String)]) {
             for _ in 0..50 {
                 if index == 0 {
                     let query = Query::new([&pointer], []);
-                    let located =
-                        query.locate(Document::of(black_box(text.as_bytes())), Subject::Stored);
-                    assert_eq!(located.value(&pointer).unwrap().unwrap().text, b"0");
+                    let search = Search::new(
+                        query,
+                        Document::of(black_box(text.as_bytes())),
+                        Subject::Stored,
+                    );
+                    assert_eq!(search.value(&pointer).unwrap().unwrap().text, b"0");
                 } else {
                     serde_json::from_str::<serde::de::IgnoredAny>(black_box(text)).unwrap();
                 }

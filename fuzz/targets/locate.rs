@@ -2,7 +2,7 @@
 
 use model::error::{Error, Fault, Subject};
 use model::json::document::Document;
-use model::json::locate::Query;
+use model::json::locate::{Query, Search};
 use model::json::pointer::Pointer;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let find = |text: &[u8], together: &[Pointer], pointer: &Pointer| {
         let query = Query::new(together, []);
-        let value = query.locate(Document::of(text), Subject::Stored).value(pointer)?;
+        let value = Search::new(query, Document::of(text), Subject::Stored).value(pointer)?;
         Ok::<_, Error>(value.map(|value| value.text.to_vec()))
     };
     for (pointer, path) in pointers.iter().zip(paths) {

@@ -4,7 +4,7 @@ use crate::decide::outcome::Picks;
 use crate::entry::frame::Entry;
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
-use crate::json::locate::{Located, Query};
+use crate::json::locate::{Query, Search};
 use crate::json::pointer::Pointer;
 use crate::settings::MAX_PICKED_EXCESS;
 use std::borrow::Cow;
@@ -15,9 +15,9 @@ pub struct Picked<'d>(pub Vec<Option<Cow<'d, [u8]>>>);
 
 impl<'d> Picked<'d> {
     /// From a pass that has looked for these pointers.
-    pub fn from(pointers: &[Pointer], located: &Located<'_, 'd>) -> Result<Self> {
-        let text = |pointer| Ok(located.value(pointer)?.map(|value| value.text.into()));
-        Self(pointers.iter().map(text).collect::<Result<_>>()?).within(located.document())
+    pub fn from(pointers: &[Pointer], search: &Search<'d>) -> Result<Self> {
+        let text = |pointer| Ok(search.value(pointer)?.map(|value| value.text.into()));
+        Self(pointers.iter().map(text).collect::<Result<_>>()?).within(search.document())
     }
 
     /// Fails if the values are too large for the `document` that they are from.
@@ -28,7 +28,7 @@ impl<'d> Picked<'d> {
 
     /// In a pass of its own.
     pub fn find(pointers: &[Pointer], entry: Entry<'d>, subject: Subject) -> Result<Self> {
-        Self::from(pointers, &Query::new(pointers, []).locate(entry.document(), subject))
+        Self::from(pointers, &Search::new(Query::new(pointers, []), entry.document(), subject))
     }
 
     pub fn size(&self) -> usize {

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, Subject};
 use crate::json::condition::Condition;
 use crate::json::document::Document;
 use crate::json::edit::{self, Edit};
-use crate::json::locate::{Located, Query};
+use crate::json::locate::{Query, Search};
 use crate::json::rewrite::Rewrite;
 use crate::request::step::{Fetch, Operation, Step};
 use crate::settings::Settings;
@@ -121,9 +121,9 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     /// Judges the conditions, from a pass that has looked for the step's pointers.
-    pub fn judge_conditions(&mut self, located: &Located<'_, 't>) {
+    pub fn judge_conditions(&mut self, search: &Search<'t>) {
         if self.awaits_conditions() {
-            match Condition::all_hold(&self.step.conditions, located) {
+            match Condition::all_hold(&self.step.conditions, search) {
                 Ok(true) => {}
                 Ok(false) => self.status = Status::Unmet,
                 Err(error) => self.examined.get_or_insert_default().unjudged = Some(error),
@@ -132,9 +132,9 @@ impl<'t, 'a> Trial<'t, 'a> {
     }
 
     /// Notes the picks, from the same pass.
-    pub fn note_picks(&mut self, located: &Located<'_, 't>) {
+    pub fn note_picks(&mut self, search: &Search<'t>) {
         if let Fetch::Picks(pointers) = &self.step.fetch {
-            self.examined.get_or_insert_default().picked = Some(Picked::from(pointers, located));
+            self.examined.get_or_insert_default().picked = Some(Picked::from(pointers, search));
         }
     }
 
@@ -156,16 +156,16 @@ impl<'t, 'a> Trial<'t, 'a> {
             edits.iter().filter(move |edit| edit.appends() == appends).map(|edit| &edit.pointer)
         };
         let query = Query::new(self.step.pointers().chain(targets(false)), targets(true));
-        let located = query.locate(self.document(), Subject::Stored);
-        self.judge_conditions(&located);
+        let search = Search::new(query, self.document(), Subject::Stored);
+        self.judge_conditions(&search);
         if !may_apply || self.status != Status::Ok || self.step.operation.keeps_entry() {
-            self.note_picks(&located);
+            self.note_picks(&search);
         } else if !edits.is_empty() {
             let leftover = self.leftover_frame_len();
             let examined = self.examined.get_or_insert_default();
-            examined.rewrite = Some(edit::plan(edits, &located, leftover));
+            examined.rewrite = Some(edit::plan(edits, &search, leftover));
             examined.picked_after =
-                edit::values_after(edits, &located, self.step.picks()).map(Picked);
+                edit::values_after(edits, &search, self.step.picks()).map(Picked);
         }
     }
 

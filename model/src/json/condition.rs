@@ -1,7 +1,7 @@
 //! `IF`: a test of one member.
 
 use crate::error::Result;
-use crate::json::locate::Located;
+use crate::json::locate::Search;
 use crate::json::pointer::Pointer;
 use crate::json::scalar::Scalar;
 use std::cmp::Ordering;
@@ -24,15 +24,15 @@ pub enum Test {
 
 impl Condition {
     /// Whether all hold. Each is judged, so that their order decides nothing.
-    pub fn all_hold(conditions: &[Self], located: &Located<'_, '_>) -> Result<bool> {
-        conditions.iter().try_fold(true, |all, condition| Ok(condition.holds(located)? && all))
+    pub fn all_hold(conditions: &[Self], search: &Search<'_>) -> Result<bool> {
+        conditions.iter().try_fold(true, |all, condition| Ok(condition.holds(search)? && all))
     }
 
-    fn holds(&self, located: &Located<'_, '_>) -> Result<bool> {
-        let Some(value) = located.value(&self.pointer)? else {
+    fn holds(&self, search: &Search<'_>) -> Result<bool> {
+        let Some(value) = search.value(&self.pointer)? else {
             return Ok(matches!(self.test, Test::Absent | Test::Differs(_)));
         };
-        let is = |accepts: fn(Ordering) -> bool, operand| match located.scalar(&value)? {
+        let is = |accepts: fn(Ordering) -> bool, operand| match search.scalar(&value)? {
             Some(member) => Ok(member.compare(operand)?.is_some_and(accepts)),
             None => Ok(false),
         };

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
-use crate::json::locate::Query;
+use crate::json::locate::{Query, Search};
 use crate::json::pointer::Pointer;
 use crate::json::rewrite::Rewrite;
 use crate::json::text;
@@ -31,8 +31,8 @@ impl<'a> Template<'a> {
         let document = Document::of(payload);
         let leftover = document.leftover_frame_len();
         let query = Query::new(pointers.iter().map(|(pointer, _)| *pointer), []);
-        let located = query.locate(document, Subject::Payload);
-        let values = pointers.iter().map(|(pointer, _)| located.value(pointer));
+        let search = Search::new(query, document, Subject::Payload);
+        let values = pointers.iter().map(|(pointer, _)| search.value(pointer));
         let values = values.collect::<Result<Vec<_>>>()?;
         let blanks = values.into_iter().zip(pointers).map(|(value, (_, step))| {
             let value = value.filter(|value| value.kind != b'{' && value.span.start >= leftover)?;

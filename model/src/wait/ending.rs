@@ -7,10 +7,11 @@ use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
 use crate::error::{Error, Result, Subject};
-use crate::json::locate::{Located, Query};
+use crate::json::locate::{Query, Search};
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// The outcome of each key that isn't `OK`, with its index. While there is none, the wait goes on.
 pub type Ending = Vec<(usize, Outcome)>;
@@ -18,16 +19,16 @@ pub type Ending = Vec<(usize, Outcome)>;
 /// A key's value, and the passes over it that all its waiters share.
 pub struct Look<'q, 't> {
     stored: KeyValue<'t>,
-    query: &'q Query,
+    query: &'q Rc<Query>,
     settings: Settings,
-    located: OnceCell<Located<'q, 't>>,
+    search: OnceCell<Search<'t>>,
     digest: OnceCell<Version>,
 }
 
 impl<'q, 't> Look<'q, 't> {
     /// `query` has the pointers of every wait that will be judged.
-    pub fn new(stored: KeyValue<'t>, query: &'q Query, settings: Settings) -> Self {
-        Self { stored, query, settings, located: OnceCell::new(), digest: OnceCell::new() }
+    pub fn new(stored: KeyValue<'t>, query: &'q Rc<Query>, settings: Settings) -> Self {
+        Self { stored, query, settings, search: OnceCell::new(), digest: OnceCell::new() }
     }
 
     pub fn bears_out(&self, witness: Witness) -> bool {
@@ -44,11 +45,13 @@ impl<'q, 't> Look<'q, 't> {
     ) -> Result<Option<Trial<'t, 'static>>> {
         let mut trial = self.trial(wait, index)?;
         let document = trial.document();
-        let located = || self.located.get_or_init(|| self.query.locate(document, Subject::Stored));
+        let search = || {
+            self.search.get_or_init(|| Search::new(self.query.clone(), document, Subject::Stored))
+        };
         let judged = trial.awaits_conditions();
         if judged {
             work.spend(trial.stored_len())?;
-            trial.judge_conditions(located());
+            trial.judge_conditions(search());
             trial.take_unjudged().map_or(Ok(()), Err)?;
         }
         if trial.status == Status::Ok {
@@ -56,7 +59,7 @@ impl<'q, 't> Look<'q, 't> {
         }
         let picks = trial.entry.is_some() && !wait.check.picks().is_empty();
         if picks && (judged || work.spend(trial.stored_len()).is_ok()) {
-            trial.note_picks(located());
+            trial.note_picks(search());
         }
         Ok(Some(trial))
     }
@@ -77,7 +80,7 @@ impl<'q, 't> Look<'q, 't> {
 
 /// Looks at all the keys of a wait, which hold these `values`.
 pub fn check(wait: &Wait, values: &[KeyValue<'_>], settings: &Settings) -> Result<Ending> {
-    let query = Query::new(wait.check.pointers(), []);
+    let query = Rc::new(Query::new(wait.check.pointers(), []));
     let looks: Vec<_> = values.iter().map(|&stored| Look::new(stored, &query, *settings)).collect();
     // The types and the lengths first, so that no pass is made in vain.
     let mut work = Work::within(settings);

@@ -10,6 +10,7 @@ use crate::request::step::Fetch;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// Between two turns the server serves its other clients, sends replies, and applies its limits on
 /// clients' memory. So this bounds both the stall and the memory of one write's wakes.
@@ -86,7 +87,7 @@ impl<C> Waiters<C> {
         let query = watched.query.get_or_init(|| {
             let waiters =
                 watched.groups.values().flat_map(BTreeMap::keys).flat_map(|id| self.get(*id));
-            Box::new(Query::new(waiters.flat_map(|waiter| waiter.wait.check.pointers()), []))
+            Rc::new(Query::new(waiters.flat_map(|waiter| waiter.wait.check.pointers()), []))
         });
         let look = Look::new(stored, query, *settings);
         for (group, members) in &watched.groups {

@@ -40,7 +40,7 @@ pub(super) struct Watched {
     /// Each waiter with the index that this key has among its own.
     pub groups: BTreeMap<Group, BTreeMap<WaiterId, usize>>,
     /// The pointers of all its waiters.
-    pub query: OnceCell<Box<Query>>,
+    pub query: OnceCell<Rc<Query>>,
     marked: bool,
     seen: Seen,
 }

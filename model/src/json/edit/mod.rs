@@ -3,7 +3,7 @@
 mod list;
 
 use crate::error::{Error, Fault, Result, Subject};
-use crate::json::locate::{Located, Reach, Value};
+use crate::json::locate::{Reach, Search, Value};
 use crate::json::number::Decimal;
 use crate::json::pointer::Pointer;
 use crate::json::rewrite::Rewrite;
@@ -47,15 +47,11 @@ impl Edit<'_> {
 }
 
 /// The changes that make `edits`, and that drop the first `leftover` bytes of the body.
-pub fn plan<'a>(
-    edits: &[Edit<'a>],
-    located: &Located<'_, '_>,
-    leftover: usize,
-) -> Result<Rewrite<'a>> {
-    let body = located.document().object(Subject::Stored)?.body;
+pub fn plan<'a>(edits: &[Edit<'a>], search: &Search<'_>, leftover: usize) -> Result<Rewrite<'a>> {
+    let body = search.document().object(Subject::Stored)?.body;
     let mut plan = Plan { rewrite: Rewrite::default(), lists: Vec::new() };
     for edit in edits {
-        plan.add(edit, located)?;
+        plan.add(edit, search)?;
     }
     let Plan { mut rewrite, lists } = plan;
     if leftover > 0 {
@@ -70,7 +66,7 @@ pub fn plan<'a>(
 /// What `pointers` find after `edits`, if the pass before them tells, which spares a second one.
 pub fn values_after<'t>(
     edits: &[Edit<'t>],
-    located: &Located<'_, 't>,
+    search: &Search<'t>,
     pointers: &[Pointer],
 ) -> Option<Vec<Option<Cow<'t, [u8]>>>> {
     // A removal shifts indexes, and a leftover frame is dropped.
@@ -80,14 +76,14 @@ pub fn values_after<'t>(
         return None;
     }
     let value_after = |pointer: &Pointer| {
-        let before = located.value(pointer).ok()?;
+        let before = search.value(pointer).ok()?;
         let related =
             |edit: &&Edit<'t>| edit.pointer.covers(pointer) || pointer.covers(&edit.pointer);
         match edits.iter().find(related).map(|edit| (edit.pointer == *pointer, &edit.action)) {
             None => Some(before.map(|value| value.text.into())),
             Some((true, Action::Put(text))) => Some(Some(Cow::Borrowed(*text))),
             Some((true, Action::Incr(addend))) => {
-                incremented(before.as_ref(), addend, located).ok().map(Some)
+                incremented(before.as_ref(), addend, search).ok().map(Some)
             }
             Some(_) => None,
         }
@@ -102,10 +98,10 @@ fn is_reserved(pointer: &Pointer) -> bool {
 fn incremented<'a, 'd>(
     value: Option<&Value<'d>>,
     addend: &Decimal,
-    located: &Located<'_, 'd>,
+    search: &Search<'d>,
 ) -> Result<Cow<'a, [u8]>> {
     let Some(value) = value else { return sum(&Decimal::Small(0), addend) };
-    match located.scalar(value)? {
+    match search.scalar(value)? {
         Some(Scalar::Number(Some(stored))) => sum(stored, addend),
         Some(Scalar::Number(None)) => Err(Error::TooManyDigits(Subject::StoredNumber)),
         _ => Err(fault(Fault::FindsOther("a number for INCR"))),
@@ -126,8 +122,8 @@ struct Plan<'e, 'a, 'd> {
 }
 
 impl<'e, 'a, 'd> Plan<'e, 'a, 'd> {
-    fn add(&mut self, edit: &'e Edit<'a>, located: &Located<'_, 'd>) -> Result<()> {
-        let (value, parent) = match (located.reach(&edit.pointer, !edit.appends())?, &edit.action) {
+    fn add(&mut self, edit: &'e Edit<'a>, search: &Search<'d>) -> Result<()> {
+        let (value, parent) = match (search.reach(&edit.pointer, !edit.appends())?, &edit.action) {
             (Reach::Found { value, parent }, _) => (value, parent),
             (Reach::Short(..), Action::Remove) => return Ok(()),
             (Reach::Short(last, depth), _) => {
@@ -142,7 +138,7 @@ impl<'e, 'a, 'd> Plan<'e, 'a, 'd> {
             Action::Put(text) => self.rewrite.replace(value.span, *text),
             Action::Incr(addend) => {
                 self.rewrite
-                    .replace(value.span.clone(), incremented(Some(&value), addend, located)?);
+                    .replace(value.span.clone(), incremented(Some(&value), addend, search)?);
             }
             Action::Remove => self.change(parent, |list| list.removed.push(value))?,
             Action::Append(text) if value.kind == b'[' => {

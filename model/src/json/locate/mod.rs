@@ -7,14 +7,14 @@
 mod blocks;
 mod grammar;
 mod lists;
-mod located;
 mod members;
 mod pass;
 mod query;
+mod search;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod twin;
 
-pub use located::{Located, Reach, Value};
 pub use query::Query;
+pub use search::{Reach, Search, Value};

@@ -1,8 +1,8 @@
 //! The locator against its plain twin and against serde_json, on each instruction set that this
 //! processor has.
 
-use super::Query;
 use super::twin::{self, Unsearchable};
+use super::{Query, Search};
 use crate::error::Subject;
 use crate::json::document::Document;
 use crate::json::pointer::Pointer;
@@ -30,11 +30,12 @@ fn find<'t>(text: &'t [u8], paths: &[&str]) -> Vec<Result<Option<&'t [u8]>, Unse
         paths.iter().map(|path| Pointer::parse(path.as_bytes()).unwrap()).collect();
     let plainly = |pointer: &Pointer| twin::find(text, &pointer.tokens().collect::<Vec<_>>());
     let expected: Vec<_> = pointers.iter().map(plainly).collect();
-    let query = Query::new(&pointers, []);
     for level in levels() {
-        let located = query.locate_with(level, Document::of(text), Subject::Stored);
+        let mut search =
+            Search::new(Query::new(&pointers, []), Document::of(text), Subject::Stored);
+        search.level = level;
         for ((pointer, expected), path) in pointers.iter().zip(&expected).zip(paths) {
-            let found = located.value(pointer).map(|value| value.map(|value| value.text));
+            let found = search.value(pointer).map(|value| value.map(|value| value.text));
             let found = found.map_err(|error| {
                 assert!(
                     error.to_string().starts_with("BADJSON"),

@@ -1,4 +1,4 @@
-//! Answers for pointers, from what one pass has seen. Nothing is worked out twice, however many
+//! A search of one document for the pointers of a query. Nothing is worked out twice, however many
 //! conditions and waiters ask.
 
 use super::pass::{self, Sighting};
@@ -12,12 +12,15 @@ use crate::json::text::{self, slice};
 use fearless_simd::Level;
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
-pub struct Located<'q, 'a> {
-    query: &'q Query,
+pub struct Search<'a> {
+    query: Rc<Query>,
     document: Document<'a>,
     subject: Subject,
-    findings: Vec<Finding<'a>>,
+    pub(super) level: Level,
+    /// One per node of the query. The pass is made when the first is needed.
+    findings: OnceCell<Vec<Finding<'a>>>,
     invalid: OnceCell<Error>,
 }
 
@@ -51,30 +54,13 @@ pub enum Reach<'a> {
     Short(Value<'a>, usize),
 }
 
-impl Query {
+impl<'a> Search<'a> {
     /// `subject` is what errors call the document.
-    pub fn locate<'a>(&self, document: Document<'a>, subject: Subject) -> Located<'_, 'a> {
-        self.locate_with(Level::new(), document, subject)
+    pub fn new(query: impl Into<Rc<Query>>, document: Document<'a>, subject: Subject) -> Self {
+        let (findings, invalid) = Default::default();
+        Self { query: query.into(), document, subject, level: Level::new(), findings, invalid }
     }
 
-    pub(super) fn locate_with<'a>(
-        &self,
-        level: Level,
-        document: Document<'a>,
-        subject: Subject,
-    ) -> Located<'_, 'a> {
-        let findings = pass::sightings(level, self, document).into_iter().map(|sighting| Finding {
-            sighting,
-            valid: OnceCell::new(),
-            scalar: OnceCell::new(),
-            repeated: OnceCell::new(),
-        });
-        let findings = findings.collect();
-        Located { query: self, document, subject, findings, invalid: OnceCell::new() }
-    }
-}
-
-impl<'a> Located<'_, 'a> {
     pub fn document(&self) -> Document<'a> {
         self.document
     }
@@ -134,7 +120,6 @@ impl<'a> Located<'_, 'a> {
         Ok(*valid.get_or_init(|| own_valid))
     }
 
-    #[inline(always)]
     fn value_of(&self, id: NodeId) -> Result<Value<'a>> {
         let (_, Finding { sighting, repeated, .. }) = self.node(id)?;
         if let Some(at) = sighting.repeated_at {
@@ -150,9 +135,17 @@ impl<'a> Located<'_, 'a> {
         Ok(Value { node: id, kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
     }
 
-    #[inline(always)]
     fn node(&self, id: NodeId) -> Result<(&Node, &Finding<'a>)> {
-        self.query.nodes.get(id).zip(self.findings.get(id)).ok_or(NOT_ASKED)
+        let findings = self.findings.get_or_init(|| self.pass());
+        self.query.nodes.get(id).zip(findings.get(id)).ok_or(NOT_ASKED)
+    }
+
+    fn pass(&self) -> Vec<Finding<'a>> {
+        let finding = |sighting| {
+            let (valid, scalar, repeated) = Default::default();
+            Finding { sighting, valid, scalar, repeated }
+        };
+        pass::sightings(self.level, &self.query, self.document).into_iter().map(finding).collect()
     }
 
     fn invalid(&self) -> Error {
