@@ -1,6 +1,7 @@
 //! What the fuzz targets share.
 
-use model::decide::apply::{self, Env};
+use model::decide::build::Env;
+use model::decide::single;
 use model::decide::decision::{Decision, Write};
 use model::entry::frame::KeyValue;
 use model::entry::stamper::Stamper;
@@ -51,5 +52,5 @@ pub fn written(decision: &Decision<'_, Vec<u8>>) -> Option<Vec<u8>> {
 /// Decides a single command on a key that holds `stored`.
 pub fn decide<'a>(verb: Verb, args: &'a [&[u8]], stored: &[u8]) -> Result<Decision<'a, Vec<u8>>> {
     let step = Parser::new(args, NOW_MS, usize::MAX).command(verb)?;
-    with_env(Settings::DEFAULT, |env| apply::decide(&step, KeyValue::Text(stored), env))
+    with_env(Settings::DEFAULT, |env| single::decide(&step, KeyValue::Text(stored), env))
 }

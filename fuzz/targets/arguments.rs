@@ -1,6 +1,6 @@
 #![no_main]
 
-use model::decide::apply;
+use model::decide::single;
 use model::decide::decision::Write;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     {
         check(step.and_then(|step| {
             let decision = with_env(settings, |env| {
-                apply::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
+                single::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
             })?;
             assert!(decision.outcome.status == Status::Ok || decision.write.is_none());
             Ok(())
@@ -87,11 +87,11 @@ fn agrees_with_check(mut wait: Wait, values: &[KeyValue<'_>], settings: &Setting
         wait.check.witness = wait.witnesses[index];
         // While the check passes a wait fetches nothing, so only its picks can't fail.
         let fetch = std::mem::take(&mut wait.check.fetch);
-        let bare = stored.entry().and_then(|entry| apply::check(&wait.check, entry, settings));
+        let bare = stored.entry().and_then(|entry| single::check(&wait.check, entry, settings));
         wait.check.fetch = fetch;
         if !bare.is_ok_and(|outcome| outcome.status == Status::Ok) {
             let outcome =
-                stored.entry().and_then(|entry| apply::check(&wait.check, entry, settings));
+                stored.entry().and_then(|entry| single::check(&wait.check, entry, settings));
             expected = expected.and_then(|all| Ok([all, vec![(index, outcome?)]].concat()));
         }
     }

@@ -11,6 +11,7 @@ pub mod json;
 pub mod request;
 pub mod settings;
 pub mod wait;
+pub mod work;
 
 /// The same cases on every run.
 #[cfg(test)]

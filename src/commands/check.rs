@@ -1,7 +1,7 @@
 use super::params::{CONDITIONS, FETCH, WITNESS};
 use super::single::{parser, split_key};
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
-use model::decide::apply;
+use model::decide::single;
 use model::error::Result;
 use model::request::command::Verb;
 
@@ -25,7 +25,7 @@ impl Command for Check {
         let (name, rest) = split_key(args)?;
         let check = parser(rest, ctx.now_ms()).command(Verb::Check)?;
         let (ctx, key) = ctx.open(name, Purpose::Read);
-        ctx.reply_outcome(&apply::check(&check, key.stored().entry()?, &settings())?);
+        ctx.reply_outcome(&single::check(&check, key.stored().entry()?, &settings())?);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 use super::params::PICKS;
 use super::single::{parser, split_key};
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
-use model::decide::apply;
+use model::decide::single;
 use model::error::Result;
 
 pub struct Get;
@@ -27,7 +27,7 @@ impl Command for Get {
         let (ctx, key) = ctx.open(name, Purpose::Read);
         match (picking, key.stored().entry()?) {
             (Some(check), entry @ Some(_)) => {
-                let outcome = apply::check(&check, entry, &settings())?;
+                let outcome = single::check(&check, entry, &settings())?;
                 ctx.reply_array(2);
                 ctx.reply_reported(outcome.reported);
                 ctx.reply_fetched(&outcome.fetched);

@@ -1,8 +1,8 @@
 //! The way of every single-key write: parse, read, decide, commit.
 
 use crate::server::{Ctx, OwnedString, Purpose, ServerString, Stat, settings};
-use model::decide::apply;
 use model::decide::outcome::Outcome;
+use model::decide::single;
 use model::error::{Error, Result};
 use model::request::command::Verb;
 use model::request::parser::Parser;
@@ -28,7 +28,7 @@ pub fn write<'a>(
     let step = parse(parser(rest, now_ms))?;
     let (reading, key) = ctx.open(name, Purpose::Write);
     let mut decision =
-        reading.decide(now_ms, |env| apply::decide::<OwnedString>(&step, key.stored(), env))?;
+        reading.decide(now_ms, |env| single::decide::<OwnedString>(&step, key.stored(), env))?;
     drop(key);
     match decision.write {
         Some(_) => ctx.commit(slice::from_ref(name), slice::from_mut(&mut decision))?,

@@ -1,14 +1,18 @@
 //! From requests and stored bytes to writes and outcomes.
+//!
+//! A step and its entry make a [`case::Case`]. [`judge::judge`] gives a refusal or a plan for it, and
+//! [`build::build`] turns a plan into a write. Single commands, transactions and waits all go that way.
 
-pub mod apply;
+pub mod build;
+pub mod case;
 pub mod decision;
+pub mod judge;
 pub mod outcome;
 pub mod picks;
 pub mod receipt;
 pub mod records;
-mod ruling;
+pub mod refusal;
+pub mod single;
 #[cfg(test)]
 mod tests;
-pub mod trial;
 pub mod txn;
-pub mod work;

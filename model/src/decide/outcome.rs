@@ -44,6 +44,17 @@ pub enum Fetched {
     Picks(Picks),
 }
 
+impl Fetched {
+    /// How many stored bytes it holds.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::NotAsked | Self::Nil => 0,
+            Self::Payload(payload) => payload.bytes().len(),
+            Self::Picks(picks) => picks.iter().flatten().map(Vec::len).sum(),
+        }
+    }
+}
+
 /// A payload that was copied when its version was read. Reading the key again for the reply won't
 /// do: by then it may have expired, or another module's callback may have written it.
 #[derive(Clone, Debug, PartialEq, Eq)]

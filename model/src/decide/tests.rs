@@ -1,6 +1,6 @@
 //! The rules of steps and transactions, without a server.
 
-use super::apply::Env;
+use super::build::Env;
 use super::decision::{Decision, Write};
 use super::outcome::{Fetched, Outcome, Reported};
 use super::receipt;

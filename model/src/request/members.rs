@@ -101,8 +101,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
 
     /// The pointer of one more option of `step`.
     fn pointer(&mut self, step: &Step<'_>) -> Result<Pointer> {
-        let edits = if let Operation::Edit(edits) = &step.operation { edits.len() } else { 0 };
-        if step.conditions.len() + step.picks().len() + edits == MAX_OPTIONS {
+        if step.conditions.len() + step.picks().len() + step.edits().len() == MAX_OPTIONS {
             return Err(Error::TooMany("conditions, edits and picks in one step"));
         }
         Pointer::parse(self.operand("a JSON Pointer, such as /status")?)

@@ -1,9 +1,10 @@
 //! What a caller asks of one entry, as a single command or as a step of a transaction.
 
 use crate::entry::expiry::Expiry;
-use crate::entry::witness::Witness;
+use crate::entry::witness::{Status, Witness};
 use crate::json::condition::Condition;
 use crate::json::edit::Edit;
+use crate::json::locate::Query;
 use crate::json::pointer::Pointer;
 
 #[derive(Debug)]
@@ -43,6 +44,26 @@ impl<'a> Step<'a> {
 
     pub fn picks(&self) -> &[Pointer] {
         if let Fetch::Picks(pointers) = &self.fetch { pointers } else { &[] }
+    }
+
+    pub fn edits(&self) -> &[Edit<'a>] {
+        if let Operation::Edit(edits) = &self.operation { edits } else { &[] }
+    }
+
+    /// All that the step looks for in the stored payload.
+    pub fn query(&self) -> Query {
+        let targets = |appends| {
+            let edits = self.edits().iter().filter(move |edit| edit.appends() == appends);
+            edits.map(|edit| &edit.pointer)
+        };
+        Query::new(self.pointers().chain(targets(false)), targets(true))
+    }
+
+    /// A caller whose version holds in a `CHECK` or a `RENEW` has read that payload before.
+    pub fn caller_has_payload(&self, witness: Witness, status: Status) -> bool {
+        status == Status::Ok
+            && self.operation.keeps_entry()
+            && matches!(witness, Witness::Version(_))
     }
 
     /// Those of its conditions and picks.

@@ -1,14 +1,16 @@
 //! One turn of waking: which waits the keys that are due bring to an end.
 
-use super::ending::{self, Ending, Look, Objection};
+use super::ending::{self, Ending};
+use super::reading::Reading;
 use super::waiters::{DbKey, Group, WaiterId, Waiters, Watched};
-use crate::decide::work::Work;
 use crate::entry::frame::KeyValue;
+use crate::entry::witness::Status;
 use crate::error::Result;
 use crate::json::locate::Query;
 use crate::request::step::Fetch;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
+use crate::work::Work;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -53,55 +55,61 @@ impl<C> Waiters<C> {
         allowance: &mut Allowance,
         settings: &Settings,
     ) -> Vec<(WaiterId, Result<Ending>)> {
-        let mut objections = BTreeMap::new();
-        for (key, stored) in due {
-            if let Some(watched) = self.watched(key) {
-                self.judge(watched, *stored, settings, &mut objections);
+        let due: Vec<_> =
+            due.iter().flat_map(|(key, stored)| Some((self.watched(key)?, *stored))).collect();
+        let readings: Vec<_> = due
+            .iter()
+            .map(|(watched, stored)| Reading::new(*stored, Some(self.query(watched))))
+            .collect();
+        let mut unsure = BTreeMap::<_, Vec<_>>::new();
+        for ((watched, _), reading) in due.iter().zip(&readings) {
+            for (group, members) in &watched.groups {
+                let first = members.keys().next().and_then(|id| self.get(*id));
+                if let (Group::Holding(witness), Some(first)) = (group, first)
+                    && reading
+                        .case(&first.wait.check, *witness, settings)
+                        .is_ok_and(|case| case.status == Status::Ok)
+                {
+                    continue;
+                }
+                members
+                    .iter()
+                    .for_each(|(id, index)| unsure.entry(*id).or_default().push((*index, reading)));
             }
         }
         let (mut endings, mut postponed) = (Vec::new(), Vec::new());
-        for (id, objections) in objections {
+        for (id, mut keys) in unsure {
             let Some(waiter) = self.get(id) else { continue };
             if allowance.is_spent() {
-                let keys = objections.iter().filter_map(|(index, _)| waiter.keys.get(*index));
-                postponed.extend(keys.cloned());
+                postponed
+                    .extend(keys.iter().filter_map(|(index, _)| waiter.keys.get(*index)).cloned());
                 continue;
             }
-            let trials = objections.iter().filter_map(|(_, trial)| trial.as_ref().ok());
-            allowance.spend(trials.map(|trial| trial.reply_len()).sum::<usize>() + BYTES_PER_WAKE);
-            let ending = ending::reply(&waiter.wait, objections, settings);
-            endings.push((id, ending));
+            keys.sort_by_key(|(index, _)| *index);
+            let ending = ending::check_keys(
+                &waiter.wait,
+                keys.into_iter(),
+                &Work::within(settings),
+                settings,
+            );
+            if !ending.as_ref().is_ok_and(Vec::is_empty) {
+                let fetched = ending.iter().flatten().map(|(_, outcome)| outcome.fetched.size());
+                allowance.spend(fetched.sum::<usize>() + BYTES_PER_WAKE);
+                endings.push((id, ending));
+            }
         }
+        drop(readings);
         postponed.iter().for_each(|key| _ = self.mark(key.db, &key.key));
         endings
     }
 
-    /// Adds what one key has against each of its waiters. Nothing is copied yet.
-    fn judge<'t>(
-        &'t self,
-        watched: &'t Watched,
-        stored: KeyValue<'t>,
-        settings: &Settings,
-        objections: &mut BTreeMap<WaiterId, Vec<Objection<'t>>>,
-    ) {
+    /// The pointers of all the waiters of a key.
+    fn query(&self, watched: &Watched) -> Rc<Query> {
         let query = watched.query.get_or_init(|| {
             let waiters =
                 watched.groups.values().flat_map(BTreeMap::keys).flat_map(|id| self.get(*id));
             Rc::new(Query::new(waiters.flat_map(|waiter| waiter.wait.check.pointers()), []))
         });
-        let look = Look::new(stored, query, *settings);
-        for (group, members) in &watched.groups {
-            if matches!(group, Group::Holding(witness) if look.bears_out(*witness)) {
-                continue;
-            }
-            for (&id, &index) in members {
-                let work = &mut Work::within(settings);
-                let objection =
-                    self.get(id).map(|waiter| look.objection(&waiter.wait, index, work));
-                if let Some(objection) = objection.and_then(Result::transpose) {
-                    objections.entry(id).or_default().push((index, objection));
-                }
-            }
-        }
+        query.clone()
     }
 }

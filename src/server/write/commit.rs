@@ -9,11 +9,11 @@ use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
 use model::decide::outcome::Reported;
-use model::decide::work::Work;
 use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
 use model::entry::payload::Framed;
 use model::error::{Error, Result};
+use model::work::Work;
 
 type Decision<'a> = decision::Decision<'a, OwnedString>;
 type Write<'a> = decision::Write<'a, OwnedString>;

@@ -3,7 +3,7 @@
 use crate::server::ffi::context::{Ctx, Global};
 use crate::server::ffi::guard::warn;
 use crate::server::settings::settings;
-use model::decide::apply::Env;
+use model::decide::build::Env;
 use model::entry::stamper::{self, Stamper};
 use model::entry::version::Version;
 use model::error::{Error, Result};

@@ -1,15 +1,15 @@
 //! Decides a transaction. Everything that can fail is settled here, before the first write.
 
+mod judging;
 mod once;
 mod streams;
 
+use self::judging::Judged;
 use crate::buffer::Buffer;
-use crate::decide::apply::{CheckedOperation, Env};
+use crate::decide::build::{CheckedOperation, Env, build};
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Outcome, Reported};
 use crate::decide::receipt::starts_like_receipt;
-use crate::decide::ruling::rule;
-use crate::decide::trial::Trial;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{KeyValue, starts_like_frame};
 use crate::entry::witness::Status;
@@ -18,6 +18,7 @@ use crate::json::template::Template;
 use crate::request::step::{Operation, Step};
 use crate::request::txn::TxnStep;
 use crate::settings::Settings;
+use crate::work::Work;
 
 /// What is known of one step's key.
 pub struct KeyState<'s> {
@@ -80,24 +81,24 @@ pub fn decide<'a, B: Buffer>(
     let template = txn.template()?;
     txn.each(check_type)?;
 
-    let mut trials = txn.trials();
-    txn.note_logged(&mut trials);
-    if !rule(&mut trials, false, &txn.settings)? {
-        return txn.refuse(trials);
-    }
+    let (cases, work) = (txn.cases(false), Work::within(&txn.settings));
+    let plans = match txn.judge_all(&cases, &work)? {
+        Judged::Passed(plans) => plans,
+        Judged::Refused(outcomes) => return Ok(TxnDecision::Refuse(outcomes)),
+    };
 
     if let (Some(template), Some(first)) = (template, operations.first_mut()) {
         *first = CheckedOperation::Fill(template.body, template.fill(|step| txn.next_count(step))?);
     }
-    let (mut operations, mut entries) = (operations.into_iter(), trials.iter_mut());
+    let (mut operations, mut plans) = (operations.into_iter(), plans.into_iter());
     let mut decisions = txn.each(|step, key| {
         let operation = operations.next().ok_or(UNEVEN)?;
         match step {
-            TxnStep::Entry(_) => entries.next().ok_or(UNEVEN)?.apply(operation, env),
+            TxnStep::Entry(_) => build(plans.next().ok_or(UNEVEN)?, operation, env),
             _ => txn.apply_other(step, key),
         }
     })?;
-    txn.add_records(&trials, &mut decisions)?;
+    txn.add_records(&cases, &mut decisions)?;
     txn.check_receipt(&decisions)?;
     Ok(TxnDecision::Commit(decisions))
 }
@@ -117,7 +118,6 @@ impl<'t, 'a> Txn<'t, 'a> {
     }
 
     /// Runs one function over all steps, and names the step that fails it.
-    #[inline(always)]
     fn each<T>(
         &self,
         mut visit: impl FnMut(&'t TxnStep<'a>, &'t KeyState<'t>) -> Result<T>,
@@ -144,34 +144,6 @@ impl<'t, 'a> Txn<'t, 'a> {
             }
             _ => Ok(None),
         }
-    }
-
-    /// One for each step on an entry, in order.
-    fn trials(&self) -> Vec<Trial<'t, 'a>> {
-        let mut trials = Vec::with_capacity(self.steps.len());
-        for (index, (step, key)) in self.pairs().enumerate() {
-            if let TxnStep::Entry(step) = step {
-                let trial = trials.push_mut(match key.stored.entry() {
-                    Ok(entry) => Trial::new(step, step.witness, entry, &self.settings),
-                    // A taken receipt is answered before the types are checked.
-                    Err(_) => Trial::of_other_type(step),
-                });
-                trial.index = Some(index);
-            }
-        }
-        trials
-    }
-
-    fn refuse<B>(&self, trials: Vec<Trial<'_, '_>>) -> Result<TxnDecision<'a, B>> {
-        let mut trials = trials.into_iter();
-        let outcomes = self.each(|step, key| match (step, key.stored) {
-            (TxnStep::Entry(_), _) => trials.next().ok_or(UNEVEN)?.refused(),
-            (TxnStep::Once(..), KeyValue::Text(_)) => {
-                Ok(Outcome::bare(Status::Exists, Reported::Nil))
-            }
-            _ => Ok(Outcome::bare(Status::Ok, key.counter.current())),
-        });
-        outcomes.map(TxnDecision::Refuse)
     }
 
     fn next_count(&self, step: usize) -> Result<i64> {

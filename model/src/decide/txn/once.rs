@@ -2,19 +2,18 @@
 
 use super::{Txn, TxnDecision};
 use crate::buffer::Buffer;
-use crate::decide::apply::was_sent;
+use crate::decide::build::was_sent;
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Fetched, Outcome, PayloadCopy, Reported};
 use crate::decide::receipt;
-use crate::decide::ruling::rule;
-use crate::decide::work::Work;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::version::Version;
-use crate::entry::witness::Witness;
+use crate::entry::witness::Status;
 use crate::error::{Result, Subject};
 use crate::request::step::{Fetch, Step};
 use crate::request::txn::TxnStep;
+use crate::work::Work;
 
 impl<'a> Txn<'_, 'a> {
     /// The decision, if the `ONCE` key already holds a string.
@@ -24,9 +23,7 @@ impl<'a> Txn<'_, 'a> {
                 continue;
             };
             let Some(mut outcomes) = receipt::decode(stored, *fingerprint, self.steps.len()) else {
-                let mut trials = self.trials();
-                rule(&mut trials, true, &self.settings)?;
-                return self.refuse(trials).map(Some);
+                return self.refuse_all(&self.cases(true)).map(TxnDecision::Refuse).map(Some);
             };
             self.fetch_again(&mut outcomes);
             let (receipt, expiry) = (B::joined(&[stored]), Expiry::of(key.deadline));
@@ -38,7 +35,7 @@ impl<'a> Txn<'_, 'a> {
     /// Adds to the outcomes of a receipt what it doesn't hold. A replay never fails, so a payload
     /// past `vstate.max-work` is nil, like one that is gone.
     fn fetch_again(&self, outcomes: &mut [Outcome]) {
-        let mut work = Work::within(&self.settings);
+        let work = Work::within(&self.settings);
         for ((step, key), outcome) in self.pairs().zip(outcomes) {
             let TxnStep::Entry(step) = step else { continue };
             outcome.fetched = match (&step.fetch, &outcome.fetched, key.stored.entry()) {
@@ -77,7 +74,5 @@ fn gives_payload(step: &Step<'_>, reported: Reported, entry: Entry<'_>) -> bool 
         return false;
     };
     let unmoved = entry.version(Version(version).is_digest()) == Version(version);
-    let checked_version =
-        step.operation.keeps_entry() && matches!(step.witness, Witness::Version(_));
-    unmoved && !checked_version && !was_sent(step, entry)
+    unmoved && !step.caller_has_payload(step.witness, Status::Ok) && !was_sent(step, entry)
 }

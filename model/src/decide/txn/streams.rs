@@ -1,11 +1,12 @@
 //! Gives the `LOG` and `EMIT` steps of a transaction their records.
 
+use super::judging::Cases;
 use super::{Txn, UNEVEN};
 use crate::buffer::Buffer;
+use crate::decide::case::Case;
 use crate::decide::decision::{Decision, Records, Write};
 use crate::decide::outcome::{Reported, StreamId};
 use crate::decide::records::{Change, Recorder};
-use crate::decide::trial::Trial;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::KeyValue;
 use crate::error::Result;
@@ -14,7 +15,7 @@ use crate::request::stream::Log;
 use crate::request::txn::TxnStep;
 
 impl<'t, 'a> Txn<'t, 'a> {
-    fn log(&self) -> Option<&'t Log<'a>> {
+    pub(super) fn log(&self) -> Option<&'t Log<'a>> {
         self.steps
             .iter()
             .find_map(|step| if let TxnStep::Log(log) = step { Some(log) } else { None })
@@ -24,21 +25,17 @@ impl<'t, 'a> Txn<'t, 'a> {
         matches!(step.operation, Operation::Del) || step.expiry.is_past(self.now_ms)
     }
 
-    /// Marks the steps whose stored payloads the `LOG` will read.
-    pub(super) fn note_logged(&self, trials: &mut [Trial<'_, '_>]) {
-        let Some(log) = self.log() else { return };
-        for trial in trials {
-            trial.logged = if self.leaves_no_key(trial.step) {
-                log.old || !log.picks.is_empty()
-            } else {
-                log.old && !trial.step.operation.keeps_entry()
-            };
+    pub(super) fn logs_stored_payload(&self, log: &Log<'_>, case: &Case<'_, '_>) -> bool {
+        if self.leaves_no_key(case.step) {
+            log.old || !log.picks.is_empty()
+        } else {
+            log.old && !case.step.operation.keeps_entry()
         }
     }
 
     pub(super) fn add_records<B: Buffer>(
         &self,
-        trials: &[Trial<'_, '_>],
+        cases: &Cases<'_, '_>,
         decisions: &mut [Decision<'a, B>],
     ) -> Result<()> {
         let mut recorder = Recorder::new(self.settings);
@@ -47,7 +44,7 @@ impl<'t, 'a> Txn<'t, 'a> {
                 TxnStep::Emit(emit) => (emit, recorder.emit(emit).map(|record| vec![record])),
                 TxnStep::Log(log) => {
                     self.settle_past_deadlines(decisions);
-                    (&log.emit, recorder.log(log, &self.changes(trials, decisions)?))
+                    (&log.emit, recorder.log(log, &self.changes(cases, decisions)?))
                 }
                 _ => continue,
             };
@@ -80,16 +77,15 @@ impl<'t, 'a> Txn<'t, 'a> {
 
     fn changes<'c, B: Buffer>(
         &'c self,
-        trials: &'c [Trial<'_, '_>],
+        cases: &'c Cases<'_, '_>,
         decisions: &'c [Decision<'a, B>],
     ) -> Result<Vec<Change<'c>>> {
         let mut changes = Vec::new();
-        for trial in trials {
-            let index = trial.index.ok_or(UNEVEN)?;
+        for &(index, ref case) in cases {
             let (key, decision) = self.keys.get(index).zip(decisions.get(index)).ok_or(UNEVEN)?;
-            let before = trial.version.zip(trial.entry);
+            let before = case.version.zip(case.entry);
             let after = match &decision.write {
-                _ if self.leaves_no_key(trial.step) => None,
+                _ if self.leaves_no_key(case.step) => None,
                 Some(Write::Entry { value, .. }) => Some(value.entry()),
                 _ => continue,
             };

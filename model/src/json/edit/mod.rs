@@ -101,7 +101,7 @@ fn incremented<'a, 'd>(
     search: &Search<'d>,
 ) -> Result<Cow<'a, [u8]>> {
     let Some(value) = value else { return sum(&Decimal::Small(0), addend) };
-    match search.scalar(value)? {
+    match search.scalar(value)?.as_deref() {
         Some(Scalar::Number(Some(stored))) => sum(stored, addend),
         Some(Scalar::Number(None)) => Err(Error::TooManyDigits(Subject::StoredNumber)),
         _ => Err(fault(Fault::FindsOther("a number for INCR"))),

@@ -10,6 +10,7 @@ use crate::json::rewrite::Rewrite;
 use crate::json::scalar::Scalar;
 use crate::json::text::{self, slice};
 use fearless_simd::Level;
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -20,14 +21,15 @@ pub struct Search<'a> {
     subject: Subject,
     pub(super) level: Level,
     /// One per node of the query. The pass is made when the first is needed.
-    findings: OnceCell<Vec<Finding<'a>>>,
+    findings: OnceCell<Vec<Finding>>,
     invalid: OnceCell<Error>,
 }
 
-struct Finding<'a> {
+struct Finding {
     sighting: Sighting,
     valid: OnceCell<bool>,
-    scalar: OnceCell<Option<Scalar<'a>>>,
+    /// `None` for a list, and for a string that can be compared where it is stored.
+    decoded: OnceCell<Option<Scalar<'static>>>,
     repeated: OnceCell<Error>,
 }
 
@@ -92,8 +94,17 @@ impl<'a> Search<'a> {
     }
 
     /// `None` for an object or an array.
-    pub fn scalar(&self, value: &Value<'a>) -> Result<Option<&Scalar<'a>>> {
-        Ok(self.node(value.node)?.1.scalar.get_or_init(|| Scalar::of(value.text)).as_ref())
+    pub fn scalar(&self, value: &Value<'a>) -> Result<Option<Cow<'_, Scalar<'_>>>> {
+        let decoded =
+            self.node(value.node)?.1.decoded.get_or_init(|| match Scalar::of(value.text) {
+                Some(Scalar::String(Cow::Borrowed(_))) => None,
+                other => other.map(Scalar::into_owned),
+            });
+        Ok(match (decoded, value.text) {
+            (Some(scalar), _) => Some(Cow::Borrowed(scalar)),
+            (None, [b'"', plain @ .., _]) => Some(Cow::Owned(Scalar::String(plain.into()))),
+            (None, _) => None,
+        })
     }
 
     /// Checks each byte once, however pointers nest: a list that is on another's way is checked by
@@ -135,15 +146,15 @@ impl<'a> Search<'a> {
         Ok(Value { node: id, kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
     }
 
-    fn node(&self, id: NodeId) -> Result<(&Node, &Finding<'a>)> {
+    fn node(&self, id: NodeId) -> Result<(&Node, &Finding)> {
         let findings = self.findings.get_or_init(|| self.pass());
         self.query.nodes.get(id).zip(findings.get(id)).ok_or(NOT_ASKED)
     }
 
-    fn pass(&self) -> Vec<Finding<'a>> {
+    fn pass(&self) -> Vec<Finding> {
         let finding = |sighting| {
-            let (valid, scalar, repeated) = Default::default();
-            Finding { sighting, valid, scalar, repeated }
+            let (valid, decoded, repeated) = Default::default();
+            Finding { sighting, valid, decoded, repeated }
         };
         pass::sightings(self.level, &self.query, self.document).into_iter().map(finding).collect()
     }
