@@ -73,18 +73,18 @@ impl Command for Txn {
         match decide(ctx, names, &steps, now_ms)? {
             TxnDecision::Commit(mut decisions) => {
                 ctx.commit(names, &mut decisions)?;
-                reply(ctx, "OK", decisions.iter().map(|decision| &decision.outcome));
+                reply(ctx, "OK", decisions.into_iter().map(|decision| decision.outcome));
             }
             TxnDecision::Refuse(outcomes) => {
                 outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
-                reply(ctx, "REFUSED", outcomes.iter());
+                reply(ctx, "REFUSED", outcomes.into_iter());
             }
             TxnDecision::Replay { outcomes, step, receipt, expiry } => {
                 let name = names.get(step).ok_or(Error::Internal("a receipt has no key"))?;
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
                 ctx.propagate_set(name, &receipt, expiry)?;
                 Stat::Replays.add(1);
-                reply(ctx, "OK", outcomes.iter());
+                reply(ctx, "OK", outcomes.into_iter());
             }
         }
         Ok(())
@@ -116,8 +116,9 @@ fn decide<'a>(
     ctx.decide(now_ms, |env| txn::decide(steps, &states, env))
 }
 
-fn reply<'o>(ctx: &Ctx, status: &str, outcomes: impl ExactSizeIterator<Item = &'o Outcome>) {
+/// Frees each outcome once the server has its copy.
+fn reply(ctx: &Ctx, status: &str, outcomes: impl ExactSizeIterator<Item = Outcome>) {
     ctx.reply_array(1 + outcomes.len());
     ctx.reply_bytes(status.as_bytes());
-    outcomes.for_each(|outcome| ctx.reply_outcome(outcome));
+    outcomes.for_each(|outcome| ctx.reply_outcome(&outcome));
 }

@@ -56,7 +56,7 @@ impl Ctx {
     pub fn reply_fetched(&self, fetched: &Fetched) {
         match fetched {
             Fetched::NotAsked => {}
-            Fetched::Nil => self.reply_nil(),
+            Fetched::Nil | Fetched::Written => self.reply_nil(),
             Fetched::Payload(payload) => self.reply_bytes(payload.bytes()),
             Fetched::Picks(picks) => {
                 self.reply_array(picks.len());

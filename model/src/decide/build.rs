@@ -4,7 +4,7 @@ use crate::buffer::Buffer;
 use crate::decide::case::Case;
 use crate::decide::decision::{Decision, Write};
 use crate::decide::judge::Plan;
-use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
+use crate::decide::outcome::{Fetched, Outcome};
 use crate::decide::picks::Picked;
 use crate::decide::refusal::fetch_stored;
 use crate::entry::frame::Entry;
@@ -93,7 +93,7 @@ pub fn build<'a, B: Buffer>(
     let fetched = match &case.step.fetch {
         Fetch::Nothing => Fetched::NotAsked,
         Fetch::Payload if was_sent(case.step, written) => Fetched::Nil,
-        Fetch::Payload => Fetched::Payload(PayloadCopy::of(written)),
+        Fetch::Payload => Fetched::Written,
         Fetch::Picks(pointers) => {
             let sent = matches!(value, Framed::Sent(..));
             let subject = if sent { Subject::Payload } else { Subject::Result };

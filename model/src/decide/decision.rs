@@ -1,6 +1,7 @@
 //! What deciding a step yields: a reply, and a write that can no longer be refused.
 
-use crate::decide::outcome::Outcome;
+use crate::buffer::Buffer;
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
 use crate::entry::expiry::Expiry;
 use crate::entry::payload::Framed;
 use crate::request::fingerprint::Fingerprint;
@@ -10,6 +11,20 @@ use crate::request::stream::Trim;
 pub struct Decision<'a, B> {
     pub outcome: Outcome,
     pub write: Option<Write<'a, B>>,
+}
+
+impl<'a, B: Buffer> Decision<'a, B> {
+    /// Hands the write over to be made. A payload that the outcome fetches is copied only now, when
+    /// the transaction's earlier writes have freed the values that they replaced.
+    #[inline]
+    pub fn take_write(&mut self) -> Option<Write<'a, B>> {
+        if let (Fetched::Written, Some(Write::Entry { value, .. })) =
+            (&self.outcome.fetched, &self.write)
+        {
+            self.outcome.fetched = Fetched::Payload(PayloadCopy::of(value.entry()));
+        }
+        self.write.take()
+    }
 }
 
 impl<B> From<Outcome> for Decision<'_, B> {

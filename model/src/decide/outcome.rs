@@ -5,7 +5,6 @@ use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::integer;
-use std::rc::Rc;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -40,6 +39,9 @@ impl From<Option<Version>> for Reported {
 pub enum Fetched {
     NotAsked,
     Nil,
+    /// The payload that the step writes, until [`take_write`](super::decision::Decision::take_write)
+    /// copies it.
+    Written,
     Payload(PayloadCopy),
     Picks(Picks),
 }
@@ -48,7 +50,7 @@ impl Fetched {
     /// How many stored bytes it holds.
     pub fn size(&self) -> usize {
         match self {
-            Self::NotAsked | Self::Nil => 0,
+            Self::NotAsked | Self::Nil | Self::Written => 0,
             Self::Payload(payload) => payload.bytes().len(),
             Self::Picks(picks) => picks.iter().flatten().map(Vec::len).sum(),
         }
@@ -58,12 +60,12 @@ impl Fetched {
 /// A payload that was copied when its version was read. Reading the key again for the reply won't
 /// do: by then it may have expired, or another module's callback may have written it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PayloadCopy(Rc<Vec<u8>>);
+pub struct PayloadCopy(Vec<u8>);
 
 impl PayloadCopy {
     pub fn of(entry: Entry<'_>) -> Self {
         let [brace, rest] = entry.payload_parts();
-        Self(Rc::new([&[0; SKEW], brace, rest].concat()))
+        Self([&[0; SKEW], brace, rest].concat())
     }
 
     pub fn bytes(&self) -> &[u8] {

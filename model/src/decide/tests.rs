@@ -33,7 +33,7 @@ fn decide_with(settings: Settings, stored: &[&str], steps: &str) -> String {
     let decision =
         parsed.and_then(|(_, steps)| txn::decide(&steps, &keys.collect::<Vec<_>>(), &mut env));
     let shown: Vec<_> = match decision {
-        Ok(TxnDecision::Commit(decisions)) => decisions.iter().map(show_decision).collect(),
+        Ok(TxnDecision::Commit(decisions)) => decisions.into_iter().map(show_decision).collect(),
         Ok(TxnDecision::Refuse(outcomes)) => outcomes.iter().map(show).collect(),
         Ok(TxnDecision::Replay { outcomes, .. }) => {
             outcomes.iter().map(|o| format!("again {}", show(o))).collect()
@@ -64,6 +64,7 @@ fn show(outcome: &Outcome) -> String {
     let fetched = match &outcome.fetched {
         Fetched::NotAsked => String::new(),
         Fetched::Nil => " nil".into(),
+        Fetched::Written => panic!("a write wasn't taken"),
         Fetched::Payload(payload) => format!(" {}", text(payload.bytes())),
         Fetched::Picks(picks) => {
             let picks: Vec<_> =
@@ -74,8 +75,8 @@ fn show(outcome: &Outcome) -> String {
     format!("{} {reported}{fetched}", outcome.status.name())
 }
 
-fn show_decision(decision: &Decision<'_, Vec<u8>>) -> String {
-    let write = match &decision.write {
+fn show_decision(mut decision: Decision<'_, Vec<u8>>) -> String {
+    let write = match &decision.take_write() {
         None => return show(&decision.outcome),
         Some(Write::Entry { value, .. }) => text(&value.entry().payload()),
         Some(Write::Records(records)) => {

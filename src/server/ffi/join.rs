@@ -1,14 +1,12 @@
 //! Joins the pieces of a value with one copy: into a string of the server's, or on the stack.
 
 use crate::server::ffi::string::OwnedString;
-use model::buffer::Buffer;
+use model::buffer::{Buffer, SKEW};
 use std::ptr::{null, null_mut};
 
-/// On some AMD processors, glibc's `memcpy` is twenty times slower when source and target differ
-/// by 1 to 31 bytes within a page. A frame shifts a large payload by just that much, as large
-/// buffers start at a page boundary. Copies up to this size take another path.
+/// Copies up to this size are never of the slow kind that [`SKEW`] describes.
 const SHORT_COPY: usize = 2048;
-/// So do copies from this size on, which outgrow the L2 cache and are quicker in one go.
+/// Nor are copies from this size on, which outgrow the L2 cache and are quicker in one go.
 const LONG_COPY: usize = 2 << 20;
 
 impl Buffer for OwnedString {
@@ -40,9 +38,6 @@ pub const SMALL: usize = 8192;
 /// Lends the pieces joined, which takes one copy, and for small values no allocation.
 #[inline]
 pub fn joined<R>(pieces: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
-    /// Moves the bytes off the page boundary, so that neither this copy nor the server's next one
-    /// is of the slow kind that [`SHORT_COPY`] describes.
-    const SKEW: usize = 256;
     let len = pieces.iter().map(|piece| piece.len()).sum();
     if len > SMALL {
         let mut buffer = Vec::with_capacity(SKEW + len);

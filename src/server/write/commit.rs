@@ -47,8 +47,7 @@ impl Ctx {
             }
         }
         for (index, key) in keys.iter().enumerate() {
-            if let Some(write) = decisions.get_mut(index).and_then(|decision| decision.write.take())
-            {
+            if let Some(write) = decisions.get_mut(index).and_then(Decision::take_write) {
                 let native = native(&write);
                 if !self.write(key, write, decisions)? {
                     return Err(self.failure(key, native, made));
