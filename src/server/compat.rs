@@ -67,8 +67,11 @@ pub fn oversleeps_late_timers() -> bool {
 /// Before version 8 a server asks a callback where the keys after `numkeys` are. From 8 on, Redis
 /// and Valkey would run it on I/O threads, and its context alone corrupts what the main thread
 /// propagates. There the keys come from specs, of which some servers use the first key only.
+///
+/// Valkey 8 does so only in a cluster. Elsewhere it gets the callback, since with specs it would
+/// allocate room for `numkeys` keys before it checks that number.
 pub fn finds_keys_by_callback() -> bool {
-    version() < 0x08_00_00
+    version() < if is_valkey() && !in_cluster() { 0x09_00_00 } else { 0x08_00_00 }
 }
 
 /// After any module's or script's call across slots, Valkey 9.1 rejects all later calls: it reuses
