@@ -3,6 +3,7 @@
 pub mod condition;
 pub mod document;
 pub mod edit;
+mod escapes;
 pub mod locate;
 pub mod number;
 pub mod operand;

@@ -85,6 +85,11 @@ pub fn validate(text: &[u8], subject: Subject) -> Result<()> {
     fault(text).map_or(Ok(()), |fault| Err(Error::json(subject, fault)))
 }
 
+/// What stands between the quotes of a string.
+pub fn unquoted(quoted: &[u8]) -> &[u8] {
+    if let [_, inner @ .., _] = quoted { inner } else { quoted }
+}
+
 /// Resolves the escapes of a string that is given with its quotes. The result is bytes because
 /// JSON allows lone surrogates, and sorts by code point. `None` for a bad escape.
 pub fn decode_string(quoted: &[u8]) -> Option<Cow<'_, [u8]>> {

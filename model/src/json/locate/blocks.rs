@@ -23,7 +23,7 @@ pub fn through(bits: u64) -> u64 {
 pub struct Block<S: Simd> {
     bytes: u8x64<S>,
     pub offset: usize,
-    pub has_backslash: bool,
+    pub backslashes: u64,
     /// Those that open or close a string.
     pub quotes: u64,
     /// Each string from its opening quote on, without its closing one.
@@ -151,7 +151,7 @@ impl<'a, S: Simd> Blocks<'a, S> {
         self.in_string = (in_string.cast_signed() >> 63).cast_unsigned();
         let offset = self.offset;
         self.offset += 64;
-        Some(Block { bytes, offset, has_backslash: backslashes != 0, quotes, in_string })
+        Some(Block { bytes, offset, backslashes, quotes, in_string })
     }
 
     /// The last block is filled up with spaces.

@@ -72,30 +72,33 @@ impl Grammar {
 pub trait List {
     type Found;
 
-    /// Takes the next block. Gives the bit to stop at, if any, or `None` for a fault.
-    fn take<S: Simd>(
-        &mut self,
-        block: &Block<S>,
-        tokens: &Tokens,
-    ) -> Option<Option<(u64, Self::Found)>>;
+    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Tokens) -> Next<Self::Found>;
 }
 
-/// Stops at the first byte of an element, after skipping this many.
+/// What a run does after a block.
+pub enum Next<T> {
+    Continue,
+    /// This bit of the block is what is looked for.
+    StopAt(u64, T),
+    Malformed,
+}
+
+/// Stops at the first byte of an element, after skipping this many. It counts down as it goes.
 pub struct Elements(pub usize);
 
 impl List for Elements {
     type Found = ();
 
     #[inline(always)]
-    fn take<S: Simd>(&mut self, _: &Block<S>, tokens: &Tokens) -> Option<Option<(u64, ())>> {
+    fn take<S: Simd>(&mut self, _: &Block<S>, tokens: &Tokens) -> Next<()> {
         if tokens.colons != 0 {
-            return None;
+            return Next::Malformed;
         }
         if let Some(left) = self.0.checked_sub(tokens.values.count_ones() as usize) {
             self.0 = left;
-            return Some(None);
+            return Next::Continue;
         }
         let rest = (0..self.0).fold(tokens.values, |values, _| values ^ lowest(values));
-        Some(Some((lowest(rest), ())))
+        Next::StopAt(lowest(rest), ())
     }
 }

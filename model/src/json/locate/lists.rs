@@ -2,7 +2,7 @@
 //! that is looked for.
 
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
-use super::grammar::{Grammar, List};
+use super::grammar::{Grammar, List, Next};
 use fearless_simd::Simd;
 
 /// Where a run has ended.
@@ -36,7 +36,7 @@ pub fn run<S: Simd, L: List>(
     simd: S,
     text: &[u8],
     from: usize,
-    mut list: L,
+    list: &mut L,
 ) -> Option<Stop<L::Found>> {
     let mut blocks = Blocks::from(simd, text, from)?;
     let (mut depth, mut square_excess, mut grammar) = (0, 0, Grammar::default());
@@ -48,18 +48,33 @@ pub fn run<S: Simd, L: List>(
         // Each arm gets its own copy of the checks, and this one, for flat lists, has far less to do.
         if depth == 0 && !block.may_have_brackets() {
             let tokens = grammar.check(&block, !0, 0, 0)?;
-            if let Some((bit, found)) = list.take(&block, &tokens)? {
-                return Some(Stop { at: block.offset_of(bit), found: Some(found), square_excess });
+            match list.take(&block, &tokens) {
+                Next::Continue => continue,
+                Next::StopAt(bit, found) => {
+                    return Some(Stop {
+                        at: block.offset_of(bit),
+                        found: Some(found),
+                        square_excess,
+                    });
+                }
+                Next::Malformed => return None,
             }
-            continue;
         }
         let brackets = block.brackets();
         let (own, end) = own_part(&brackets, &mut depth);
         if own != 0 {
             let tokens = grammar.check(&block, own, brackets.openers & own, end)?;
-            if let Some((bit, found)) = list.take(&block, &tokens)? {
-                square_excess += brackets.square_excess(bit - 1);
-                return Some(Stop { at: block.offset_of(bit), found: Some(found), square_excess });
+            match list.take(&block, &tokens) {
+                Next::Continue => {}
+                Next::StopAt(bit, found) => {
+                    square_excess += brackets.square_excess(bit - 1);
+                    return Some(Stop {
+                        at: block.offset_of(bit),
+                        found: Some(found),
+                        square_excess,
+                    });
+                }
+                Next::Malformed => return None,
             }
         }
         square_excess += brackets.square_excess(through(end));

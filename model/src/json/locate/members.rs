@@ -1,53 +1,52 @@
-//! Finds the members of an object that a query names.
+//! Finds the members of an object that are looked for.
 
 use super::blocks::{Block, lowest, through};
-use super::grammar::{Follower, List, Tokens};
-use super::query::{NodeId, Query, may_hold};
-use crate::json::text::decode_string;
+use super::grammar::{Follower, List, Next, Tokens};
+use crate::json::escapes;
 use fearless_simd::Simd;
 
-/// Stops at the closing quote of a name that the query has below `parent`.
-pub struct Members<'a> {
+/// The names that are looked for in one object. Two quick tests rule out nearly all others.
+pub trait Wanted {
+    type Found;
+
+    /// What the names end in, if they have at most three endings. The empty name ends in `"`.
+    fn last_bytes(&self) -> Option<[u8; 3]>;
+
+    /// Whether a name may be one of them, given the eight bytes before its closing quote.
+    fn may_be(&self, last: [u8; 8]) -> bool;
+
+    /// Takes a name that may be one of them, with its escapes resolved, and where its quotes stand.
+    /// The run stops there if this gives something.
+    fn take(&mut self, name: &[u8], start: usize, end: usize) -> Option<Self::Found>;
+}
+
+/// Stops at the closing quote of a name.
+pub struct Members<'a, W> {
     text: &'a [u8],
-    query: &'a Query,
-    parent: NodeId,
-    filter: &'a [u64],
-    /// What the names that are looked for end in, if they have at most three endings.
+    pub wanted: W,
     last_bytes: Option<[u8; 3]>,
     after_comma: Follower,
     /// The last block before this one in which names began, and where in it.
     earlier_starts: (usize, u64),
-    /// Whether that name may have an escape.
-    earlier_escapes: bool,
+    /// The last block ended in a name that has an escape.
+    in_escaped_name: bool,
 }
 
-/// A member that is looked for.
-pub struct Member {
-    pub node: NodeId,
-    /// Its opening quote.
-    pub start: usize,
-}
-
-impl<'a> Members<'a> {
-    pub fn of(text: &'a [u8], query: &'a Query, parent: NodeId) -> Option<Self> {
-        Some(Self {
+impl<'a, W: Wanted> Members<'a, W> {
+    #[inline]
+    pub fn new(text: &'a [u8], wanted: W) -> Self {
+        let (last_bytes, after_comma) = (wanted.last_bytes(), Follower::default());
+        Self {
             text,
-            query,
-            parent,
-            filter: query.names.words(),
-            last_bytes: match query.nodes.get(parent)?.last_bytes[..] {
-                [a] => Some([a; 3]),
-                [a, b] => Some([a, b, b]),
-                [a, b, c] => Some([a, b, c]),
-                _ => None,
-            },
-            after_comma: Follower::default(),
+            wanted,
+            last_bytes,
+            after_comma,
             earlier_starts: (0, 0),
-            earlier_escapes: false,
-        })
+            in_escaped_name: false,
+        }
     }
 
-    /// The places in the block where a name that is looked for could end.
+    /// The places in the block where a wanted name without escapes could end.
     #[inline(always)]
     fn likely_ends<S: Simd>(&self, block: &Block<S>) -> u64 {
         match self.last_bytes {
@@ -56,49 +55,69 @@ impl<'a> Members<'a> {
         }
     }
 
+    /// Among other bits, the closing quotes of the names that have an escape. Adding a name's
+    /// backslashes to its run of ones carries a bit out to the quote.
+    #[inline(always)]
+    fn escaped_ends(&mut self, in_names: u64, backslashes: u64) -> u64 {
+        if backslashes == 0 && !self.in_escaped_name {
+            return 0;
+        }
+        let sum;
+        (sum, self.in_escaped_name) =
+            in_names.carrying_add(backslashes & in_names, self.in_escaped_name);
+        sum
+    }
+
     /// Whether the name without escapes that ends at this quote needs a closer look.
     #[inline(always)]
     fn may_match(&self, end: usize) -> bool {
         let last = self.text.get(..end).and_then(<[u8]>::last_chunk);
-        last.is_none_or(|last| may_hold(self.filter, *last))
+        last.is_none_or(|last| self.wanted.may_be(*last))
+    }
+
+    /// The name that ends at the lowest of `ends`, and the offset of its opening quote.
+    #[inline(always)]
+    fn name<S: Simd>(&self, block: &Block<S>, starts: u64, ends: u64) -> Option<(&'a [u8], usize)> {
+        let (offset, bits) = match starts & through(ends) {
+            0 => self.earlier_starts,
+            before => (block.offset, before),
+        };
+        let start = offset + bits.checked_ilog2()? as usize;
+        Some((self.text.get(start + 1..block.offset_of(ends))?, start))
     }
 }
 
-impl List for Members<'_> {
-    type Found = Member;
+impl<W: Wanted> List for Members<'_, W> {
+    type Found = W::Found;
 
     #[inline(always)]
-    fn take<S: Simd>(
-        &mut self,
-        block: &Block<S>,
-        tokens: &Tokens,
-    ) -> Option<Option<(u64, Member)>> {
+    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Tokens) -> Next<W::Found> {
         // Commas and colons take turns, and what stands before a colon is a string.
         let marks = tokens.commas | tokens.colons | tokens.end;
         let (after_commas, names) = self.after_comma.follow(tokens.commas, marks);
         if (after_commas ^ tokens.colons) | names & tokens.unquoted != 0 {
-            return None;
+            return Next::Malformed;
         }
         let starts = names & tokens.values;
-        let escapes = self.earlier_escapes | block.has_backslash;
-        let mut ends = names & block.quotes & !block.in_string;
-        if !escapes {
-            ends &= self.likely_ends(block);
-        }
+        let escaped = self.escaped_ends(names & block.in_string, block.backslashes);
+        let mut ends =
+            names & block.quotes & !block.in_string & (escaped | self.likely_ends(block));
         while ends != 0 {
-            let end = block.offset_of(ends);
-            let may_match = self.may_match(end);
-            if may_match || escapes {
-                let (offset, bits) = match starts & through(ends) {
-                    0 => self.earlier_starts,
-                    before => (block.offset, before),
+            let (end, has_escape) = (block.offset_of(ends), escaped & lowest(ends) != 0);
+            if has_escape || self.may_match(end) {
+                let Some((name, start)) = self.name(block, starts, ends) else {
+                    return Next::Malformed;
                 };
-                let start = offset + bits.checked_ilog2()? as usize;
-                let name = self.text.get(start..=end)?;
-                if (may_match || name.contains(&b'\\'))
-                    && let Some(node) = child(self.query, self.parent, name)?
-                {
-                    return Some(Some((lowest(ends), Member { node, start })));
+                let found = match has_escape.then(|| escapes::last_bytes(name)) {
+                    None => self.wanted.take(name, start, end),
+                    Some(None) => return Next::Malformed,
+                    Some(Some(last)) if self.wanted.may_be(last) => {
+                        resolve(name).and_then(|name| self.wanted.take(&name, start, end))
+                    }
+                    Some(Some(_)) => None,
+                };
+                if let Some(found) = found {
+                    return Next::StopAt(lowest(ends), found);
                 }
             }
             ends &= ends - 1;
@@ -106,14 +125,13 @@ impl List for Members<'_> {
         if starts != 0 {
             self.earlier_starts = (block.offset, starts);
         }
-        self.earlier_escapes = escapes && (names & block.in_string) >> 63 == 1;
-        Some(None)
+        Next::Continue
     }
 }
 
-/// The node for a name that is given with its quotes, if any. `None` for a bad escape.
 #[cold]
-#[inline(never)]
-fn child(query: &Query, parent: NodeId, quoted: &[u8]) -> Option<Option<NodeId>> {
-    Some(query.child(parent, &decode_string(quoted)?))
+fn resolve(name: &[u8]) -> Option<Vec<u8>> {
+    let mut room = Vec::with_capacity(name.len());
+    escapes::resolved(name, &mut room)?;
+    Some(room)
 }

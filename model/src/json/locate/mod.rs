@@ -10,6 +10,7 @@ mod lists;
 mod members;
 mod pass;
 mod query;
+mod scanner;
 mod search;
 #[cfg(test)]
 mod tests;

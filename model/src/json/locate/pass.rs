@@ -1,12 +1,13 @@
-//! The pass over a document. It recurses only as deep as a pointer is long.
+//! The pass that finds all the pointers of a query. It recurses only as deep as a pointer is long.
 
-use super::grammar::{Elements, List};
-use super::lists::{self, Stop};
+use super::grammar::Elements;
+use super::lists::Stop;
 use super::members::Members;
-use super::query::{NodeId, Query, ROOT};
+use super::query::{Children, NodeId, Query, ROOT};
+use super::scanner::{Progress, Scanner};
 use crate::json::document::Document;
-use crate::json::text::{fault, is_space, next_token, string_end};
-use fearless_simd::{Level, dispatch};
+use crate::json::text::fault;
+use fearless_simd::Level;
 use std::ops::Range;
 
 /// What the pass has learnt of one node of the query.
@@ -25,12 +26,12 @@ pub struct Sighting {
 /// One sighting per node. Each function of the pass gives `None` if the text doesn't balance.
 pub fn sightings(level: Level, query: &Query, document: Document<'_>) -> Vec<Sighting> {
     let sightings = vec![Sighting::default(); query.nodes.len()];
-    let mut pass = Pass { level, text: document.body, query, sightings, square_excess: 0 };
+    let mut pass = Pass { scanner: Scanner::new(level, document.body), query, sightings };
     let end = match document.opener() {
         Some(opener) => pass.list(ROOT, opener, 0),
         None => fault(document.body).is_none().then_some(document.body.len()),
     };
-    let end = end.filter(|&end| pass.square_excess == 0 && next_token(pass.text, end).is_none());
+    let end = end.filter(|&end| pass.scanner.is_done(end));
     if let Some(root) = pass.sightings.get_mut(ROOT) {
         root.value = 0..end.unwrap_or(0);
         root.malformed |= end.is_none();
@@ -39,60 +40,32 @@ pub fn sightings(level: Level, query: &Query, document: Document<'_>) -> Vec<Sig
 }
 
 struct Pass<'a> {
-    level: Level,
-    text: &'a [u8],
+    scanner: Scanner<'a>,
     query: &'a Query,
     sightings: Vec<Sighting>,
-    /// Depth is counted over both kinds of bracket, so this tells a `[` that a `}` closes.
-    square_excess: isize,
-}
-
-/// How far a list has been read.
-enum Progress {
-    /// A member or an element comes next.
-    Before(usize),
-    /// This is the closing bracket.
-    Closed(usize),
-    /// A fault lies somewhere after this.
-    Malformed(usize),
 }
 
 impl Pass<'_> {
     /// Steps over the value at `at`, and gives its end.
     fn value(&mut self, node: Option<NodeId>, at: usize) -> Option<usize> {
-        match *self.text.get(at)? {
-            b'"' => string_end(self.text, at + 1),
-            opener @ (b'{' | b'[') => match node.filter(|&node| self.is_entered(node)) {
-                Some(node) => self.list(node, opener, at + 1),
-                None => {
-                    self.square_excess += isize::from(opener == b'[');
-                    Some(self.run_out(at + 1)? + 1)
-                }
-            },
-            _ => Some(at + self.text.get(at..)?.iter().position(ends_atom)?),
+        let entered = |&node: &NodeId| self.query.nodes.get(node).is_some_and(|node| node.entered);
+        match (node.filter(entered), *self.scanner.text.get(at)?) {
+            (Some(node), opener @ (b'{' | b'[')) => self.list(node, opener, at + 1),
+            _ => self.scanner.skip(at),
         }
-    }
-
-    fn is_entered(&self, node: NodeId) -> bool {
-        self.query.nodes.get(node).is_some_and(|node| node.entered)
     }
 
     /// Reads the list that goes on at `at`, after its `opener`, and gives its end.
     fn list(&mut self, node: NodeId, opener: u8, at: usize) -> Option<usize> {
-        self.square_excess += isize::from(opener == b'[');
-        let mut progress = match next_token(self.text, at)? {
-            (closer, b'}' | b']') => self.closed(closer),
-            _ => Progress::Before(at),
-        };
+        let mut progress = self.scanner.enter(opener, at)?;
         let mut elements = self.query.nodes.get(node)?.elements.iter();
         let mut next_index = 0;
         let (closer, sound) = loop {
             progress = match progress {
                 Progress::Before(at) if opener == b'{' => self.next_member(node, at)?,
                 Progress::Before(at) => self.next_element(elements.next(), &mut next_index, at)?,
-                // In ASCII each closing bracket stands two after its opening one.
-                Progress::Closed(at) => break (at, self.text.get(at) == Some(&(opener + 2))),
-                Progress::Malformed(after) => break (self.run_out(after)?, false),
+                Progress::Closed(at) => break (at, self.scanner.closes(opener, at)),
+                Progress::Malformed(after) => break (self.scanner.run_out(after)?, false),
             };
         };
         self.sightings.get_mut(node)?.malformed = !sound;
@@ -100,17 +73,15 @@ impl Pass<'_> {
     }
 
     fn next_member(&mut self, parent: NodeId, at: usize) -> Option<Progress> {
-        let (quote, member) = match self.run(at, Members::of(self.text, self.query, parent)?) {
+        let members = Members::new(self.scanner.text, Children::of(self.query, parent));
+        let (quote, (node, start)) = match self.scanner.run(at, members) {
             None => return Some(Progress::Malformed(at)),
-            Some(Stop { at, found: None, .. }) => return Some(Progress::Closed(at)),
-            Some(Stop { at, found: Some(member), .. }) => (at, member),
+            Some((Stop { at, found: None, .. }, _)) => return Some(Progress::Closed(at)),
+            Some((Stop { at, found: Some(member), .. }, _)) => (at, member),
         };
-        let (colon, mark) = next_token(self.text, quote + 1)?;
-        match next_token(self.text, colon + 1) {
-            Some((value, first)) if mark == b':' && !b",:}]".contains(&first) => {
-                self.sight(member.node, member.start, value)
-            }
-            _ => Some(Progress::Malformed(colon)),
+        match self.scanner.value_of_member(quote) {
+            Some(value) => self.sight(node, start, value),
+            None => Some(Progress::Malformed(quote + 1)),
         }
     }
 
@@ -121,10 +92,10 @@ impl Pass<'_> {
         at: usize,
     ) -> Option<Progress> {
         let to_skip = wanted.map_or(usize::MAX, |(index, _)| index - *next_index);
-        match self.run(at, Elements(to_skip)) {
+        match self.scanner.run(at, Elements(to_skip)) {
             None => Some(Progress::Malformed(at)),
-            Some(Stop { at, found: None, .. }) => Some(Progress::Closed(at)),
-            Some(Stop { at, found: Some(()), .. }) => {
+            Some((Stop { at, found: None, .. }, _)) => Some(Progress::Closed(at)),
+            Some((Stop { at, found: Some(()), .. }, _)) => {
                 let &(index, node) = wanted?;
                 *next_index = index + 1;
                 self.sight(node, at, at)
@@ -142,34 +113,6 @@ impl Pass<'_> {
         } else {
             sighting.repeated_at.get_or_insert(start);
         }
-        Some(match next_token(self.text, end)? {
-            (comma, b',') => Progress::Before(comma + 1),
-            (closer, b'}' | b']') => self.closed(closer),
-            _ => Progress::Malformed(end),
-        })
+        self.scanner.after(end)
     }
-
-    fn closed(&mut self, closer: usize) -> Progress {
-        self.square_excess -= isize::from(self.text.get(closer) == Some(&b']'));
-        Progress::Closed(closer)
-    }
-
-    fn run<L: List>(&mut self, at: usize, list: L) -> Option<Stop<L::Found>> {
-        let text = self.text;
-        let stop = dispatch!(self.level, simd => lists::run(simd, text, at, list))?;
-        self.square_excess += stop.square_excess;
-        Some(stop)
-    }
-
-    /// The bracket that closes the list which `at` is in.
-    fn run_out(&mut self, at: usize) -> Option<usize> {
-        let text = self.text;
-        let stop = dispatch!(self.level, simd => lists::run_out(simd, text, at))?;
-        self.square_excess += stop.square_excess;
-        Some(stop.at)
-    }
-}
-
-fn ends_atom(byte: &u8) -> bool {
-    is_space(byte) || matches!(byte, b',' | b':' | b'"' | b'{' | b'}' | b'[' | b']')
 }

@@ -1,6 +1,7 @@
 //! The pointers to look for, merged into a tree.
 
 use super::blocks::through;
+use super::members::Wanted;
 use crate::integer;
 use crate::json::pointer::{Pointer, Token};
 use foldhash::fast::RandomState;
@@ -29,7 +30,7 @@ pub struct Query {
     pub(super) nodes: Vec<Node>,
     by_edge: HashTable<NodeId>,
     hasher: RandomState,
-    pub(super) names: NameFilter,
+    names: NameFilter,
 }
 
 impl Query {
@@ -96,7 +97,7 @@ impl Node {
 }
 
 /// Rules out nearly every name that no pointer has, by its last eight bytes.
-pub(super) struct NameFilter(SmallVec<[u64; 8]>);
+struct NameFilter(SmallVec<[u64; 8]>);
 
 impl NameFilter {
     fn with_room_for(names: usize) -> Self {
@@ -110,18 +111,51 @@ impl NameFilter {
         let (word, bit) = place(last, self.0.len());
         self.0.get_mut(word).into_iter().for_each(|word| *word |= bit);
     }
+}
 
-    pub fn words(&self) -> &[u64] {
-        &self.0
+/// The names that a query has below one node.
+pub(super) struct Children<'q> {
+    query: &'q Query,
+    parent: NodeId,
+    filter: &'q [u64],
+}
+
+impl<'q> Children<'q> {
+    pub fn of(query: &'q Query, parent: NodeId) -> Self {
+        Self { query, parent, filter: &query.names.0 }
     }
 }
 
-/// Whether the filter with these `words` may hold a name without escapes, given the eight bytes
-/// before its closing quote.
-#[inline(always)]
-pub(super) fn may_hold(words: &[u64], last: [u8; 8]) -> bool {
-    let (word, bit) = place(last, words.len());
-    words.get(word).is_none_or(|word| word & bit != 0)
+impl Wanted for Children<'_> {
+    /// The node, and where its name begins.
+    type Found = (NodeId, usize);
+
+    fn last_bytes(&self) -> Option<[u8; 3]> {
+        match self.query.nodes.get(self.parent)?.last_bytes[..] {
+            [a] => Some([a; 3]),
+            [a, b] => Some([a, b, b]),
+            [a, b, c] => Some([a, b, c]),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn may_be(&self, last: [u8; 8]) -> bool {
+        let (word, bit) = place(last, self.filter.len());
+        self.filter.get(word).is_none_or(|word| word & bit != 0)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, name: &[u8], start: usize, _: usize) -> Option<Self::Found> {
+        Some((child(self.query, self.parent, name)?, start))
+    }
+}
+
+/// Kept out of the loop over blocks, which would otherwise run short of registers.
+#[cold]
+#[inline(never)]
+fn child(query: &Query, parent: NodeId, name: &[u8]) -> Option<NodeId> {
+    query.child(parent, name)
 }
 
 #[inline(always)]

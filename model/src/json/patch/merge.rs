@@ -3,8 +3,9 @@
 use super::{Change, LOST, Level, Patch};
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
+use crate::json::escapes;
 use crate::json::reader::Reader;
-use crate::json::text::decode_string;
+use crate::json::text::unquoted;
 use crate::settings::Settings;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
@@ -43,9 +44,11 @@ impl Merge<'_, '_> {
     fn object(&mut self, level: Level, stored: &mut Reader<'_>) -> Result<()> {
         let patch = self.patch;
         let mut names = Names { patch, guess: level.start, level: level.clone(), table: None };
+        let mut room = Vec::new();
         stored.members(|stored, raw_name, offset| {
-            let name = decode_string(raw_name).ok_or(Error::Internal("a valid name is invalid"))?;
-            let Some(index) = names.find(&name)? else {
+            let name = escapes::resolved(unquoted(raw_name), &mut room)
+                .ok_or(Error::Internal("a valid name is invalid"))?;
+            let Some(index) = names.find(name)? else {
                 return self.member(raw_name, stored.value()?);
             };
             // Readers disagree on which of two equal names counts, so editing either is a guess.
