@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let filled = Pointer::parse_into(text).and_then(|pointer| {
         Payload::parse(payload, false, &Settings::DEFAULT)?;
         let template = Template::new(payload, &[(&pointer, 0)])?;
-        Ok([b"{", &template.fill(|_| Ok(42))?.pieces(template.body)?.concat()[..]].concat())
+        Ok([b"{", &template.fill(|_| Ok(42))?.pieces()?.concat()[..]].concat())
     });
     let filled = match filled {
         Ok(filled) => filled,

@@ -36,6 +36,16 @@ pub enum Error {
     NumKeys,
     #[error("ERR the same key is named twice: expected each key once")]
     RepeatedKey,
+    #[error("ERR invalid JSONPath at position {0}: expected {1}")]
+    PathSyntax(u32, &'static str),
+    #[error("ERR unsupported JSONPath at position {0}: a path can't have {1}")]
+    PathFeature(u32, &'static str),
+    #[error(
+        "ERR invalid offset after NOW: expected whole milliseconds, as in NOW+30000 or NOW-500"
+    )]
+    NowOffset,
+    #[error("ERR a wait can't use NOW, since the passing of time wakes nobody: use its timeout")]
+    NowInWait,
     #[error("ERR an edit's target is another edit's, or lies inside it: expected separate targets")]
     OverlappingEdits,
     #[error(
@@ -146,6 +156,8 @@ pub enum Subject {
     IntoPointer,
     #[error("a pointer")]
     Pointer,
+    #[error("a path")]
+    Path,
     #[error("an operand")]
     Operand,
     #[error("an edit")]

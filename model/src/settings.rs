@@ -4,11 +4,13 @@
 pub const MAX_KEYS: usize = 1024;
 /// `INTO` pointers in a `TXN`.
 pub const MAX_POINTERS: usize = 64;
-/// Levels of a patch or an operand, and tokens of a pointer.
+/// Levels of a patch or an operand, tokens of a pointer, and a path's segments and levels of
+/// parentheses.
 pub const MAX_DEPTH: usize = 64;
-/// Conditions, edits and picks of one step together; its fields; the elements of an `IN`.
+/// Conditions, edits and picks of one step together; its fields; the elements of an `IN`; the tests
+/// of a path.
 pub const MAX_OPTIONS: usize = 64;
-/// Bytes of a pointer, and of a condition's operand.
+/// Bytes of a pointer, of a path, and of a condition's operand.
 pub const MAX_OPERAND: usize = 64 << 10;
 /// On either side of the point of a number that is compared or added.
 pub const MAX_DIGITS: usize = 400;

@@ -22,8 +22,7 @@ impl Command for Get {
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, rest) = split_key(args)?;
-        // No option of this command goes by the time.
-        let picking = if rest.is_empty() { None } else { Some(parser(rest, 0).get()?) };
+        let picking = if rest.is_empty() { None } else { Some(parser(rest, ctx.now_ms()).get()?) };
         let (ctx, key) = ctx.open(name, Purpose::Read);
         match (picking, key.stored().entry()?) {
             (Some(check), entry @ Some(_)) => {

@@ -3,21 +3,22 @@
 use crate::buffer::Buffer;
 use crate::decide::case::Case;
 use crate::decide::decision::{Decision, Write};
-use crate::decide::judge::Plan;
-use crate::decide::outcome::{Fetched, Outcome};
-use crate::decide::picks::Picked;
+use crate::decide::draft::Draft;
+use crate::decide::judge::{Found, Plan};
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
+use crate::decide::picks::{Picked, interleave, sources};
 use crate::decide::refusal::fetch_stored;
+use crate::entry::expiry::Expiry;
 use crate::entry::frame::Entry;
 use crate::entry::payload::{Framed, Payload};
 use crate::entry::stamper::Stamper;
-use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result, Subject};
 use crate::json::patch::Patch;
 use crate::json::rewrite::Rewrite;
-use crate::json::text;
 use crate::request::step::{Fetch, Operation, Step};
 use crate::settings::Settings;
+use crate::work::Work;
 
 /// What a decision needs besides the request and the stored state.
 pub struct Env<'e> {
@@ -30,8 +31,8 @@ pub struct Env<'e> {
 pub enum CheckedOperation<'a> {
     Check,
     Store(Payload<'a>),
-    /// A `CAS` whose payload, with this body, has taken counts.
-    Fill(&'a [u8], Rewrite<'a>),
+    /// A `CAS` whose payload has taken counts.
+    Fill(Rewrite<'a>),
     Merge(Patch<'a>),
     Edit,
     Renew,
@@ -63,85 +64,123 @@ pub fn build<'a, B: Buffer>(
     plan: Plan<'_, 'a>,
     operation: CheckedOperation<'a>,
     env: &mut Env<'_>,
+    work: &Work,
 ) -> Result<Decision<'a, B>> {
-    if let CheckedOperation::Check | CheckedOperation::Renew = operation {
-        let renewal = plan.case().step.expiry;
-        let write = matches!(operation, CheckedOperation::Renew).then_some(Write::Renew(renewal));
-        return Ok(Decision { outcome: keep(plan)?, write });
-    }
     let (case, mut found) = plan.into_parts();
-    let settings = env.settings;
-    let mut stamp = || env.stamper.stamp(env.now_ms, case.version);
-    let value = match operation {
-        CheckedOperation::Store(payload) => Framed::Sent(stamp(), payload),
-        CheckedOperation::Fill(body, mut rewrite) => {
-            Framed::build(stamp(), rewrite.pieces(body)?, &settings)?
+    let draft = match operation {
+        CheckedOperation::Check => return kept(case, found, work).map(Decision::from),
+        CheckedOperation::Renew => {
+            let write = Some(Write::Renew(case.expiry()));
+            return Ok(Decision { outcome: kept(case, found, work)?, write });
         }
+        CheckedOperation::Delete => return deleted(case, found, work),
+        CheckedOperation::Store(payload) => Draft::Sent(payload),
+        CheckedOperation::Fill(rewrite) => Draft::Filled(rewrite),
         CheckedOperation::Merge(patch) => {
-            let body = patch.apply(case.document(), case.leftover_frame_len(), &settings)?;
-            drop(patch);
-            Framed::build(stamp(), vec![&body], &settings)?
+            Draft::Merged(patch.apply(case.document(), case.leftover_frame_len(), &env.settings)?)
         }
         CheckedOperation::Edit => {
             let rewrite = found.as_mut().and_then(|found| found.rewrite.take());
-            let rewrite = rewrite.ok_or(Error::Internal("edits were applied unplanned"))??;
-            edited(case, rewrite, stamp(), &settings)?
+            Draft::Edited(rewrite.ok_or(Error::Internal("edits were applied unplanned"))??)
         }
-        _ => return Ok(delete(case)),
     };
+    if let Some(entry) = case.entry.filter(|_| case.step.if_changed)
+        && draft.has_bytes_of(entry)?
+    {
+        return unchanged(case, entry, found, work);
+    }
+    let value = draft.frame(env.stamper.stamp(env.now_ms, case.version), &env.settings)?;
     let written = value.entry();
     let fetched = match &case.step.fetch {
         Fetch::Nothing => Fetched::NotAsked,
         Fetch::Payload if was_sent(case.step, written) => Fetched::Nil,
         Fetch::Payload => Fetched::Written,
-        Fetch::Picks(pointers) => {
+        Fetch::Picks(_) => {
             let sent = matches!(value, Framed::Sent(..));
             let subject = if sent { Subject::Payload } else { Subject::Result };
-            let picked = match found.and_then(|found| found.picked_after) {
-                Some(known) => known.within(written.document()),
-                None => Picked::find(pointers, written, subject),
-            };
-            Fetched::Picks(picked?.copy())
+            picks_around(case, found, Some((written, subject)), work)?
         }
     };
     let reported = Some(written.version(false)).into();
     let adopts_legacy = matches!(case.entry, Some(Entry::Legacy(_)));
     Ok(Decision {
         outcome: Outcome { status: Status::Ok, reported, fetched },
-        write: Some(Write::Entry { value, expiry: case.step.expiry, adopts_legacy }),
+        write: Some(Write::Entry { value, expiry: case.expiry(), adopts_legacy }),
     })
+}
+
+/// [`build`] for a `CHECK`, which needs no version and writes nothing.
+#[inline]
+pub fn checked(plan: Plan<'_, '_>, work: &Work) -> Result<Outcome> {
+    let (case, found) = plan.into_parts();
+    kept(case, found, work)
 }
 
 /// The outcome of a `CHECK` or a `RENEW`, which keep the entry's bytes and version.
 #[inline]
-pub fn keep(plan: Plan<'_, '_>) -> Result<Outcome> {
-    let (case, found) = plan.into_parts();
-    let fetched = fetch_stored(case, Status::Ok, found.and_then(|found| found.picked))?;
+fn kept<'t>(case: &Case<'t, '_>, found: Option<Box<Found<'t>>>, work: &Work) -> Result<Outcome> {
+    let fetched = fetch_stored(case, Status::Ok, found.and_then(|found| found.picked), work)?;
     Ok(Outcome { status: Status::Ok, reported: case.version.into(), fetched })
 }
 
-fn edited<'a, B: Buffer>(
-    case: &Case<'_, 'a>,
-    mut rewrite: Rewrite<'a>,
-    version: Version,
-    settings: &Settings,
-) -> Result<Framed<'a, B>> {
-    let value = Framed::<B>::build(version, rewrite.pieces(case.document().body)?, settings)?;
-    // Unlike a patch, edits leave most of the stored payload unchecked.
-    match &value {
-        Framed::Built(stored) if settings.validate_json => match text::fault(stored.as_ref()) {
-            Some(_) => Err(value.entry().document().describe_fault(Subject::Result)),
-            None => Ok(value),
-        },
-        _ => Ok(value),
-    }
+fn deleted<'t, 'a, B>(
+    case: &Case<'t, 'a>,
+    found: Option<Box<Found<'t>>>,
+    work: &Work,
+) -> Result<Decision<'a, B>> {
+    let fetched = match case.step.fetch {
+        Fetch::Nothing => Fetched::NotAsked,
+        Fetch::Picks(_) if case.step.has_was() && case.entry.is_some() => {
+            picks_around(case, found, None, work)?
+        }
+        Fetch::Payload | Fetch::Picks(_) => Fetched::Nil,
+    };
+    let outcome = Outcome { status: Status::Ok, reported: None.into(), fetched };
+    Ok(Decision { outcome, write: case.entry.map(|_| Write::Delete) })
 }
 
-fn delete<'a, B>(case: &Case<'_, 'a>) -> Decision<'a, B> {
-    let asked = !matches!(case.step.fetch, Fetch::Nothing);
-    let fetched = if asked { Fetched::Nil } else { Fetched::NotAsked };
-    let outcome = Outcome { status: Status::Ok, reported: None.into(), fetched };
-    Decision { outcome, write: case.entry.map(|_| Write::Delete) }
+/// A write that `IFCHANGED` leaves out. The deadline still changes as it would have.
+fn unchanged<'t, 'a, B>(
+    case: &Case<'t, 'a>,
+    entry: Entry<'t>,
+    found: Option<Box<Found<'t>>>,
+    work: &Work,
+) -> Result<Decision<'a, B>> {
+    let fetched = match case.step.fetch {
+        Fetch::Nothing => Fetched::NotAsked,
+        Fetch::Payload if was_sent(case.step, entry) => Fetched::Nil,
+        Fetch::Payload => Fetched::Payload(PayloadCopy::of(entry)),
+        Fetch::Picks(_) => picks_around(case, found, Some((entry, Subject::Stored)), work)?,
+    };
+    let write = Some(case.expiry()).filter(|&expiry| expiry != Expiry::Keep).map(Write::Renew);
+    Ok(Decision {
+        outcome: Outcome { status: Status::Ok, reported: case.version.into(), fetched },
+        write,
+    })
+}
+
+/// Each `WAS` from the stored entry, and each `PICK` from the one `after` the step, which errors
+/// call by this subject.
+fn picks_around<'t>(
+    case: &Case<'t, '_>,
+    found: Option<Box<Found<'t>>>,
+    after: Option<(Entry<'_>, Subject)>,
+    work: &Work,
+) -> Result<Fetched> {
+    let (picks, found) = (case.step.picks(), found.map_or_else(Found::default, |found| *found));
+    let before = match (found.picked, case.entry) {
+        (Some(known), _) => known?,
+        (None, Some(entry)) => Picked::find(sources(picks, true), entry, Subject::Stored, work)?,
+        (None, None) => Picked::default(),
+    };
+    let after = match (found.picked_after, after) {
+        (Some(known), Some((entry, _))) => known.within(entry.document())?,
+        (None, Some((entry, subject))) => {
+            Picked::find(sources(picks, false), entry, subject, work)?
+        }
+        (_, None) => Picked::default(),
+    };
+    Ok(Fetched::Picks(interleave(picks, before, after)))
 }
 
 /// Whether the entry's payload is, byte for byte, what a `CAS` sent.

@@ -1,5 +1,6 @@
 //! A step together with its entry, and all that the entry's frame tells.
 
+use crate::entry::expiry::Expiry;
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
@@ -87,6 +88,10 @@ impl<'t, 'a> Case<'t, 'a> {
         self.entry.map_or(0, Entry::leftover_frame_len)
     }
 
+    pub fn expiry(&self) -> Expiry {
+        self.step.expiry_if(self.entry.is_some())
+    }
+
     pub fn stored_len(&self) -> usize {
         self.entry.map_or(0, Entry::payload_len)
     }
@@ -99,15 +104,15 @@ impl<'t, 'a> Case<'t, 'a> {
         }
     }
 
-    /// What the step counts as for `vstate.max-work`: its stored payload, once, if it reads that.
+    /// What the step counts as for `vstate.max-work`: its stored payload, once, if it reads that. A
+    /// path with a selection pays for its own walk besides.
     #[inline]
     pub fn cost(&self) -> usize {
         let operation = &self.step.operation;
         let reads = match self.aim {
             Aim::Status => false,
-            Aim::Apply => {
-                operation.rewrites() || operation.keeps_entry() && self.fetches(Status::Ok)
-            }
+            Aim::Apply if operation.keeps_entry() => self.fetches(Status::Ok),
+            Aim::Apply => operation.rewrites() || self.step.if_changed || self.step.has_was(),
             Aim::ApplyAndLog => true,
         };
         let reads = self.status == Status::Ok && (reads || !self.step.conditions.is_empty());

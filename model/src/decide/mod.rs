@@ -6,6 +6,7 @@
 pub mod build;
 pub mod case;
 pub mod decision;
+mod draft;
 pub mod judge;
 pub mod outcome;
 pub mod picks;

@@ -9,6 +9,7 @@ use crate::entry::version::Version;
 use crate::error::{Error, Result, Subject};
 use crate::request::stream::{Emit, Log, OWN_NAMES};
 use crate::settings::{MAX_RECORD, Settings};
+use crate::work::Work;
 use smallvec::SmallVec;
 
 /// What a transaction does to one entry. One side at least is there.
@@ -20,8 +21,9 @@ pub struct Change<'c> {
 }
 
 /// Builds the records of one transaction, within their limits.
-pub struct Recorder {
+pub struct Recorder<'w> {
     settings: Settings,
+    work: &'w Work,
     /// Bytes in the records so far.
     total: usize,
 }
@@ -29,9 +31,9 @@ pub struct Recorder {
 /// A name or a value before it is copied, in up to two pieces.
 type Draft<'d> = Word<[&'d [u8]; 2]>;
 
-impl Recorder {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, total: 0 }
+impl<'w> Recorder<'w> {
+    pub fn new(settings: Settings, work: &'w Work) -> Self {
+        Self { settings, work, total: 0 }
     }
 
     pub fn emit<B: Buffer>(&mut self, emit: &Emit<'_>) -> Result<Vec<Word<B>>> {
@@ -63,10 +65,7 @@ impl Recorder {
             (Some(before), None) => (b"delete", before, Subject::Stored),
             (None, None) => return Err(Error::Internal("a change has no entry on either side")),
         };
-        let picked = match &log.picks[..] {
-            [] => Picked(Vec::new()),
-            pointers => Picked::find(pointers, picked_from, subject)?,
-        };
+        let picked = Picked::find(log.picks.iter(), picked_from, subject, self.work)?;
         let [mut version_text, mut previous_text, mut more_text] = [itoa::Buffer::new(); 3];
         let version = change.after.map(|after| version_text.format(after.version(false).0));
         let previous = previous.map(|previous| previous_text.format(previous.0));

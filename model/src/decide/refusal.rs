@@ -36,7 +36,7 @@ impl<'t, 'a> Refusal<'t, 'a> {
         }
         let fetched = work
             .spend(if case.fetches(status) { case.stored_len() } else { 0 })
-            .and_then(|()| fetch_stored(case, status, picked.map(|picked| *picked)));
+            .and_then(|()| fetch_stored(case, status, picked.map(|picked| *picked), work));
         let fetched = match (fetched, &case.step.fetch) {
             (Err(error), Fetch::Picks(_)) if error.bug().is_none() => Fetched::Nil,
             (fetched, _) => fetched?,
@@ -50,13 +50,15 @@ pub(super) fn fetch_stored<'t>(
     case: &Case<'t, '_>,
     status: Status,
     picked: Option<Result<Picked<'t>>>,
+    work: &Work,
 ) -> Result<Fetched> {
     Ok(match (&case.step.fetch, case.entry.filter(|_| case.fetches(status))) {
         (Fetch::Nothing, _) => Fetched::NotAsked,
         (_, None) => Fetched::Nil,
         (Fetch::Payload, Some(entry)) => Fetched::Payload(PayloadCopy::of(entry)),
         (Fetch::Picks(picks), Some(_)) => {
-            let pick = || case.with_search(|search| Picked::from(picks, search));
+            let sources = picks.iter().map(|pick| &pick.source);
+            let pick = || case.with_search(|search| Picked::from(sources, search, work));
             Fetched::Picks(picked.unwrap_or_else(pick)?.copy())
         }
     })

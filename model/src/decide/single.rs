@@ -1,7 +1,7 @@
 //! Decides a command on one key.
 
 use crate::buffer::Buffer;
-use crate::decide::build::{CheckedOperation, Env, build, keep};
+use crate::decide::build::{CheckedOperation, Env, build, checked};
 use crate::decide::case::Case;
 use crate::decide::decision::Decision;
 use crate::decide::judge::{Verdict, judge};
@@ -15,9 +15,9 @@ use crate::work::Work;
 /// A `CHECK`, which writes nothing.
 #[inline]
 pub fn check(step: &Step<'_>, entry: Option<Entry<'_>>, settings: &Settings) -> Result<Outcome> {
-    let case = Case::new(step, entry, settings);
-    match judge(&case, &Work::within(settings))? {
-        Verdict::Passed(plan) => keep(plan),
+    let (case, work) = (Case::new(step, entry, settings), Work::within(settings));
+    match judge(&case, &work)? {
+        Verdict::Passed(plan) => checked(plan, &work),
         Verdict::Refused(refusal) => refusal.outcome(&Work::within(settings)),
     }
 }
@@ -31,9 +31,9 @@ pub fn decide<'a, B: Buffer>(
 ) -> Result<Decision<'a, B>> {
     let settings = &env.settings;
     let operation = CheckedOperation::of(step, settings)?;
-    let case = Case::new(step, stored.entry()?, settings);
-    match judge(&case, &Work::within(settings))? {
-        Verdict::Passed(plan) => build(plan, operation, env),
+    let (case, work) = (Case::new(step, stored.entry()?, settings), Work::within(settings));
+    match judge(&case, &work)? {
+        Verdict::Passed(plan) => build(plan, operation, env, &work),
         Verdict::Refused(refusal) => refusal.outcome(&Work::within(settings)).map(Decision::from),
     }
 }

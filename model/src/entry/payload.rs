@@ -35,6 +35,10 @@ impl<'a> Payload<'a> {
         }
     }
 
+    pub fn body(self) -> &'a [u8] {
+        self.0
+    }
+
     /// Calls `join` with the pieces of the stored string, so that it can make the only copy.
     pub fn framed<R>(self, version: Version, join: impl FnOnce([&[u8]; 4]) -> R) -> R {
         let comma: &[u8] = if self == Self::EMPTY { b"" } else { b"," };

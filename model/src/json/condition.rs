@@ -1,47 +1,66 @@
-//! `IF`: a test of one member.
+//! `IF`: a test of what a pointer or a path finds.
 
 use crate::error::Result;
 use crate::json::locate::Search;
-use crate::json::pointer::Pointer;
+use crate::json::number::Decimal;
+use crate::json::path::Source;
 use crate::json::scalar::Scalar;
+use crate::work::{Work, price};
 use std::cmp::Ordering;
 
+/// Holds if some match passes the test, or if it is negated, if none does.
 #[derive(Debug)]
 pub struct Condition {
-    pub pointer: Pointer,
+    pub source: Source,
     pub test: Test,
+    /// By `NOT`, `NE` or `ABSENT`. Two of those cancel out.
+    pub negated: bool,
 }
 
 #[derive(Debug)]
 pub enum Test {
     Present,
-    Absent,
-    /// Holds if the member has the operand's type, and the function accepts their order.
+    /// Passes a value that has the operand's type, if the function accepts their order.
     Compare(fn(Ordering) -> bool, Scalar<'static>),
-    Differs(Scalar<'static>),
     OneOf(Vec<Scalar<'static>>),
 }
 
 impl Condition {
     /// Whether all hold. Each is judged, so that their order decides nothing.
-    pub fn all_hold(conditions: &[Self], search: &Search<'_>) -> Result<bool> {
-        conditions.iter().try_fold(true, |all, condition| Ok(condition.holds(search)? && all))
+    pub fn all_hold(conditions: &[Self], search: &Search<'_>, work: &Work) -> Result<bool> {
+        conditions.iter().try_fold(true, |all, condition| {
+            Ok((condition.some_match_passes(search, work)? != condition.negated) && all)
+        })
     }
 
-    fn holds(&self, search: &Search<'_>) -> Result<bool> {
-        let Some(value) = search.value(&self.pointer)? else {
-            return Ok(matches!(self.test, Test::Absent | Test::Differs(_)));
+    fn some_match_passes(&self, search: &Search<'_>, work: &Work) -> Result<bool> {
+        let mut matches = search.follow(&self.source.path, true, work);
+        if self.source.counts {
+            let count = Decimal::Small(matches.count_matches()? as i64);
+            return self.test.passes(&Scalar::Number(Some(count)));
+        }
+        let comparisons = if let Test::OneOf(operands) = &self.test { operands.len() } else { 1 };
+        while let Some(value) = matches.next_match()? {
+            matches.spend(price::STEP * (1 + comparisons))?;
+            if matches!(self.test, Test::Present)
+                || search.scalar(&value)?.map_or(Ok(false), |scalar| self.test.passes(&scalar))?
+            {
+                return matches.finish().map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Test {
+    fn passes(&self, value: &Scalar<'_>) -> Result<bool> {
+        let is = |accepts: fn(Ordering) -> bool, operand| {
+            Ok(value.compare(operand)?.is_some_and(accepts))
         };
-        let is = |accepts: fn(Ordering) -> bool, operand| match search.scalar(&value)? {
-            Some(member) => Ok(member.compare(operand)?.is_some_and(accepts)),
-            None => Ok(false),
-        };
-        match &self.test {
-            Test::Present => Ok(true),
-            Test::Absent => Ok(false),
-            Test::Compare(accepts, operand) => is(*accepts, operand),
-            Test::Differs(operand) => Ok(!is(Ordering::is_eq, operand)?),
-            Test::OneOf(operands) => {
+        match self {
+            Self::Present => Ok(true),
+            Self::Compare(accepts, operand) => is(*accepts, operand),
+            Self::OneOf(operands) => {
                 operands.iter().try_fold(false, |any, one| Ok(any || is(Ordering::is_eq, one)?))
             }
         }

@@ -9,13 +9,13 @@ use std::rc::Rc;
 const SEPARATOR: u8 = 0xFF;
 
 /// The tokens, with their escapes resolved. Clones share them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pointer(Rc<[u8]>);
 
 impl Pointer {
     pub fn parse(text: &[u8]) -> Result<Self> {
-        const EXPECTED: &str =
-            "a JSON Pointer in UTF-8 that starts with /, such as /status, with ~ only in ~0 and ~1";
+        const EXPECTED: &str = "a JSON Pointer in UTF-8 that starts with /, such as /status, with ~ only in ~0 and ~1, \
+             or a JSONPath that starts with $";
         if text.len() > MAX_OPERAND {
             return Err(Error::TooLong(Subject::Pointer));
         }
@@ -30,6 +30,16 @@ impl Pointer {
         const EXPECTED: &str =
             "a JSON Pointer after INTO, such as /count, with ~ only in ~0 and ~1";
         Self::decode(text, Subject::IntoPointer, EXPECTED)
+    }
+
+    /// Each name is valid UTF-8.
+    pub fn of<'n>(names: impl Iterator<Item = &'n [u8]>) -> Self {
+        let mut joined = smallvec::SmallVec::<[u8; 64]>::new();
+        for name in names {
+            joined.push(SEPARATOR);
+            joined.extend_from_slice(name);
+        }
+        Self(joined.as_slice().into())
     }
 
     fn decode(text: &[u8], subject: Subject, expected: &'static str) -> Result<Self> {
@@ -54,8 +64,8 @@ impl Pointer {
         Ok(Self(decoded.as_slice().into()))
     }
 
-    pub fn tokens(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.get(1..).into_iter().flat_map(|tokens| tokens.split(|&byte| byte == SEPARATOR))
+    pub fn tokens(&self) -> Tokens<'_> {
+        Tokens(&self.0)
     }
 
     /// Each token as a value that shares this pointer's bytes.
@@ -70,7 +80,33 @@ impl Pointer {
 
     /// Whether `other` names the same value, or one inside it.
     pub fn covers(&self, other: &Self) -> bool {
-        matches!(other.0.strip_prefix(&*self.0), Some([] | [SEPARATOR, ..]))
+        self.tokens().covers(&other.tokens())
+    }
+}
+
+/// The tokens of a pointer that are still to come.
+#[derive(Clone, Debug)]
+pub struct Tokens<'p>(&'p [u8]);
+
+impl Tokens<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `other` begins with all of these.
+    pub fn covers(&self, other: &Tokens<'_>) -> bool {
+        matches!(other.0.strip_prefix(self.0), Some([] | [SEPARATOR, ..]))
+    }
+}
+
+impl<'p> Iterator for Tokens<'p> {
+    type Item = &'p [u8];
+
+    fn next(&mut self) -> Option<&'p [u8]> {
+        let (_separator, rest) = self.0.split_first()?;
+        let token;
+        (token, self.0) = rest.split_at(rest.iter().take_while(|&&byte| byte != SEPARATOR).count());
+        Some(token)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::json::text;
 use std::ops::Range;
 
 pub struct Template<'a> {
-    pub body: &'a [u8],
+    body: &'a [u8],
     /// The length of a leftover frame that the result drops.
     leftover: usize,
     /// The spans that counts replace, each with the index of the step whose count it takes.
@@ -44,13 +44,12 @@ impl<'a> Template<'a> {
         Ok(Self { body: document.body, leftover, blanks })
     }
 
-    pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Rewrite<'static>> {
-        let mut rewrite = Rewrite::default();
-        rewrite.cut(0..self.leftover);
+    pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Rewrite<'a>> {
+        let mut changes = vec![(0..self.leftover, Vec::new())];
         for (span, step) in &self.blanks {
-            rewrite.replace(span.clone(), count_of_step(*step)?.to_string().into_bytes());
+            changes.push((span.clone(), count_of_step(*step)?.to_string().into_bytes()));
         }
-        Ok(rewrite)
+        Rewrite::of(self.body, changes)
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::entry::expiry::Expiry;
 use crate::entry::witness::Witness;
 use crate::error::{Error, Result};
+use crate::request::members::BEFORE_SOURCE;
 use crate::request::parser::{Parser, once};
 use crate::request::step::{Operation, Step};
 
@@ -19,10 +20,14 @@ pub enum Verb {
 impl Verb {
     fn options(self) -> &'static str {
         match self {
-            Self::Check | Self::Del => "the options IF, GET or PICK",
-            Self::Cas | Self::Patch => "the options EX, PX, EXAT, PXAT, KEEPTTL, IF, GET or PICK",
+            Self::Check => "the options IF, GET or PICK",
+            Self::Del => "the options IF, GET, PICK or WAS",
+            Self::Cas | Self::Patch => {
+                "the options EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
+            }
             Self::Edit => {
-                "PUT, REMOVE, INCR or APPEND, or the options EX, PX, EXAT, PXAT, KEEPTTL, IF, GET or PICK"
+                "PUT, DEFAULT, MIN, MAX, REMOVE, INCR or APPEND, \
+                 or the options EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
             }
             Self::Renew => "EX, PX, EXAT, PXAT or PERSIST, or the options IF, GET or PICK",
         }
@@ -56,13 +61,16 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
 
     /// `GET` with picks, after the key: a `CHECK` of any version.
     pub fn get(mut self) -> Result<Step<'a>> {
-        // Only the arity was wrong with any such call before there were picks.
-        if self.rest().len() % 2 == 1 {
+        // Arguments come in pairs, but for the words before a path. An odd one out is an arity error.
+        let is_modifier = |arg: &A| {
+            BEFORE_SOURCE.iter().any(|(word, _)| arg.as_ref().eq_ignore_ascii_case(word.as_bytes()))
+        };
+        if self.rest().len() % 2 == 1 && !self.rest().iter().any(is_modifier) {
             return Err(Error::Arity("vstate.get"));
         }
         let mut step = Step::new(Witness::Any, Operation::Check, Expiry::Keep);
         while self.accept("PICK") {
-            self.pick(&mut step)?;
+            self.pick(&mut step, false)?;
         }
         self.end("no option but PICK").map(|()| step)
     }
@@ -85,20 +93,37 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         while !self.rest().is_empty()
             && (self.expiry(verb, &mut expiry)?
                 || self.condition_or_fetch(&mut step)?
-                || self.edit(&mut step, &mut oversized)?)
+                || self.edit(&mut step, &mut oversized)?
+                || self.write_option(verb, &mut step)?)
         {}
         match (&step.operation, expiry) {
             (Operation::Edit(_), _) if oversized => step.operation = Operation::OversizedEdit,
             (Operation::Edit(edits), _) if edits.is_empty() => {
-                return Err(Error::Syntax("at least one PUT, REMOVE, INCR or APPEND"));
+                return Err(Error::Syntax(
+                    "at least one PUT, DEFAULT, MIN, MAX, REMOVE, INCR or APPEND",
+                ));
             }
             (Operation::Renew, None) => {
                 return Err(Error::Syntax("one of EX, PX, EXAT, PXAT and PERSIST"));
+            }
+            (_, None | Some(Expiry::Keep)) if step.if_new => {
+                return Err(Error::Syntax("one of EX, PX, EXAT and PXAT, for IFNEW to set"));
             }
             _ => {}
         }
         step.expiry = expiry.unwrap_or(default_expiry);
         Ok(step)
+    }
+
+    /// Takes `IFNEW` or `IFCHANGED`, if one comes next and `verb` writes a payload.
+    fn write_option(&mut self, verb: Verb, step: &mut Step<'_>) -> Result<bool> {
+        let (option, name) = match verb {
+            Verb::Check | Verb::Renew | Verb::Del => return Ok(false),
+            _ if self.accept("IFNEW") => (&mut step.if_new, "IFNEW"),
+            _ if self.accept("IFCHANGED") => (&mut step.if_changed, "IFCHANGED"),
+            _ => return Ok(false),
+        };
+        if std::mem::replace(option, true) { Err(Error::Conflict(name)) } else { Ok(true) }
     }
 
     /// Takes an expiry, if one comes next that `verb` accepts.

@@ -1,12 +1,13 @@
-//! Parses the options that reach inside a payload: `IF`, `PICK` and the edits.
+//! Parses the options that reach inside a payload: `IF`, `PICK`, `WAS` and the edits.
 
 use crate::error::{Error, Result, Subject};
 use crate::json::condition::{Condition, Test};
 use crate::json::edit::{Action, Edit};
+use crate::json::now::Now;
 use crate::json::operand::Operand;
-use crate::json::pointer::Pointer;
+use crate::json::path::{Path, Source};
 use crate::request::parser::Parser;
-use crate::request::step::{Fetch, Operation, Step};
+use crate::request::step::{Fetch, Operation, Pick, Step};
 use crate::settings::{MAX_OPERAND, MAX_OPTIONS};
 use std::cmp::Ordering;
 
@@ -32,42 +33,68 @@ const TESTS: &[(&str, TestWord)] = &[
     ("ABSENT", TestWord::Absent),
 ];
 
-/// Makes the action of an edit from its operand. `REMOVE` has none.
-type MakeAction = Option<for<'a> fn(Operand<'a>) -> Result<Action<'a>>>;
+/// Makes the action of an edit from its operand, which it takes as sent. `REMOVE` has none.
+type MakeAction = Option<for<'a> fn(&'a [u8], Now) -> Result<Action<'a>>>;
 
 const EDITS: &[(&str, MakeAction)] = &[
-    ("PUT", Some(|value| Ok(Action::Put(value.text())))),
-    ("INCR", Some(|number| number.number().map(Action::Incr))),
-    ("APPEND", Some(|value| Ok(Action::Append(value.text())))),
+    ("PUT", Some(|sent, now| Ok(Action::Put(Operand::parse_or_now(sent, now)?.text())))),
+    ("INCR", Some(|sent, _| Operand::parse(sent)?.number().map(Action::Incr))),
+    ("APPEND", Some(|sent, now| Ok(Action::Append(Operand::parse_or_now(sent, now)?.text())))),
     ("REMOVE", None),
+    ("DEFAULT", Some(|sent, now| Ok(Action::Default(Operand::parse_or_now(sent, now)?.text())))),
+    ("MIN", Some(|sent, now| bound(Ordering::Less, Operand::parse_or_now(sent, now)?))),
+    ("MAX", Some(|sent, now| bound(Ordering::Greater, Operand::parse_or_now(sent, now)?))),
 ];
 
-const ONE_FETCH: Error = Error::Conflict("GET, and no PICK with it");
+fn bound(puts_if: Ordering, value: Operand<'_>) -> Result<Action<'_>> {
+    let scalar = value.ordered("a number or a string after MIN or MAX")?;
+    Ok(Action::Bound(puts_if, scalar, value.text()))
+}
+
+/// A word that may stand before a path.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Modifier {
+    First,
+    Count,
+    Optional,
+}
+
+pub(super) const BEFORE_SOURCE: &[(&str, Modifier)] =
+    &[("FIRST", Modifier::First), ("COUNT", Modifier::Count)];
+const BEFORE_TARGET: &[(&str, Modifier)] =
+    &[("FIRST", Modifier::First), ("OPTIONAL", Modifier::Optional)];
+
+const ONE_FETCH: Error = Error::Conflict("GET, and no PICK or WAS with it");
 
 impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
-    /// Takes an `IF`, a `GET` or a `PICK`, if one comes next.
+    /// Takes an `IF`, a `GET`, a `PICK` or a `WAS`, if one comes next that the step may have.
     pub(super) fn condition_or_fetch(&mut self, step: &mut Step<'_>) -> Result<bool> {
         if self.accept("GET") {
             let Fetch::Nothing = std::mem::replace(&mut step.fetch, Fetch::Payload) else {
                 return Err(ONE_FETCH);
             };
         } else if self.accept("IF") {
-            let pointer = self.pointer(step)?;
-            step.conditions.push(Condition { pointer, test: self.test()? });
+            check_room(step)?;
+            let (not, source) = (self.accept("NOT"), self.source()?);
+            let (test, negated) = self.test()?;
+            step.conditions.push(Condition { source, test, negated: negated != not });
         } else if self.accept("PICK") {
-            self.pick(step)?;
+            self.pick(step, false)?;
+        } else if !step.operation.keeps_entry() && self.accept("WAS") {
+            self.pick(step, true)?;
         } else {
             return Ok(false);
         }
         Ok(true)
     }
 
-    /// After the word `PICK`.
-    pub(super) fn pick(&mut self, step: &mut Step<'_>) -> Result<()> {
-        let pointer = self.pointer(step)?;
+    /// After the word `PICK` or `WAS`.
+    pub(super) fn pick(&mut self, step: &mut Step<'_>, was: bool) -> Result<()> {
+        check_room(step)?;
+        let pick = Pick { source: self.source()?, was };
         match &mut step.fetch {
-            Fetch::Nothing => step.fetch = Fetch::Picks(vec![pointer]),
-            Fetch::Picks(pointers) => pointers.push(pointer),
+            Fetch::Nothing => step.fetch = Fetch::Picks(vec![pick]),
+            Fetch::Picks(picks) => picks.push(pick),
             Fetch::Payload => return Err(ONE_FETCH),
         }
         Ok(())
@@ -79,48 +106,77 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         let Some(make_action) = is_edit.then(|| self.keyword(EDITS)).flatten() else {
             return Ok(false);
         };
-        let pointer = self.pointer(step)?;
+        check_room(step)?;
+        let (path, modifier) = self.path(BEFORE_TARGET)?;
         let action = match make_action {
             Some(make_action) => {
-                let mut sent = self.operand("a JSON value after the pointer")?;
+                let mut sent = self.operand("a JSON value after the pointer or path")?;
                 if sent.len() > self.max_payload {
                     // A stand-in keeps the edit's place among the checks. It is never applied.
                     (sent, *oversized) = (b"0", true);
                 }
-                make_action(Operand::parse(sent)?)?
+                make_action(sent, self.now())?
             }
             None => Action::Remove,
         };
         if let Operation::Edit(edits) = &mut step.operation {
-            let edit = Edit { pointer, action };
+            let edit = Edit { path, optional: modifier == Some(Modifier::Optional), action };
             edit.check(edits)?;
             edits.push(edit);
         }
         Ok(true)
     }
 
-    /// The pointer of one more option of `step`.
-    fn pointer(&mut self, step: &Step<'_>) -> Result<Pointer> {
-        if step.conditions.len() + step.picks().len() + step.edits().len() == MAX_OPTIONS {
-            return Err(Error::TooMany("conditions, edits and picks in one step"));
-        }
-        Pointer::parse(self.operand("a JSON Pointer, such as /status")?)
+    pub(super) fn source(&mut self) -> Result<Source> {
+        let (path, modifier) = self.path(BEFORE_SOURCE)?;
+        Ok(Source { path, counts: modifier == Some(Modifier::Count) })
     }
 
-    fn test(&mut self) -> Result<Test> {
-        const EXPECTED: &str = "EQ, NE, LT, LE, GT, GE, IN, PRESENT or ABSENT after IF's pointer";
-        let word = self.keyword(TESTS).ok_or(Error::Syntax(EXPECTED))?;
-        let mut operand = || match self.operand("a JSON value to compare with")? {
-            sent if sent.len() > MAX_OPERAND => Err(Error::TooLong(Subject::Operand)),
-            sent => Operand::parse(sent),
-        };
-        Ok(match word {
-            TestWord::Eq => Test::Compare(Ordering::is_eq, operand()?.scalar()?),
-            TestWord::Ne => Test::Differs(operand()?.scalar()?),
-            TestWord::Order(accepts) => Test::Compare(accepts, operand()?.ordered()?),
-            TestWord::In => Test::OneOf(operand()?.scalars()?),
-            TestWord::Present => Test::Present,
-            TestWord::Absent => Test::Absent,
-        })
+    /// A pointer, or a path that may follow one of these `modifiers`.
+    fn path(&mut self, modifiers: &[(&str, Modifier)]) -> Result<(Path, Option<Modifier>)> {
+        let modifier = self.keyword(modifiers);
+        let text =
+            self.operand("a JSON Pointer, such as /status, or a JSONPath, such as $.tags[0]")?;
+        if modifier.is_some() && !text.starts_with(b"$") {
+            return Err(Error::Syntax(
+                "a JSONPath, which starts with $, after FIRST, COUNT or OPTIONAL",
+            ));
+        }
+        let mut path = Path::parse(text, self.now())?;
+        if let Some(selection) = &mut path.selection {
+            selection.first = modifier == Some(Modifier::First);
+        }
+        Ok((path, modifier))
     }
+
+    /// The test, and whether its word negates it.
+    fn test(&mut self) -> Result<(Test, bool)> {
+        const EXPECTED: &str =
+            "EQ, NE, LT, LE, GT, GE, IN, PRESENT or ABSENT after IF's pointer or path";
+        const ORDERED: &str = "a number or a string after LT, LE, GT or GE";
+        let (word, now) = (self.keyword(TESTS).ok_or(Error::Syntax(EXPECTED))?, self.now());
+        let mut sent = || match self.operand("a JSON value to compare with")? {
+            sent if sent.len() > MAX_OPERAND => Err(Error::TooLong(Subject::Operand)),
+            sent => Ok(sent),
+        };
+        let test = match word {
+            TestWord::Eq | TestWord::Ne => {
+                Test::Compare(Ordering::is_eq, Operand::parse_or_now(sent()?, now)?.scalar()?)
+            }
+            TestWord::Order(accepts) => {
+                Test::Compare(accepts, Operand::parse_or_now(sent()?, now)?.ordered(ORDERED)?)
+            }
+            TestWord::In => Test::OneOf(Operand::parse(sent()?)?.scalars()?),
+            TestWord::Present | TestWord::Absent => Test::Present,
+        };
+        Ok((test, matches!(word, TestWord::Ne | TestWord::Absent)))
+    }
+}
+
+/// Fails unless the step can have one more condition, edit or pick.
+fn check_room(step: &Step<'_>) -> Result<()> {
+    if step.conditions.len() + step.picks().len() + step.edits().len() == MAX_OPTIONS {
+        return Err(Error::TooMany("conditions, edits and picks in one step"));
+    }
+    Ok(())
 }

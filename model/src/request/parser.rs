@@ -3,18 +3,25 @@
 use crate::entry::expiry::Expiry;
 use crate::error::{Error, Result};
 use crate::integer;
+use crate::json::now::Now;
 use crate::settings::MAX_KEYS;
 use smallvec::SmallVec;
 
 pub struct Parser<'a, A> {
     rest: &'a [A],
     pub(super) now_ms: i64,
+    /// Whether `NOW` may stand for that time.
+    pub(super) allows_now: bool,
     pub(super) max_payload: usize,
 }
 
 impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     pub fn new(rest: &'a [A], now_ms: i64, max_payload: usize) -> Self {
-        Self { rest, now_ms, max_payload }
+        Self { rest, now_ms, allows_now: true, max_payload }
+    }
+
+    pub(super) fn now(&self) -> Now {
+        Now(self.allows_now.then_some(self.now_ms))
     }
 
     pub(super) fn rest(&self) -> &'a [A] {

@@ -5,6 +5,7 @@ use crate::entry::witness::{Status, Witness};
 use crate::json::condition::Condition;
 use crate::json::edit::Edit;
 use crate::json::locate::Query;
+use crate::json::path::{Path, Source};
 use crate::json::pointer::Pointer;
 
 #[derive(Debug)]
@@ -12,6 +13,10 @@ pub struct Step<'a> {
     pub witness: Witness,
     pub operation: Operation<'a>,
     pub expiry: Expiry,
+    /// `IFNEW`: the expiry applies only if the write creates the key.
+    pub if_new: bool,
+    /// `IFCHANGED`: a write of the very bytes that are stored isn't made.
+    pub if_changed: bool,
     pub conditions: Vec<Condition>,
     pub fetch: Fetch,
 }
@@ -34,27 +39,44 @@ pub enum Fetch {
     #[default]
     Nothing,
     Payload,
-    Picks(Vec<Pointer>),
+    Picks(Vec<Pick>),
+}
+
+#[derive(Debug)]
+pub struct Pick {
+    pub source: Source,
+    /// `WAS`: it picks from the payload before the command.
+    pub was: bool,
 }
 
 impl<'a> Step<'a> {
     pub fn new(witness: Witness, operation: Operation<'a>, expiry: Expiry) -> Self {
-        Self { witness, operation, expiry, conditions: Vec::new(), fetch: Fetch::Nothing }
+        let (conditions, fetch) = Default::default();
+        Self { witness, operation, expiry, if_new: false, if_changed: false, conditions, fetch }
     }
 
-    pub fn picks(&self) -> &[Pointer] {
-        if let Fetch::Picks(pointers) = &self.fetch { pointers } else { &[] }
+    /// What its write does to the deadline of a key that `exists`, or doesn't.
+    pub fn expiry_if(&self, exists: bool) -> Expiry {
+        if self.if_new && exists { Expiry::Keep } else { self.expiry }
+    }
+
+    pub fn picks(&self) -> &[Pick] {
+        if let Fetch::Picks(picks) = &self.fetch { picks } else { &[] }
+    }
+
+    pub fn has_was(&self) -> bool {
+        self.picks().iter().any(|pick| pick.was)
     }
 
     pub fn edits(&self) -> &[Edit<'a>] {
         if let Operation::Edit(edits) = &self.operation { edits } else { &[] }
     }
 
-    /// All that the step looks for in the stored payload.
+    /// All that the step's one pass for pointers looks for in the stored payload.
     pub fn query(&self) -> Query {
         let targets = |appends| {
             let edits = self.edits().iter().filter(move |edit| edit.appends() == appends);
-            edits.map(|edit| &edit.pointer)
+            edits.filter_map(|edit| edit.path.as_pointer())
         };
         Query::new(self.pointers().chain(targets(false)), targets(true))
     }
@@ -67,8 +89,18 @@ impl<'a> Step<'a> {
     }
 
     /// Those of its conditions and picks.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let picks = self.picks().iter().map(|pick| &pick.source);
+        self.conditions
+            .iter()
+            .map(|condition| &condition.source)
+            .chain(picks)
+            .map(|source| &source.path)
+    }
+
+    /// Those of them that need no walk of their own.
     pub fn pointers(&self) -> impl Iterator<Item = &Pointer> {
-        self.conditions.iter().map(|condition| &condition.pointer).chain(self.picks())
+        self.paths().filter_map(Path::as_pointer)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::integer;
-use crate::json::pointer::Pointer;
+use crate::json::path::Source;
 use crate::request::parser::{Parser, all_differ, once};
 use crate::settings::MAX_OPTIONS;
+use std::borrow::Cow;
 
 /// The fields that `LOG` fills in itself.
 pub const OWN_NAMES: [&[u8]; 7] = [b"key", b"op", b"version", b"previous", b"more", b"new", b"old"];
@@ -22,9 +23,9 @@ pub struct Log<'a> {
     pub emit: Emit<'a>,
     pub new: bool,
     pub old: bool,
-    pub picks: Vec<Pointer>,
-    /// The pointers as they were sent.
-    pub pick_names: Vec<&'a [u8]>,
+    pub picks: Vec<Source>,
+    /// Each pointer or path as it was sent, after `FIRST ` or `COUNT ` if it has one.
+    pub pick_names: Vec<Cow<'a, [u8]>>,
 }
 
 /// `MAXLEN [~] n`
@@ -57,15 +58,22 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                 if log.picks.len() == MAX_OPTIONS {
                     return Err(Error::TooMany("picks in one step"));
                 }
-                let name = self.operand("a JSON Pointer, such as /status")?;
-                log.picks.push(Pointer::parse(name)?);
-                log.pick_names.push(name);
+                let words = self.rest();
+                log.picks.push(self.source()?);
+                log.pick_names.push(match words.split_at(words.len() - self.rest().len()).0 {
+                    [modifier, path] => {
+                        [&modifier.as_ref().to_ascii_uppercase()[..], b" ", path.as_ref()]
+                            .concat()
+                            .into()
+                    }
+                    path => path.first().map_or(&[][..], A::as_ref).into(),
+                });
             } else if !self.trim_or_field(&mut log.emit)? {
                 break;
             }
         }
         let fields = log.emit.fields.iter().map(|[name, _]| *name);
-        let names = fields.chain(log.pick_names.iter().copied());
+        let names = fields.chain(log.pick_names.iter().map(|name| &**name));
         if !all_differ(names.clone()) || names.into_iter().any(|name| OWN_NAMES.contains(&name)) {
             return Err(Error::RepeatedField);
         }

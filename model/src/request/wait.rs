@@ -48,9 +48,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         wait.timeout_ms = integer::parse(self.operand("a timeout")?)
             .filter(|&ms| ms >= 0 && ms.checked_add(self.now_ms).is_some())
             .ok_or(Error::Timeout)?;
+        self.allows_now = false;
         while self.condition_or_fetch(&mut wait.check)? {}
         self.end("the options IF, GET or PICK")?;
-        if keys * wait.check.pointers().count() > MAX_WAIT_PRODUCT {
+        if keys * wait.check.paths().count() > MAX_WAIT_PRODUCT {
             return Err(Error::WaitTooWide);
         }
         match wait.witnesses.iter().position(|&witness| witness == Witness::Any) {

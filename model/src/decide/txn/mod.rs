@@ -88,17 +88,17 @@ pub fn decide<'a, B: Buffer>(
     };
 
     if let (Some(template), Some(first)) = (template, operations.first_mut()) {
-        *first = CheckedOperation::Fill(template.body, template.fill(|step| txn.next_count(step))?);
+        *first = CheckedOperation::Fill(template.fill(|step| txn.next_count(step))?);
     }
     let (mut operations, mut plans) = (operations.into_iter(), plans.into_iter());
     let mut decisions = txn.each(|step, key| {
         let operation = operations.next().ok_or(UNEVEN)?;
         match step {
-            TxnStep::Entry(_) => build(plans.next().ok_or(UNEVEN)?, operation, env),
+            TxnStep::Entry(_) => build(plans.next().ok_or(UNEVEN)?, operation, env, &work),
             _ => txn.apply_other(step, key),
         }
     })?;
-    txn.add_records(&cases, &mut decisions)?;
+    txn.add_records(&cases, &mut decisions, &work)?;
     txn.check_receipt(&decisions)?;
     Ok(TxnDecision::Commit(decisions))
 }
@@ -172,12 +172,10 @@ impl<'t, 'a> Txn<'t, 'a> {
 
     /// The deadline that the first step's entry ends up with.
     fn first_expiry(&self) -> Expiry {
-        match self.pairs().next() {
-            Some((TxnStep::Entry(Step { expiry: Expiry::Keep, .. }), key)) => {
-                Expiry::of(key.deadline)
-            }
-            Some((TxnStep::Entry(step), _)) => step.expiry,
-            _ => Expiry::Clear,
+        let Some((TxnStep::Entry(step), key)) = self.pairs().next() else { return Expiry::Clear };
+        match step.expiry_if(!matches!(key.stored, KeyValue::Missing)) {
+            Expiry::Keep => Expiry::of(key.deadline),
+            expiry => expiry,
         }
     }
 }

@@ -10,9 +10,10 @@ use crate::decide::records::{Change, Recorder};
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::KeyValue;
 use crate::error::Result;
-use crate::request::step::{Operation, Step};
+use crate::request::step::Operation;
 use crate::request::stream::Log;
 use crate::request::txn::TxnStep;
+use crate::work::Work;
 
 impl<'t, 'a> Txn<'t, 'a> {
     pub(super) fn log(&self) -> Option<&'t Log<'a>> {
@@ -21,12 +22,12 @@ impl<'t, 'a> Txn<'t, 'a> {
             .find_map(|step| if let TxnStep::Log(log) = step { Some(log) } else { None })
     }
 
-    fn leaves_no_key(&self, step: &Step<'_>) -> bool {
-        matches!(step.operation, Operation::Del) || step.expiry.is_past(self.now_ms)
+    fn leaves_no_key(&self, case: &Case<'_, '_>) -> bool {
+        matches!(case.step.operation, Operation::Del) || case.expiry().is_past(self.now_ms)
     }
 
     pub(super) fn logs_stored_payload(&self, log: &Log<'_>, case: &Case<'_, '_>) -> bool {
-        if self.leaves_no_key(case.step) {
+        if self.leaves_no_key(case) {
             log.old || !log.picks.is_empty()
         } else {
             log.old && !case.step.operation.keeps_entry()
@@ -37,8 +38,9 @@ impl<'t, 'a> Txn<'t, 'a> {
         &self,
         cases: &Cases<'_, '_>,
         decisions: &mut [Decision<'a, B>],
+        work: &Work,
     ) -> Result<()> {
-        let mut recorder = Recorder::new(self.settings);
+        let mut recorder = Recorder::new(self.settings, work);
         for (index, (step, key)) in self.pairs().enumerate() {
             let (emit, each) = match step {
                 TxnStep::Emit(emit) => (emit, recorder.emit(emit).map(|record| vec![record])),
@@ -85,7 +87,7 @@ impl<'t, 'a> Txn<'t, 'a> {
             let (key, decision) = self.keys.get(index).zip(decisions.get(index)).ok_or(UNEVEN)?;
             let before = case.version.zip(case.entry);
             let after = match &decision.write {
-                _ if self.leaves_no_key(case.step) => None,
+                _ if self.leaves_no_key(case) => None,
                 Some(Write::Entry { value, .. }) => Some(value.entry()),
                 _ => continue,
             };

@@ -3,16 +3,16 @@
 
 use super::pass::{self, Sighting};
 use super::query::{Node, NodeId, Query, ROOT};
+use super::value::{Reach, Value, is_json};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
 use crate::json::pointer::Pointer;
 use crate::json::rewrite::Rewrite;
 use crate::json::scalar::Scalar;
-use crate::json::text::{self, slice};
+use crate::json::text::slice;
 use fearless_simd::Level;
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::ops::Range;
 use std::rc::Rc;
 
 pub struct Search<'a> {
@@ -33,29 +33,6 @@ struct Finding {
     repeated: OnceCell<Error>,
 }
 
-/// A value in the document.
-#[derive(Clone, Debug)]
-pub struct Value<'a> {
-    node: NodeId,
-    /// Its first byte, which tells its type.
-    pub kind: u8,
-    /// For the root, without its opening bracket.
-    pub span: Range<usize>,
-    pub text: &'a [u8],
-    /// Where its name begins, or for an element the value.
-    pub start: usize,
-}
-
-/// How far a pointer leads.
-pub enum Reach<'a> {
-    Found {
-        value: Value<'a>,
-        parent: Value<'a>,
-    },
-    /// The last value on the way, and how many tokens lead to it.
-    Short(Value<'a>, usize),
-}
-
 impl<'a> Search<'a> {
     /// `subject` is what errors call the document.
     pub fn new(query: impl Into<Rc<Query>>, document: Document<'a>, subject: Subject) -> Self {
@@ -69,37 +46,33 @@ impl<'a> Search<'a> {
 
     /// The well-formed value that `pointer` names, if there is one.
     pub fn value(&self, pointer: &Pointer) -> Result<Option<Value<'a>>> {
-        Ok(match self.reach(pointer, true)? {
-            Reach::Found { value, .. } => Some(value),
-            Reach::Short(..) => None,
-        })
+        self.reach(pointer, true, true).map(Reach::found)
     }
 
-    /// Follows a pointer of the query. With `whole`, all of a value that is found is checked.
-    pub fn reach(&self, pointer: &Pointer, whole: bool) -> Result<Reach<'a>> {
-        let mut value = self.value_of(ROOT)?;
-        let mut parent = value.clone();
+    /// Follows a pointer of the query. Only with `indexes` does it lead into arrays. With `whole`, all
+    /// of a value that is found is checked.
+    pub(super) fn reach(&self, pointer: &Pointer, indexes: bool, whole: bool) -> Result<Reach<'a>> {
+        let (mut id, mut value) = (ROOT, self.value_of(ROOT)?);
         for (depth, token) in pointer.tokens().enumerate() {
-            let id = self.query.child(value.node, token).ok_or(NOT_ASKED)?;
-            let (_, finding) = self.node(id)?;
-            if finding.sighting.value.is_empty() {
+            id = self.query.child(id, token).ok_or(NOT_ASKED)?;
+            if self.node(id)?.1.sighting.value.is_empty() || value.kind == b'[' && !indexes {
                 return Ok(Reach::Short(value, depth));
             }
-            parent = std::mem::replace(&mut value, self.value_of(id)?);
+            value = self.value_of(id)?;
         }
-        if whole && value.node != ROOT && !self.is_valid(value.node)? {
+        if whole && id != ROOT && !self.is_valid(id)? {
             return Err(self.invalid());
         }
-        Ok(Reach::Found { value, parent })
+        Ok(Reach::Found(value))
     }
 
     /// `None` for an object or an array.
     pub fn scalar(&self, value: &Value<'a>) -> Result<Option<Cow<'_, Scalar<'_>>>> {
-        let decoded =
-            self.node(value.node)?.1.decoded.get_or_init(|| match Scalar::of(value.text) {
-                Some(Scalar::String(Cow::Borrowed(_))) => None,
-                other => other.map(Scalar::into_owned),
-            });
+        let Some(id) = value.node else { return Ok(Scalar::of(value.text).map(Cow::Owned)) };
+        let decoded = self.node(id)?.1.decoded.get_or_init(|| match Scalar::of(value.text) {
+            Some(Scalar::String(Cow::Borrowed(_))) => None,
+            other => other.map(Scalar::into_owned),
+        });
         Ok(match (decoded, value.text) {
             (Some(scalar), _) => Some(Cow::Borrowed(scalar)),
             (None, [b'"', plain @ .., _]) => Some(Cow::Owned(Scalar::String(plain.into()))),
@@ -115,18 +88,17 @@ impl<'a> Search<'a> {
             return Ok(known);
         }
         let (body, span) = (self.document.body, &sighting.value);
-        let (mut inner_valid, mut outline) = (true, Rewrite::default());
+        let (text, mut inner_valid, mut lists) = (slice(body, span.clone())?, true, Vec::new());
         for &child in &node.children {
             let inner = &self.node(child)?.1.sighting.value;
             if let [b'{' | b'[', ..] = slice(body, inner.clone())? {
                 inner_valid = inner_valid && self.is_valid(child)?;
-                outline.replace(inner.start - span.start..inner.end - span.start, b"[]");
+                lists.push((inner.start - span.start..inner.end - span.start, &b"[]"[..]));
             }
         }
-        let text = slice(body, span.clone())?;
-        let own_valid = match outline.is_empty() {
+        let own_valid = match lists.is_empty() {
             true => is_json(text),
-            false => inner_valid && is_json(&outline.pieces(text)?.concat()),
+            false => inner_valid && is_json(&Rewrite::of(text, lists)?.pieces()?.concat()),
         };
         Ok(*valid.get_or_init(|| own_valid))
     }
@@ -134,8 +106,7 @@ impl<'a> Search<'a> {
     fn value_of(&self, id: NodeId) -> Result<Value<'a>> {
         let (_, Finding { sighting, repeated, .. }) = self.node(id)?;
         if let Some(at) = sighting.repeated_at {
-            let error = || Error::json(self.subject, Fault::Duplicate(self.document.position(at)));
-            return Err(repeated.get_or_init(error).clone());
+            return Err(repeated.get_or_init(|| self.repeated(at)).clone());
         }
         if sighting.malformed {
             return Err(self.invalid());
@@ -143,7 +114,7 @@ impl<'a> Search<'a> {
         let text = slice(self.document.body, sighting.value.clone())?;
         let kind = if id == ROOT { self.document.opener() } else { text.first().copied() };
         let span = sighting.value.clone();
-        Ok(Value { node: id, kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
+        Ok(Value { node: Some(id), kind: kind.unwrap_or(b' '), span, text, start: sighting.start })
     }
 
     fn node(&self, id: NodeId) -> Result<(&Node, &Finding)> {
@@ -159,15 +130,13 @@ impl<'a> Search<'a> {
         pass::sightings(self.level, &self.query, self.document).into_iter().map(finding).collect()
     }
 
-    fn invalid(&self) -> Error {
+    pub(super) fn repeated(&self, at: usize) -> Error {
+        Error::json(self.subject, Fault::Duplicate(self.document.position(at)))
+    }
+
+    pub(super) fn invalid(&self) -> Error {
         self.invalid.get_or_init(|| self.document.describe_fault(self.subject)).clone()
     }
-}
-
-/// Most values that conditions test are integers, which are quicker to check without a parser.
-fn is_json(value: &[u8]) -> bool {
-    matches!(value, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
-        || text::fault(value).is_none()
 }
 
 const NOT_ASKED: Error = Error::Internal("a pointer was read that wasn't looked for");

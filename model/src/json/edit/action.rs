@@ -1,0 +1,77 @@
+//! What an edit does to one value.
+
+use super::fault;
+use crate::error::{Error, Fault, Result, Subject};
+use crate::json::locate::Value;
+use crate::json::number::Decimal;
+use crate::json::scalar::Scalar;
+use crate::work::price;
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+/// Each text is one valid JSON value.
+#[derive(Debug)]
+pub enum Action<'a> {
+    Put(Cow<'a, [u8]>),
+    Default(Cow<'a, [u8]>),
+    /// `MIN` or `MAX`, which puts its value if that stands in this order to the stored one.
+    Bound(Ordering, Scalar<'static>, Cow<'a, [u8]>),
+    Incr(Decimal),
+    Append(Cow<'a, [u8]>),
+    Remove,
+}
+
+impl Action<'_> {
+    /// What takes the place of the `stored` value, or of a missing one. `None` if it stays. For an
+    /// `APPEND` it is the new element.
+    pub(super) fn new_text(&self, stored: Option<&Value<'_>>) -> Result<Option<Cow<'_, [u8]>>> {
+        let text = match (self, stored) {
+            (Self::Remove, _) | (Self::Default(_), Some(_)) => return Ok(None),
+            (Self::Incr(addend), None) => return sum(&Decimal::Small(0), addend),
+            (Self::Incr(addend), Some(stored)) => {
+                return match Scalar::of(stored.text) {
+                    Some(Scalar::Number(Some(stored))) => sum(&stored, addend),
+                    Some(Scalar::Number(None)) => Err(Error::TooManyDigits(Subject::StoredNumber)),
+                    _ => Err(fault(Fault::FindsOther("a number for INCR"))),
+                };
+            }
+            (Self::Append(_), Some(stored)) if stored.kind != b'[' => {
+                return Err(fault(Fault::FindsOther("an array for APPEND")));
+            }
+            (Self::Bound(puts_if, own, text), Some(stored)) => {
+                const EXPECTED: &str = "two numbers or two strings for MIN or MAX";
+                let order =
+                    Scalar::of(stored.text).map_or(Ok(None), |stored| own.compare(&stored))?;
+                if order.ok_or_else(|| fault(Fault::FindsOther(EXPECTED)))? != *puts_if {
+                    return Ok(None);
+                }
+                text
+            }
+            (Self::Put(text) | Self::Default(text) | Self::Append(text), _) => text,
+            (Self::Bound(.., text), None) => text,
+        };
+        Ok(Some(Cow::Borrowed(text)))
+    }
+
+    /// What [`Self::new_text`] counts as, for each match of a path.
+    pub(super) fn price(&self, stored: Option<&Value<'_>>) -> usize {
+        let is_short = |value: &Value<'_>| {
+            value.text.len() <= 18
+                && value.text.iter().all(|byte| matches!(byte, b'-' | b'0'..=b'9'))
+        };
+        match self {
+            Self::Incr(Decimal::Small(addend))
+                if addend.unsigned_abs() < 1 << 62 && stored.is_none_or(is_short) =>
+            {
+                price::EDIT
+            }
+            Self::Incr(_) => price::LONG_SUM,
+            _ => price::EDIT,
+        }
+    }
+}
+
+fn sum<'a>(stored: &Decimal, addend: &Decimal) -> Result<Option<Cow<'a, [u8]>>> {
+    let sum = stored.sum_text(addend).ok_or(Error::TooManyDigits(Subject::Sum))?;
+    Ok(Some(sum.into()))
+}

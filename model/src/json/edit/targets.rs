@@ -1,0 +1,214 @@
+//! Takes the targets of all the edits of a step in the order of the payload, and checks that they
+//! don't overlap. Only the next target of each edit is held at any time.
+
+use super::additions::Addition;
+use super::writer::Writer;
+use super::{Action, Edit, fault};
+use crate::error::{Error, Fault, Result, Subject};
+use crate::json::locate::{Reach, Reaches, Search, Value};
+use crate::json::pointer::Tokens;
+use crate::json::rewrite::Rewrite;
+use crate::work::{Work, price};
+use smallvec::SmallVec;
+
+pub struct Targets<'s, 't> {
+    search: &'s Search<'t>,
+    work: &'s Work,
+    /// The length of a leftover frame, which the result drops.
+    leftover: usize,
+    streams: SmallVec<[Stream<'s, 't>; 2]>,
+}
+
+/// The targets of one edit.
+struct Stream<'s, 't> {
+    edit: &'t Edit<'t>,
+    reaches: Reaches<'s, 't>,
+    next: Option<Reach<'t>>,
+}
+
+/// A stored value, or a member that is missing from one.
+struct Target<'t> {
+    /// The edit's place in its step.
+    index: usize,
+    edit: &'t Edit<'t>,
+    value: Value<'t>,
+    /// The names that lead from that value to the target.
+    missing: Tokens<'t>,
+}
+
+impl<'s, 't> Targets<'s, 't> {
+    /// `None` if an edit that needs a selection has an empty one.
+    pub fn select(
+        edits: &'t [Edit<'t>],
+        search: &'s Search<'t>,
+        leftover: usize,
+        work: &'s Work,
+    ) -> Result<Option<Self>> {
+        let (mut streams, mut failure) = (SmallVec::new(), Ok(()));
+        for edit in edits {
+            let reaches = search.follow(&edit.path, !edit.appends(), work);
+            let mut stream = Stream { edit, reaches, next: None };
+            if edit.needs_selection() {
+                match stream.advance(leftover) {
+                    Ok(()) if stream.next.is_none() => return Ok(None),
+                    advanced => failure = failure.and(advanced),
+                }
+            }
+            streams.push(stream);
+        }
+        failure.map(|()| Some(Self { search, work, leftover, streams }))
+    }
+
+    /// The changes that make the edits.
+    pub fn rewrite(mut self) -> Result<Rewrite<'t>> {
+        let body = self.search.document().object(Subject::Stored)?.body;
+        let mut writer = Writer::new(body, self.leftover)?;
+        let mut failure = Failure(None);
+        for (index, stream) in self.streams.iter_mut().enumerate() {
+            if stream.next.is_none() {
+                failure.note(index, stream.advance(self.leftover));
+            }
+        }
+        let (mut group, mut replaced_until) = (SmallVec::<[Target<'t>; 2]>::new(), 0);
+        while let Some(at) = self.streams.iter().filter_map(Stream::offset).min() {
+            self.take_group(at, &mut group, &mut failure)?;
+            let selects = group.iter().any(|target| target.edit.path.selection.is_some());
+            give_way(&mut group);
+            if !group.is_empty() && at < replaced_until || overlap(&group) {
+                return Err(Error::OverlappingEdits);
+            }
+            if let Some(whole) = group.iter().find(|target| target.is_whole_value()) {
+                replaced_until = whole.value.span.end;
+            }
+            apply(&mut group, &mut writer, &mut failure);
+            if selects && writer.len_so_far() > self.work.max_result {
+                return Err(Error::TooLarge(Subject::Result, self.work.max_result));
+            }
+        }
+        failure.0.map_or_else(|| writer.finish(), |(_, error)| Err(error))
+    }
+
+    /// Takes the targets in the value that begins at `at`, in the order of their edits.
+    fn take_group(
+        &mut self,
+        at: usize,
+        group: &mut SmallVec<[Target<'t>; 2]>,
+        failure: &mut Failure,
+    ) -> Result<()> {
+        let edits = self.streams.len();
+        for (index, stream) in self.streams.iter_mut().enumerate() {
+            let Some(reach) = stream.next.take_if(|reach| reach.value().span.start == at) else {
+                continue;
+            };
+            let (edit, mut missing) = (stream.edit, stream.edit.path.names.tokens());
+            let (value, found) = match reach {
+                Reach::Found(value) => (value, usize::MAX),
+                Reach::Short(value, found) => (value, found),
+            };
+            missing.by_ref().take(found).for_each(drop);
+            let target = Target { index, edit, value, missing };
+            if edit.path.selection.is_some() {
+                // Each target is compared with the next of every edit, and with all of its group.
+                self.work.spend(target.price() + 2 * edits + price::STEP * group.len())?;
+                if failure.0.is_none() {
+                    failure.note(index, stream.advance(self.leftover));
+                }
+            }
+            group.push(target);
+        }
+        Ok(())
+    }
+}
+
+impl Stream<'_, '_> {
+    fn offset(&self) -> Option<usize> {
+        self.next.as_ref().map(|reach| reach.value().span.start)
+    }
+
+    /// A `*` or a filter may select a leftover frame, which is no member to edit.
+    fn advance(&mut self, leftover: usize) -> Result<()> {
+        let selects = self.edit.path.selection.is_some();
+        let is_frame = |reach: &Reach<'_>| selects && reach.value().span.end <= leftover;
+        self.next = self.reaches.find(|reach| !reach.as_ref().is_ok_and(is_frame)).transpose()?;
+        Ok(())
+    }
+}
+
+impl<'t> Target<'t> {
+    fn stored(&self) -> Option<&Value<'t>> {
+        self.missing.is_empty().then_some(&self.value)
+    }
+
+    fn is_whole_value(&self) -> bool {
+        self.missing.is_empty() && !self.edit.appends()
+    }
+
+    fn price(&self) -> usize {
+        let names = self.missing.clone().map(|name| price::EDIT + name.len());
+        self.edit.action.price(self.stored()) + names.sum::<usize>()
+    }
+}
+
+/// Drops each `REMOVE` with a path that has nothing to remove, or whose value is the very target of
+/// another edit.
+fn give_way(group: &mut SmallVec<[Target<'_>; 2]>) {
+    let mut taken =
+        group.iter().any(|target| target.stored().is_some() && !target.edit.gives_way());
+    group.retain(|target| {
+        !target.edit.gives_way()
+            || target.stored().is_some() && !std::mem::replace(&mut taken, true)
+    });
+}
+
+fn overlap(group: &[Target<'_>]) -> bool {
+    group.iter().filter(|outer| !outer.edit.appends()).any(|outer| {
+        group.iter().any(|inner| inner.index != outer.index && outer.missing.covers(&inner.missing))
+    })
+}
+
+/// Makes the edits of one group, and leaves it empty.
+fn apply<'t>(
+    group: &mut SmallVec<[Target<'t>; 2]>,
+    writer: &mut Writer<'t>,
+    failure: &mut Failure,
+) {
+    for Target { index, edit, value, missing } in group.drain(..) {
+        let stored = missing.is_empty().then_some(&value);
+        let text = match (&edit.action, stored, value.kind) {
+            (Action::Remove, ..) | (_, Some(_), _) | (_, None, b'{') => {
+                edit.action.new_text(stored)
+            }
+            (_, None, b'[') => Err(fault(Fault::NoElement)),
+            (_, None, _) => Err(fault(Fault::ThroughScalar)),
+        };
+        let written = match text {
+            Err(error) => {
+                failure.note(index, Err(error));
+                continue;
+            }
+            Ok(_) if failure.0.is_some() => continue,
+            Ok(Some(text)) if stored.is_some() && !edit.appends() => writer.replace(&value, text),
+            Ok(Some(text)) => {
+                writer.add(&value, Addition { names: missing, text, appends: edit.appends() })
+            }
+            Ok(None) if stored.is_some() && matches!(edit.action, Action::Remove) => {
+                writer.remove(&value)
+            }
+            Ok(None) => Ok(()),
+        };
+        failure.note(usize::MAX, written);
+    }
+}
+
+/// The error of the earliest edit that has failed so far, wherever its target is in the payload.
+struct Failure(Option<(usize, Error)>);
+
+impl Failure {
+    fn note(&mut self, index: usize, result: Result<()>) {
+        if let Err(error) = result
+            && self.0.as_ref().is_none_or(|(earliest, _)| index < *earliest)
+        {
+            self.0 = Some((index, error));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What conditions, picks and edits address: a JSONPath (RFC 9535), or a pointer as its simplest kind.
+//!
+//! The parser is vstate's own, since rsonpath-syntax rounds a literal above 2^53, and takes as long
+//! as a whole small write.
+
+mod cursor;
+mod filter;
+mod segments;
+#[cfg(test)]
+mod tests;
+
+use crate::error::{Error, Result, Subject};
+use crate::json::now::Now;
+use crate::json::pointer::Pointer;
+use crate::json::scalar::Scalar;
+use crate::settings::MAX_OPERAND;
+use cursor::Cursor;
+use smallvec::SmallVec;
+use std::cmp::Ordering;
+
+/// A selection of values, and names to look up in each.
+#[derive(Debug)]
+pub struct Path {
+    /// `None` selects the payload itself, as a pointer and a path of names alone do.
+    pub selection: Option<Box<Selection>>,
+    pub names: Pointer,
+    /// In a pointer, a name that is a number also finds an element.
+    pub is_pointer: bool,
+}
+
+#[derive(Debug)]
+pub struct Selection {
+    /// The selection, and then the names after it.
+    selectors: Vec<Selector>,
+    /// How many of those make the selection.
+    len: usize,
+    /// `FIRST`
+    pub first: bool,
+}
+
+#[derive(Debug)]
+pub enum Selector {
+    Name(Name),
+    /// A negative one counts from the end.
+    Index(i64),
+    /// `*`
+    All,
+    Slice(Option<i64>, Option<i64>),
+    Filter(Box<Filter>),
+}
+
+#[derive(Debug)]
+pub struct Name {
+    pub bytes: SmallVec<[u8; 16]>,
+    /// The last eight bytes of the opening quote and the name, and a mask of those that it has.
+    ending: (u64, u64),
+}
+
+#[derive(Debug)]
+pub struct Filter {
+    /// The names and indexes after each `@`. Tests that spell a value alike share it.
+    pub values: Vec<Vec<Selector>>,
+    pub expression: Expression,
+}
+
+/// A number in here is a place among the filter's values.
+#[derive(Debug)]
+pub enum Expression {
+    Or(Vec<Expression>),
+    And(Vec<Expression>),
+    Not(Box<Expression>),
+    Exists(usize),
+    /// Holds if the value has the literal's type, and the function accepts their order.
+    Compare(usize, fn(Ordering) -> bool, Scalar<'static>),
+}
+
+/// What a condition tests or a pick gives.
+#[derive(Debug)]
+pub struct Source {
+    pub path: Path,
+    /// `COUNT`: the number of matches stands in for them.
+    pub counts: bool,
+}
+
+impl Path {
+    /// A path if the text begins with `$`, and otherwise a pointer.
+    pub fn parse(text: &[u8], now: Now) -> Result<Self> {
+        if !text.starts_with(b"$") {
+            return Pointer::parse(text).map(Self::from);
+        }
+        if text.len() > MAX_OPERAND {
+            return Err(Error::TooLong(Subject::Path));
+        }
+        let selectors = Cursor::new(text, now)?.whole_path()?;
+        let last = selectors.iter().rposition(|selector| selector.name().is_none());
+        let len = last.map_or(0, |last| last + 1);
+        let names = Pointer::of(selectors.iter().skip(len).filter_map(Selector::name));
+        let selection = last.map(|_| Box::new(Selection { selectors, len, first: false }));
+        Ok(Self { selection, names, is_pointer: false })
+    }
+
+    /// What the pass for pointers has to find, if the path needs no walk of its own.
+    pub fn as_pointer(&self) -> Option<&Pointer> {
+        self.selection.is_none().then_some(&self.names)
+    }
+
+    pub fn first_name(&self) -> Option<&[u8]> {
+        match &self.selection {
+            Some(selection) => selection.selectors.first()?.name(),
+            None => self.names.tokens().next(),
+        }
+    }
+}
+
+impl From<Pointer> for Path {
+    fn from(names: Pointer) -> Self {
+        Self { selection: None, names, is_pointer: true }
+    }
+}
+
+impl Selection {
+    /// The selectors, and the names after them.
+    pub fn parts(&self) -> (&[Selector], &[Selector]) {
+        self.selectors.split_at(self.len.min(self.selectors.len()))
+    }
+}
+
+impl Selector {
+    fn name(&self) -> Option<&[u8]> {
+        if let Self::Name(name) = self { Some(&name.bytes) } else { None }
+    }
+}
+
+impl Name {
+    fn new(bytes: &[u8]) -> Self {
+        let ending = bytes.iter().fold((u64::from(b'"'), 0xFF), |(last, mask), &byte| {
+            (last << 8 | u64::from(byte), mask << 8 | 0xFF)
+        });
+        Self { bytes: SmallVec::from_slice(bytes), ending }
+    }
+
+    /// Whether it may be the name that has these eight bytes before its closing quote.
+    #[inline]
+    pub fn may_end_in(&self, last: [u8; 8]) -> bool {
+        let (own, mask) = self.ending;
+        u64::from_be_bytes(last) & mask == own
+    }
+}
