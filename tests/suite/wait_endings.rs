@@ -81,7 +81,10 @@ fn a_change_just_before_the_timeout_is_reported() {
         words!("PEXPIRE brief 30"),
         words!("DEBUG SLEEP 1.1"),
     ]);
-    waiters.into_iter().for_each(|mut waiter| assert_eq!(waiter.receive(), "[MISSING nil]"));
+    for mut waiter in waiters {
+        assert_eq!(waiter.receive(), "[MISSING nil]");
+        assert_eq!(run!(waiter, "PING"), "+PONG", "the wake and the timeout both replied");
+    }
 
     // The server runs vstate's timer before its timeouts, so only an unblock can come in between.
     let mut waiter = waiter(&server, 0, "k 5 0");
