@@ -18,6 +18,8 @@ mod feed;
 mod formats;
 mod frames;
 mod hostile;
+mod if_changed;
+mod if_new;
 mod index;
 mod io_threads;
 mod legacy;
@@ -30,8 +32,10 @@ mod mwait;
 mod native;
 mod neighbours;
 mod no_touch;
+mod now;
 mod once;
 mod patch;
+mod paths;
 mod renew;
 mod replication;
 mod stamp_lead;
@@ -41,6 +45,7 @@ mod txn_atomicity;
 mod wait;
 mod wait_clients;
 mod wait_endings;
+mod ways;
 
 /// A file under `tests/fixtures`, as JSON.
 fn fixture(name: &str) -> serde_json::Value {
