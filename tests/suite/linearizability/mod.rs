@@ -3,7 +3,7 @@
 mod model;
 mod traffic;
 
-use model::{Call, Contract, Step, Verb, Witness};
+use model::{Call, Contract, Fetch, Step, Verb, Witness};
 use porcupine_rs::{CheckResult, Operation, check_operations_timeout};
 use std::time::Instant;
 use testkit::{PATIENCE, Server, must, scale};
@@ -40,7 +40,13 @@ fn concurrent_histories_with_lost_replies_are_linearizable() {
 fn the_checker_rejects_a_lost_update() {
     let server = Server::start();
     let cas = |witness, n| {
-        Call::Single(Step { key: 0, witness, verb: Verb::Cas(n), below: None, picks: false })
+        Call::Single(Step {
+            key: 0,
+            witness,
+            verb: Verb::Cas(n),
+            condition: None,
+            fetch: Fetch::Get,
+        })
     };
     let mut recorder = Recorder::new(server.port, 0, Instant::now());
     let version = recorder.call(cas(Witness::Any, 1)).ok_version();

@@ -20,8 +20,33 @@ pub enum Verb {
     Patch(u32),
     /// Adds 1 to the member `p`.
     Incr,
+    /// Raises `p` to this, with `IFCHANGED`.
+    Max(u32),
+    /// Sets `p` if it is missing, with `IFCHANGED`.
+    Default(u32),
+    /// Adds 1 to the first member that is below this.
+    IncrFirst(u32),
+    /// Removes every member that is below this, with `IFCHANGED`.
+    Prune(u32),
     Renew,
     Del,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Condition {
+    /// `p` is below this.
+    Below(u32),
+    /// No member is this or more.
+    NoneReaches(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fetch {
+    Get,
+    /// `PICK /p`.
+    Member,
+    /// All the values before the step, by `WAS` where it takes one, and then their count after it.
+    Values,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -29,10 +54,8 @@ pub struct Step {
     pub key: usize,
     pub witness: Witness,
     pub verb: Verb,
-    /// The condition that `p` is below this.
-    pub below: Option<u32>,
-    /// `PICK /p` in place of `GET`.
-    pub picks: bool,
+    pub condition: Option<Condition>,
+    pub fetch: Fetch,
 }
 
 #[derive(Clone, Debug)]
@@ -65,13 +88,28 @@ struct Entry {
 }
 
 impl Entry {
-    /// The third element of an outcome.
-    fn fetched(self, picks: bool) -> String {
-        match self.patched {
-            _ if !picks => self.payload(),
-            Some(n) => format!("[{n}]"),
-            None => "[nil]".into(),
-        }
+    /// In stored order.
+    fn values(self) -> impl Iterator<Item = u32> {
+        self.stored.into_iter().chain(self.patched)
+    }
+
+    /// What a verb leaves of the entry. A missing key counts as an entry without members.
+    fn after(old: Option<Self>, verb: Verb) -> Option<Self> {
+        let (stored, patched) = old.map_or((None, None), |old| (old.stored, old.patched));
+        let (stored, patched) = match verb {
+            Verb::Check | Verb::Renew => return old,
+            Verb::Del => return None,
+            Verb::Cas(n) => (Some(n), None),
+            Verb::Patch(n) => (stored, Some(n)),
+            Verb::Max(n) => (stored, patched.max(Some(n))),
+            Verb::Default(n) => (stored, patched.or(Some(n))),
+            Verb::IncrFirst(limit) if stored.is_some_and(|n| n < limit) => {
+                (stored.map(|n| n + 1), patched)
+            }
+            Verb::Incr | Verb::IncrFirst(_) => (stored, Some(patched.unwrap_or(0) + 1)),
+            Verb::Prune(limit) => (stored.filter(|&n| n >= limit), patched.filter(|&n| n >= limit)),
+        };
+        Some(Self { version: None, stored, patched })
     }
 
     fn payload(self) -> String {
@@ -79,6 +117,22 @@ impl Entry {
             .map(|(name, n)| Some(format!(r#""{name}":{}"#, n?)));
         format!("{{{}}}", members.into_iter().flatten().collect::<Vec<_>>().join(","))
     }
+}
+
+/// The third element of an outcome, for a step that found `before` and left `after`.
+fn fetched(fetch: Fetch, before: Option<Entry>, after: Option<Entry>) -> String {
+    let or_nil = |text: Option<String>| text.unwrap_or("nil".into());
+    let list = |entry: Entry| format!("{:?}", Vec::from_iter(entry.values())).replace(' ', "");
+    or_nil(match fetch {
+        Fetch::Get => after.map(Entry::payload),
+        Fetch::Member => {
+            after.map(|entry| format!("[{}]", or_nil(entry.patched.map(|n| n.to_string()))))
+        }
+        Fetch::Values => before.or(after).map(|_| {
+            let count = after.map(|entry| entry.values().count().to_string());
+            format!("[{} {}]", or_nil(before.map(list)), or_nil(count))
+        }),
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -129,13 +183,22 @@ impl State {
 
     fn status(&self, step: Step) -> &'static str {
         let entry = self.entries[step.key];
-        let met = |limit| entry.and_then(|entry| entry.patched).is_some_and(|n| n < limit);
+        let values = || entry.into_iter().flat_map(Entry::values);
+        let met = |condition| match condition {
+            Condition::Below(limit) => {
+                entry.and_then(|entry| entry.patched).is_some_and(|n| n < limit)
+            }
+            Condition::NoneReaches(limit) => values().all(|n| n < limit),
+        };
         match (step.witness, entry) {
             (Witness::Absent, Some(_)) => "EXISTS",
             (Witness::Present | Witness::Version(_), None) => "MISSING",
             (Witness::Version(version), Some(entry)) if entry.version != Some(version) => "STALE",
             (_, None) if matches!(step.verb, Verb::Renew) => "MISSING",
-            _ if !step.below.is_none_or(met) => "UNMET",
+            _ if !step.condition.is_none_or(met) => "UNMET",
+            _ if matches!(step.verb, Verb::IncrFirst(limit) if values().all(|n| n >= limit)) => {
+                "UNMET"
+            }
             _ => "OK",
         }
     }
@@ -150,8 +213,13 @@ impl State {
             })
     }
 
-    fn fetches(&self, step: Step, third: &Reply) -> bool {
-        *third == self.entries[step.key].map_or("nil".into(), |entry| entry.fetched(step.picks))
+    /// Whether a step that passes writes or deletes its entry.
+    fn changes(&self, step: Step) -> bool {
+        let old = self.entries[step.key];
+        match step.verb {
+            Verb::Cas(_) | Verb::Patch(_) | Verb::Incr | Verb::IncrFirst(_) => true,
+            verb => Entry::after(old, verb).map(Entry::payload) != old.map(Entry::payload),
+        }
     }
 
     fn shows(&mut self, key: usize, version: &Reply, payload: Option<&Reply>) -> bool {
@@ -175,50 +243,37 @@ impl State {
 
     /// An outcome for a key that stays as it is.
     fn describes(&mut self, step: Step, outcome: &Reply) -> bool {
-        let status = self.status(step);
+        let (status, entry) = (self.status(step), self.entries[step.key]);
         let held = status == "OK"
-            && !step.picks
+            && step.fetch == Fetch::Get
             && matches!(
                 (step.verb, step.witness),
                 (Verb::Check | Verb::Renew, Witness::Version(_))
             );
         *outcome != "nil"
             && outcome[0] == status
-            && if held { outcome[2] == "nil" } else { self.fetches(step, &outcome[2]) }
+            && outcome[2] == if held { "nil".into() } else { fetched(step.fetch, entry, entry) }
             && self.shows(step.key, &outcome[1], None)
     }
 
     fn write(&mut self, step: Step, version: Option<&Reply>) -> bool {
         let old = self.entries[step.key];
-        self.entries[step.key] = match step.verb {
-            Verb::Cas(n) => Some(Entry { version: None, stored: Some(n), patched: None }),
-            Verb::Patch(n) => Some(Entry {
-                version: None,
-                stored: old.and_then(|old| old.stored),
-                patched: Some(n),
-            }),
-            Verb::Incr => Some(Entry {
-                version: None,
-                stored: old.and_then(|old| old.stored),
-                patched: Some(old.and_then(|old| old.patched).unwrap_or(0) + 1),
-            }),
-            Verb::Del | Verb::Check | Verb::Renew => None,
-        };
+        self.entries[step.key] = Entry::after(old, step.verb);
         let fits = version.is_none_or(|version| self.shows(step.key, version, None));
         let new = self.entries[step.key].and_then(|new| new.version);
         fits && (new.is_none() || new > old.and_then(|old| old.version))
     }
 
     fn succeed(&mut self, step: Step, outcome: Option<&Reply>) -> bool {
-        if let Verb::Check | Verb::Renew = step.verb {
+        if !self.changes(step) {
             return outcome.is_none_or(|outcome| self.describes(step, outcome));
         }
+        let before = self.entries[step.key];
         let fits = self.write(step, outcome.map(|outcome| &outcome[1]));
-        let sent = matches!(step.verb, Verb::Cas(_)) && !step.picks;
-        fits && outcome.is_none_or(|outcome| {
-            outcome[0] == "OK"
-                && if sent { outcome[2] == "nil" } else { self.fetches(step, &outcome[2]) }
-        })
+        let sent = matches!(step.verb, Verb::Cas(_)) && step.fetch == Fetch::Get;
+        let third =
+            if sent { "nil".into() } else { fetched(step.fetch, before, self.entries[step.key]) };
+        fits && outcome.is_none_or(|outcome| outcome[0] == "OK" && outcome[2] == third)
     }
 
     fn transact(&mut self, steps: [Step; 2], receipt: u32, reply: Option<&Reply>) -> bool {
@@ -237,12 +292,7 @@ impl State {
                     self.describes(steps[0], &reply[1]) && self.describes(steps[1], &reply[2])
                 })
         } else {
-            let changes = |step: &&Step| match step.verb {
-                Verb::Check | Verb::Renew => false,
-                Verb::Del => self.entries[step.key].is_some(),
-                _ => true,
-            };
-            let records = steps.iter().filter(changes).count();
+            let records = steps.iter().filter(|&&step| self.changes(step)).count();
             self.records += records;
             self.receipts.insert(receipt, count + 1);
             says("OK", count + 1)

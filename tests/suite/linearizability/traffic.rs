@@ -1,6 +1,6 @@
 //! Clients that send random calls, drop connections, and record what they saw.
 
-use super::model::{Call, Contract, Step, Verb, Witness};
+use super::model::{Call, Condition, Contract, Fetch, Step, Verb, Witness};
 use fastrand::Rng;
 use porcupine_rs::Operation;
 use std::sync::Barrier;
@@ -20,14 +20,29 @@ fn operands(step: Step) -> (&'static str, Vec<Vec<u8>>) {
         Verb::Cas(n) => ("CAS", words!(witness, format!(r#"{{"s":{n}}}"#))),
         Verb::Patch(n) => ("PATCH", words!(witness, format!(r#"{{"p":{n}}}"#))),
         Verb::Incr => ("EDIT", words!(witness, "INCR /p 1")),
+        Verb::Max(n) => ("EDIT", words!(witness, format!("MAX $.p {n} IFCHANGED"))),
+        Verb::Default(n) => {
+            ("EDIT", words!(witness, format!("DEFAULT /p {n} IFCHANGED EX 900 IFNEW")))
+        }
+        Verb::IncrFirst(limit) => ("EDIT", words!(witness, format!("INCR FIRST $[?@<{limit}] 1"))),
+        Verb::Prune(limit) => ("EDIT", words!(witness, format!("REMOVE $[?@<{limit}] IFCHANGED"))),
         Verb::Renew => ("RENEW", words!(witness, "EX 900")),
         Verb::Del => ("DEL", words!(witness)),
     }
 }
 
 fn options(step: Step) -> Vec<Vec<u8>> {
-    let condition = step.below.map(|limit| format!("IF /p LT {limit}"));
-    words!(condition.unwrap_or_default(), if step.picks { "PICK /p" } else { "GET" })
+    let condition = step.condition.map(|condition| match condition {
+        Condition::Below(limit) => format!("IF /p LT {limit}"),
+        Condition::NoneReaches(limit) => format!("IF NOT $.* GE {limit}"),
+    });
+    let fetch = match (step.fetch, step.verb) {
+        (Fetch::Get, _) => "GET",
+        (Fetch::Member, _) => "PICK /p",
+        (Fetch::Values, Verb::Check | Verb::Renew) => "PICK $.* PICK COUNT $.*",
+        (Fetch::Values, _) => "WAS $.* PICK COUNT $.*",
+    };
+    words!(condition.unwrap_or_default(), fetch)
 }
 
 fn encode(call: &Call) -> Vec<Vec<u8>> {
@@ -129,15 +144,28 @@ fn random_call(random: &mut Rng, n: u32, known: [i64; 2]) -> Call {
         let version = Witness::Version(known[key]);
         let witness = [version, version, version, Witness::Absent, Witness::Present, Witness::Any]
             [random.usize(..6)];
-        let verb =
-            match [Verb::Check, Verb::Cas(n), Verb::Patch(n), Verb::Incr, Verb::Renew, Verb::Del]
-                [random.usize(..6)]
-            {
-                Verb::Renew if matches!(witness, Witness::Absent) => Verb::Cas(n),
-                verb => verb,
-            };
-        let below = (random.u8(..4) == 0).then(|| random.u32(..CLIENTS * CALLS));
-        Step { key, witness, verb, below, picks: random.bool() }
+        let limit = random.u32(..CLIENTS * CALLS);
+        let verbs = [
+            Verb::Check,
+            Verb::Cas(n),
+            Verb::Patch(n),
+            Verb::Incr,
+            Verb::Max(n),
+            Verb::Default(n),
+            Verb::IncrFirst(limit),
+            Verb::Prune(limit),
+            Verb::Renew,
+            Verb::Del,
+        ];
+        let verb = match random.choice(verbs).unwrap() {
+            Verb::Renew if matches!(witness, Witness::Absent) => Verb::Cas(n),
+            verb => verb,
+        };
+        let limit = random.u32(..CLIENTS * CALLS);
+        let conditions = [Condition::Below(limit), Condition::NoneReaches(limit)];
+        let condition = conditions.get(random.usize(..7)).copied();
+        let fetch = random.choice([Fetch::Get, Fetch::Member, Fetch::Values]).unwrap();
+        Step { key, witness, verb, condition, fetch }
     };
     let steps = [step(0), step(1)];
     let checks = steps.map(|step| Step {
@@ -146,14 +174,18 @@ fn random_call(random: &mut Rng, n: u32, known: [i64; 2]) -> Call {
         verb: Verb::Check,
         ..steps[0]
     });
-    let can_end = |step: Step| step.below.is_some() || !matches!(step.witness, Witness::Any);
+    let can_end = |step: Step| step.condition.is_some() || !matches!(step.witness, Witness::Any);
     let keyword = [Witness::Absent, Witness::Present, Witness::Any][random.usize(..3)];
     match random.u8(..18) {
         0..3 => Call::Get(key),
         3..5 => Call::Mget,
-        5 => {
-            Call::Set(Step { key, witness: keyword, verb: Verb::Cas(n), below: None, picks: false })
-        }
+        5 => Call::Set(Step {
+            key,
+            witness: keyword,
+            verb: Verb::Cas(n),
+            condition: None,
+            fetch: Fetch::Get,
+        }),
         6 if can_end(checks[key]) => Call::Wait(checks[key]),
         16 if checks.into_iter().all(can_end) => Call::Mwait(checks),
         17 => Call::FeedLength,

@@ -21,15 +21,54 @@ const NUMBERS: &[&str] = &[
 ];
 const WITNESSES: &[&str] =
     &["ANY", "ANY", "any", "ABSENT", "PRESENT", "0", "5", "-7833503709921256426"];
-const OPTIONS: &[&str] =
-    &["", "", "", "GET", "KEEPTTL", "EX 100", "PX 1", "PXAT 1", "EXAT 4000000000 GET", "NX", "XX"];
+const OPTIONS: &[&str] = &[
+    "",
+    "",
+    "",
+    "GET",
+    "KEEPTTL",
+    "EX 100",
+    "PX 1",
+    "PXAT 1",
+    "EXAT 4000000000 GET",
+    "NX",
+    "XX",
+    "IFCHANGED",
+    "IFCHANGED PXAT 1",
+    "EX 100 IFNEW",
+    "IFNEW PX 1 IFCHANGED GET",
+];
 const POINTERS: &[&str] = &["/a", "/b", "/b/0", "/b/1/a", "/c/a", "/~0", "/"];
+const PATHS: &[&str] = &[
+    "$.a",
+    "$.*",
+    "$.b[*]",
+    "$.b[-1].a",
+    "$.b[:-1]",
+    "$['c'].*.a",
+    "$[?@.a==null]",
+    "$.b[?@<=NOW-5].n",
+    r#"$.*[?!(@.a>"\u0031"||@[-1])&&1e9!=@]"#,
+    "$..a",
+];
+const SOURCE_KEYWORDS: &[&str] = &["", "", "FIRST", "COUNT"];
+const TARGET_KEYWORDS: &[&str] = &["", "", "FIRST", "OPTIONAL"];
 const TESTS: &[&str] =
-    &["EQ 1", "NE null", "LT 1e399", r#"GE "x""#, "IN [1,2]", "PRESENT", "ABSENT"];
-const EDITS: &[&str] =
-    &["PUT ? []", r#"PUT ? {"a":"\ud800"}"#, "REMOVE ?", "INCR ? 1", "INCR ? -0.5", "APPEND ? 0"];
+    &["EQ 1", "NE null", "LT 1e399", r#"GE "x""#, "IN [1,2]", "LE NOW+5", "PRESENT", "ABSENT"];
+const EDITS: &[&str] = &[
+    "PUT ? []",
+    r#"PUT ? {"a":"\ud800"}"#,
+    "REMOVE ?",
+    "INCR ? 1",
+    "INCR ? -0.5",
+    "APPEND ? 0",
+    "DEFAULT ? {}",
+    "MIN ? NOW",
+    r#"MAX ? "x1""#,
+];
 const DEADLINES: &[&str] = &["PERSIST", "EX 100", "PX 1", "PXAT 1"];
-const RECORDS: &[&str] = &["", "NEW OLD", "MAXLEN 0", "MAXLEN ~ 2 PICK /a FIELD g h"];
+const RECORDS: &[&str] =
+    &["", "NEW OLD", "MAXLEN 0", "MAXLEN ~ 2 PICK /a FIELD g h", "PICK COUNT $.* PICK $.b[?@.a]"];
 const TEXTS: &[&str] = &[
     "{}",
     r#"{"a":1}"#,
@@ -77,23 +116,37 @@ impl Generator {
         }
     }
 
-    /// `count` at most of these options, each with a pointer in place of its `?`.
-    fn at_pointers(&mut self, options: &[&str], count: usize) -> Vec<Vec<u8>> {
-        let option = |random: &mut Rng| {
-            words!(random.choice(options).unwrap().replace('?', random.choice(POINTERS).unwrap()))
-        };
-        (0..self.0.usize(1..=count)).flat_map(|_| option(&mut self.0)).collect()
+    /// `count` at most of these options. The `?` of each becomes a pointer, or a path after one of
+    /// the `keywords`.
+    fn at_places(
+        &mut self,
+        options: &[&str],
+        keywords: &[&'static str],
+        count: usize,
+    ) -> Vec<Vec<u8>> {
+        let mut words = Vec::new();
+        for _ in 0..self.0.usize(1..=count) {
+            let place = if self.0.bool() {
+                self.pick(POINTERS).to_owned()
+            } else {
+                format!("{} {}", self.pick(keywords), self.pick(PATHS))
+            };
+            words.extend(words!(self.0.choice(options).unwrap().replace('?', &place)));
+        }
+        words
     }
 
     fn operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
         let mut operands = self.plain_operands(verb);
-        if !["MGET", "SET", "INDEX", "COUNT", "ONCE", "LOG", "EMIT"].contains(&verb)
-            && self.0.bool()
-        {
-            let condition = format!("IF ? {}", self.pick(TESTS));
-            operands.extend(
-                self.at_pointers(&["PICK ?", &condition][..2 - usize::from(verb == "GET")], 2),
-            );
+        let condition = format!("IF {} ? {}", self.pick(&["", "NOT"]), self.pick(TESTS));
+        let options = match verb {
+            "GET" => &["PICK ?"][..],
+            "CHECK" | "RENEW" | "WAIT" | "MWAIT" => &["PICK ?", &condition],
+            "CAS" | "PATCH" | "EDIT" | "DEL" => &["PICK ?", "WAS ?", &condition],
+            _ => return operands,
+        };
+        if self.0.bool() {
+            operands.extend(self.at_places(options, SOURCE_KEYWORDS, 2));
         }
         operands
     }
@@ -101,7 +154,11 @@ impl Generator {
     fn plain_operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
         match verb {
             "GET" => vec![],
-            "EDIT" => words!(self.word(WITNESSES), self.at_pointers(EDITS, 3), self.pick(OPTIONS)),
+            "EDIT" => words!(
+                self.word(WITNESSES),
+                self.at_places(EDITS, TARGET_KEYWORDS, 3),
+                self.pick(OPTIONS)
+            ),
             "RENEW" => words!(self.word(WITNESSES), self.pick(DEADLINES), self.pick(&["", "GET"])),
             "MWAIT" => words!(self.word(KEYS), self.word(WITNESSES), self.plain_operands("WAIT")),
             "LOG" => words!(self.pick(RECORDS)),
