@@ -9,13 +9,15 @@ mod feeds;
 mod measure;
 mod members;
 mod operation;
+mod paths;
 mod scaling;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 9] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("targets", costs::targets),
     ("members", members::report),
+    ("paths", paths::report),
     ("feeds", feeds::report),
     ("scaling", scaling::report),
     ("contention", contention::report),
