@@ -1,4 +1,4 @@
-use super::params::{CONDITIONS, EDITS, EXPIRY, FETCH, WITNESS};
+use super::params::{CONDITIONS, EDITS, EXPIRY_IF_NEW, FETCH_AROUND, IF_CHANGED, WITNESS};
 use super::single;
 use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
@@ -9,7 +9,8 @@ pub struct Edit;
 impl Command for Edit {
     const SPEC: Spec = Spec {
         name: c"vstate.edit",
-        summary: c"Puts, removes, increments or appends members of an entry if the witness holds.",
+        summary:
+            c"Changes the members that pointers or paths find in an entry, if the witness holds.",
         complexity: c"O(N) in the size of the payload",
         since: c"0.2.0",
         arity: -5,
@@ -17,7 +18,7 @@ impl Command for Edit {
         acl_categories: c"write string slow",
         keys: Keys::First,
         access: Access::ReadWrite,
-        params: &[Param::KEY, WITNESS, EDITS, CONDITIONS, EXPIRY, FETCH],
+        params: &[Param::KEY, WITNESS, EDITS, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {

@@ -22,16 +22,34 @@ const PX: Param = Param::integer(c"milliseconds").after(c"PX");
 const EXAT: Param = Param::unix_time(c"unix-time-seconds").after(c"EXAT");
 const PXAT: Param = Param::unix_time(c"unix-time-milliseconds").after(c"PXAT");
 
-pub const EXPIRY: Param =
-    Param::one_of(c"expiry", &[EX, PX, EXAT, PXAT, Param::keyword(c"keepttl", c"KEEPTTL")])
+const EXPIRY_CHOICES: Param =
+    Param::one_of(c"expiry", &[EX, PX, EXAT, PXAT, Param::keyword(c"keepttl", c"KEEPTTL")]);
+
+pub const EXPIRY: Param = EXPIRY_CHOICES.optional();
+
+pub const EXPIRY_IF_NEW: Param =
+    Param::block(c"expiration", &[EXPIRY_CHOICES, Param::keyword(c"ifnew", c"IFNEW").optional()])
         .optional();
+
+pub const IF_CHANGED: Param = Param::keyword(c"ifchanged", c"IFCHANGED").optional();
 
 pub const DEADLINE: Param =
     Param::one_of(c"deadline", &[EX, PX, EXAT, PXAT, Param::keyword(c"persist", c"PERSIST")]);
 
-pub const POINTER: Param = Param::string(c"pointer");
+const PATH: Param = Param::string(c"pointer-or-path");
 
-const JSON: Param = Param::string(c"json");
+const FIRST: Param = Param::keyword(c"first", c"FIRST");
+
+const SOURCE: Param = Param::block(
+    c"source",
+    &[Param::one_of(c"matches", &[FIRST, Param::keyword(c"count", c"COUNT")]).optional(), PATH],
+);
+
+const SELECTION: Param =
+    Param::one_of(c"selection", &[FIRST, Param::keyword(c"optional", c"OPTIONAL")]).optional();
+
+/// JSON, or `NOW` with its optional offset.
+const VALUE: Param = Param::string(c"value");
 
 const TEST: Param = Param::one_of(
     c"test",
@@ -48,21 +66,37 @@ const TEST: Param = Param::one_of(
     ],
 );
 
+const NOT: Param = Param::keyword(c"not", c"NOT").optional();
+
 pub const CONDITIONS: Param =
-    Param::block(c"condition", &[POINTER, TEST]).after(c"IF").optional().repeated();
+    Param::block(c"condition", &[NOT, SOURCE, TEST]).after(c"IF").optional().repeated();
 
-pub const PICKS: Param = POINTER.after(c"PICK").repeated();
+const GET: Param = Param::keyword(c"get", c"GET");
 
-pub const FETCH: Param =
-    Param::one_of(c"fetch", &[Param::keyword(c"get", c"GET"), PICKS]).optional();
+pub const PICKS: Param = SOURCE.after(c"PICK").repeated();
+
+pub const FETCH: Param = Param::one_of(c"fetch", &[GET, PICKS]).optional();
+
+const PICK_OR_WAS: Param = Param::one_of(
+    c"picks",
+    &[SOURCE.named(c"pick").after(c"PICK"), SOURCE.named(c"was").after(c"WAS")],
+);
+
+/// For the commands that change the payload, which also take `WAS`.
+pub const FETCH_AROUND: Param = Param::one_of(c"fetch", &[GET, PICK_OR_WAS.repeated()]).optional();
+
+const TARGET_AND_VALUE: &[Param] = &[SELECTION, PATH, VALUE];
 
 pub const EDITS: Param = Param::one_of(
     c"edit",
     &[
-        Param::block(c"put", &[POINTER, JSON]).after(c"PUT"),
-        POINTER.after(c"REMOVE"),
-        Param::block(c"incr", &[POINTER, Param::string(c"number")]).after(c"INCR"),
-        Param::block(c"append", &[POINTER, JSON]).after(c"APPEND"),
+        Param::block(c"put", TARGET_AND_VALUE).after(c"PUT"),
+        Param::block(c"default", TARGET_AND_VALUE).after(c"DEFAULT"),
+        Param::block(c"min", TARGET_AND_VALUE).after(c"MIN"),
+        Param::block(c"max", TARGET_AND_VALUE).after(c"MAX"),
+        Param::block(c"append", TARGET_AND_VALUE).after(c"APPEND"),
+        Param::block(c"incr", &[SELECTION, PATH, Param::string(c"number")]).after(c"INCR"),
+        Param::block(c"remove", &[SELECTION, PATH]).after(c"REMOVE"),
     ],
 )
 .repeated();

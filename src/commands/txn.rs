@@ -1,5 +1,6 @@
 use super::params::{
-    CONDITIONS, DEADLINE, EDITS, EXPIRY, FETCH, NUMKEYS, PATCH, PAYLOAD, PICKS, POINTER, WITNESS,
+    CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, IF_CHANGED, NUMKEYS, PATCH,
+    PAYLOAD, PICKS, WITNESS,
 };
 use super::single::parser;
 use crate::server::{
@@ -14,11 +15,23 @@ const STEP: Param = Param::one_of(
     c"step",
     &[
         Param::block(c"check", &[WITNESS, CONDITIONS, FETCH]).after(c"CHECK"),
-        Param::block(c"cas", &[WITNESS, PAYLOAD, CONDITIONS, EXPIRY, FETCH]).after(c"CAS"),
-        Param::block(c"patch", &[WITNESS, PATCH, CONDITIONS, EXPIRY, FETCH]).after(c"PATCH"),
-        Param::block(c"edit", &[WITNESS, EDITS, CONDITIONS, EXPIRY, FETCH]).after(c"EDIT"),
+        Param::block(
+            c"cas",
+            &[WITNESS, PAYLOAD, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+        )
+        .after(c"CAS"),
+        Param::block(
+            c"patch",
+            &[WITNESS, PATCH, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+        )
+        .after(c"PATCH"),
+        Param::block(
+            c"edit",
+            &[WITNESS, EDITS, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+        )
+        .after(c"EDIT"),
         Param::block(c"renew", &[WITNESS, DEADLINE, CONDITIONS, FETCH]).after(c"RENEW"),
-        Param::block(c"del", &[WITNESS, CONDITIONS, FETCH]).after(c"DEL"),
+        Param::block(c"del", &[WITNESS, CONDITIONS, FETCH_AROUND]).after(c"DEL"),
         Param::string(c"value").after(c"INDEX"),
         Param::block(c"count", &[Param::string(c"field"), INTO]).after(c"COUNT"),
         Param::block(c"log", &[MAXLEN, NEW, OLD, PICKS.optional(), FIELDS.optional()])
@@ -28,7 +41,7 @@ const STEP: Param = Param::one_of(
     ],
 );
 
-const INTO: Param = POINTER.after(c"INTO").optional().repeated();
+const INTO: Param = Param::string(c"pointer").after(c"INTO").optional().repeated();
 
 const MAXLEN: Param = Param::block(
     c"trim",

@@ -53,15 +53,9 @@ fn syntax(arg: &Reply) -> String {
     let flags = arg.field("flags").map(Reply::to_string).unwrap_or_default();
     let text = match kind {
         "pure-token" => arg.field("token").unwrap().to_string(),
-        "oneof" if name == "condition" => arg
-            .field("arguments")
-            .unwrap()
-            .items()
-            .iter()
-            .map(syntax)
-            .collect::<Vec<_>>()
-            .join(" | "),
-        "string" if arg.field("token").is_some() => {
+        "oneof" if name == "condition" => parts(arg).join(" | "),
+        "block" if name == "expiration" => parts(arg).join(" "),
+        "block" if name == "source" => {
             format!("{} {name}", arg.field("token").unwrap())
         }
         _ => name.to_owned(),
@@ -71,6 +65,31 @@ fn syntax(arg: &Reply) -> String {
         (true, _) => format!("[{text}]"),
         (_, true) => format!("{text} [{text} ...]"),
         _ => text,
+    }
+}
+
+fn parts(arg: &Reply) -> Vec<String> {
+    arg.field("arguments").unwrap().items().iter().map(syntax).collect()
+}
+
+#[test]
+fn command_docs_have_every_keyword_of_a_command() {
+    let server = Server::start();
+    let edits = "PUT DEFAULT MIN MAX APPEND INCR REMOVE OPTIONAL";
+    let (reads, writes) = ("IF NOT PICK FIRST COUNT", "WAS IFCHANGED IFNEW");
+    for (names, has, lacks) in [
+        ("edit txn", format!("{reads} {writes} {edits}"), String::new()),
+        ("cas patch", format!("{reads} {writes}"), edits.to_owned()),
+        ("del", format!("{reads} WAS"), "IFCHANGED IFNEW".to_owned()),
+        ("check renew wait mwait", reads.to_owned(), writes.to_owned()),
+    ] {
+        for name in names.split(' ') {
+            let docs = run!(server.client(), "COMMAND DOCS", format!("vstate.{name}")).to_string();
+            let words: Vec<_> = docs.split([' ', '[', ']']).collect();
+            let is_token = |word| words.windows(2).any(|pair| pair == ["token", word]);
+            assert!(has.split(' ').all(is_token), "{name}: {docs}");
+            assert!(!lacks.split_whitespace().any(is_token), "{name}: {docs}");
+        }
     }
 }
 
@@ -85,8 +104,7 @@ fn command_docs_give_the_syntax_of_the_reference() {
         for field in ["summary", "complexity", "since"] {
             assert!(!docs.field(field).unwrap().text().is_empty());
         }
-        let args: Vec<_> = docs.field("arguments").unwrap().items().iter().map(syntax).collect();
-        let line = format!("\nVSTATE.{} {}\n", name.to_uppercase(), args.join(" "));
+        let line = format!("\nVSTATE.{} {}\n", name.to_uppercase(), parts(docs).join(" "));
         assert!(reference.contains(&line), "the reference lacks{line}");
     }
 }

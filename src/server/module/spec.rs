@@ -82,6 +82,11 @@ impl Param {
         Self::new(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_BLOCK, parts)
     }
 
+    pub const fn named(mut self, name: &'static CStr) -> Self {
+        self.name = name;
+        self
+    }
+
     pub const fn after(mut self, token: &'static CStr) -> Self {
         self.token = Some(token);
         self
