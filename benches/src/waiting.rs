@@ -14,6 +14,8 @@ pub fn report() {
     sleeping();
     standing_by();
     crowd();
+    stalls();
+    wide_crowds();
 }
 
 /// Server CPU per plain `SET`.
@@ -149,19 +151,77 @@ fn crowd() {
     must!(c, "CLIENT NO-EVICT ON");
     let _unread = block(&server, (0..2000).map(|_| words!("VSTATE.WAIT k ABSENT 0 GET")));
     must!(c, "VSTATE.SET k", document(1_000_000));
-    let mut longest = Duration::ZERO;
-    eventually("all are woken", || {
-        let start = Instant::now();
-        let left = c.stat("vstate", "vstate_waiters");
-        longest = longest.max(start.elapsed());
-        left == 0
-    });
+    let longest = longest_stall_ms(&mut c, |c| c.stat("vstate", "vstate_waiters") == 0);
     table(
         "2,000 waiters fetch 1 MB under maxmemory-clients 100mb",
         &["", "peak memory, MB", "longest stall, ms"],
     );
-    row(
-        "none reads its reply",
-        [server.peak_memory() as f64 / 1e6, longest.as_secs_f64() * 1e3].map(figure),
+    row("none reads its reply", [server.peak_memory() as f64 / 1e6, longest].map(figure));
+}
+
+/// The longest that one call of `done` takes, until it is true.
+fn longest_stall_ms(c: &mut Client, mut done: impl FnMut(&mut Client) -> bool) -> f64 {
+    let mut longest = Duration::ZERO;
+    loop {
+        let start = Instant::now();
+        let is_done = done(c);
+        longest = longest.max(start.elapsed());
+        if is_done {
+            return longest.as_secs_f64() * 1e3;
+        }
+    }
+}
+
+/// Commands that touch the keys of many waiters at once, and end no wait.
+fn stalls() {
+    const KEYS: usize = 1000;
+    table(
+        "2,000 waiters with conditions on 1,000 entries of 1 MB: longest stall afterwards, ms",
+        &["", "FLUSHDB of another database", "TXN of 1,000 RENEWs", "SWAPDB there and back"],
     );
+    let keys: String = (0..KEYS).map(|key| format!("{key} ")).collect();
+    let causes = [
+        vec![words!("SELECT 1"), words!("FLUSHDB"), words!("SELECT 0")],
+        vec![words!("VSTATE.TXN", KEYS, keys, "RENEW ANY 3600000 ".repeat(KEYS))],
+        vec![words!("SWAPDB 0 1"), words!("SWAPDB 0 1")],
+    ];
+    let plain = flat(36_000);
+    for (label, payload) in
+        [("plain names", plain.clone()), ("escaped names", plain.replace("member", r"\u00e9"))]
+    {
+        let server = Server::start();
+        let mut c = server.client();
+        (0..KEYS).for_each(|key| must!(c, "SET", key, payload));
+        let wait = |index| words!("VSTATE.WAIT", index % KEYS, "PRESENT 0 IF /none ABSENT");
+        let waiters = block(&server, (0..2 * KEYS).map(wait));
+        let stalls = causes.each_ref().map(|cause| {
+            c.must_pipeline(cause);
+            // A turn follows each round trip, and none of these causes needs so many.
+            let mut trips = 0..200;
+            figure(longest_stall_ms(&mut c, |c| {
+                run!(c, "PING") == "+PONG" && trips.next().is_none()
+            }))
+        });
+        c.await_waiters(waiters.len());
+        row(label, stalls);
+    }
+}
+
+fn wide_crowds() {
+    const KEYS: usize = 1000;
+    let keys: String = (0..KEYS).map(|key| format!("{key} ")).collect();
+    let write = words!("MSET", keys.replace(' ', &format!(" {} ", document(128))));
+    let mwait = words!("VSTATE.MWAIT", KEYS, keys, "ABSENT ".repeat(KEYS), "0 GET");
+    let counts = [100, 1000];
+    let series = in_turn(counts.len(), 3, |index| {
+        let server = Server::start();
+        let mut c = server.client();
+        let mut waiters = block(&server, (0..counts[index]).map(|_| mwait.clone()));
+        let before = cpu_us(&mut c);
+        c.must_pipeline(std::slice::from_ref(&write));
+        waiters.iter_mut().for_each(|waiter| assert_eq!(waiter.receive()[KEYS - 1][1], "EXISTS"));
+        (cpu_us(&mut c) - before) / 1e3
+    });
+    table("Waking MWAITs with GET, each on the same 1,000 keys", &["", "100", "1,000", "ratio"]);
+    row("server CPU, ms", [&series[0], &series[1], &series[1].over(&series[0])]);
 }

@@ -10,6 +10,7 @@ use model::request::command::Verb;
 use model::request::parser::Parser;
 use model::request::wait::Wait;
 use model::settings::Settings;
+use model::wait::allowance::Allowance;
 use model::wait::ending;
 use vstate_fuzz::{NOW_MS, check_error, halves, with_env};
 
@@ -81,7 +82,7 @@ fn state<'s>(name: &'s [u8], text: &'s [u8]) -> KeyState<'s> {
 }
 
 fn agrees_with_check(mut wait: Wait, values: &[KeyValue<'_>], settings: &Settings) -> Result<()> {
-    let ending = ending::check(&wait, values, settings);
+    let ending = ending::check(&wait, values, &mut Allowance::default(), settings);
     let mut expected: Result<_> = Ok(Vec::new());
     for (index, stored) in values.iter().enumerate() {
         wait.check.witness = wait.witnesses[index];

@@ -1,6 +1,7 @@
 //! Every way that a wait ends without a change leaves nothing behind.
 
 use crate::wait::{ENTRY, blocked_in, waiter};
+use crate::wait_clients::{reply_after_pushes, tracking};
 use std::time::Instant;
 use testkit::{Client, Launch, Server, eventually, module_path, must, run, words};
 
@@ -86,11 +87,32 @@ fn a_change_just_before_the_timeout_is_reported() {
         assert_eq!(run!(waiter, "PING"), "+PONG", "the wake and the timeout both replied");
     }
 
-    // The server runs vstate's timer before its timeouts, so only an unblock can come in between.
+    // An unblock comes before the turn that would have noticed the change.
     let mut waiter = waiter(&server, 0, "k 5 0");
     let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), "TIMEOUT");
     assert_eq!(c.pipeline(&[words!("DEL k"), unblock]), [":1", ":1"]);
     assert_eq!(waiter.receive(), "[MISSING nil]");
+}
+
+#[test]
+fn a_crowd_whose_timeouts_pass_before_its_turn_still_learns_of_the_change() {
+    let (server, mut c) = with_entry("enable-debug-command yes");
+    let payload = format!(r#"{{"a":"{}"}}"#, "x".repeat(270_000));
+    for prepare in [|c| c, tracking] {
+        let mut crowd: Vec<_> = (0..200).map(|_| prepare(server.client())).collect();
+        let mut calm = prepare(server.client());
+        must!(c, "DEL big");
+        crowd.iter_mut().for_each(|waiter| waiter.send(&words!("VSTATE.WAIT big ABSENT 2000 GET")));
+        calm.send(&words!("VSTATE.WAIT k 5 2000 GET"));
+        c.await_waiters(crowd.len() + 1);
+        c.must_pipeline(&[words!("SET big", payload), words!("DEBUG SLEEP 2.1")]);
+        for waiter in &mut crowd {
+            let reply = reply_after_pushes(waiter);
+            assert!(reply != "nil" && reply[2] == payload.as_str());
+        }
+        assert_eq!(calm.receive(), "nil");
+        c.await_waiters(0);
+    }
 }
 
 #[test]

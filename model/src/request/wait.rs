@@ -15,7 +15,10 @@ pub struct Wait {
     pub check: Step<'static>,
     /// One per key.
     pub witnesses: Vec<Witness>,
-    pub timeout_ms: i64,
+    /// When it times out, in Unix milliseconds.
+    pub deadline_ms: Option<i64>,
+    /// The bytes of the options, to which the cost of judging a key is in proportion.
+    pub options_len: usize,
     /// `MWAIT`, whose replies and errors say which key they are about.
     pub names_keys: bool,
 }
@@ -40,14 +43,17 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
 
     fn wait_on(mut self, keys: usize, names_keys: bool) -> Result<Wait> {
         let check = Step::new(Witness::Any, Operation::Check, Expiry::Keep);
-        let mut wait = Wait { check, witnesses: Vec::new(), timeout_ms: 0, names_keys };
+        let mut wait =
+            Wait { check, witnesses: Vec::new(), deadline_ms: None, options_len: 0, names_keys };
         for index in 0..keys {
             let witness = self.operand("one witness per key").and_then(Witness::parse);
             wait.witnesses.push(witness.map_err(|error| wait.error_on(index, error))?);
         }
-        wait.timeout_ms = integer::parse(self.operand("a timeout")?)
-            .filter(|&ms| ms >= 0 && ms.checked_add(self.now_ms).is_some())
-            .ok_or(Error::Timeout)?;
+        let timeout_ms = integer::parse(self.operand("a timeout")?).filter(|&ms| ms >= 0);
+        let deadline_ms =
+            timeout_ms.and_then(|ms| ms.checked_add(self.now_ms)).ok_or(Error::Timeout)?;
+        wait.deadline_ms = (timeout_ms != Some(0)).then_some(deadline_ms);
+        wait.options_len = self.rest().iter().map(|option| option.as_ref().len()).sum();
         self.allows_now = false;
         while self.condition_or_fetch(&mut wait.check)? {}
         self.end("the options IF, GET or PICK")?;

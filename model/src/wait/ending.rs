@@ -1,30 +1,60 @@
 //! Whether a wait is over, and its reply.
 
+use super::allowance::{Allowance, price};
 use super::reading::Reading;
 use crate::decide::judge::{Verdict, check_work, judge};
 use crate::decide::outcome::Outcome;
 use crate::entry::frame::KeyValue;
 use crate::error::{Error, Result};
+use crate::json::locate::Query;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use crate::work::Work;
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 /// The outcome of each key that isn't `OK`, with its index. While there is none, the wait goes on.
 pub type Ending = Vec<(usize, Outcome)>;
 
 /// Judges all the keys of a wait, which hold these `values`.
-pub fn check(wait: &Wait, values: &[KeyValue<'_>], settings: &Settings) -> Result<Ending> {
-    let readings: Vec<_> = values.iter().map(|&stored| Reading::new(stored, None)).collect();
-    check_keys(wait, readings.iter().enumerate(), &Work::within(settings), settings)
+pub fn check(
+    wait: &Wait,
+    values: &[KeyValue<'_>],
+    allowance: &mut Allowance,
+    settings: &Settings,
+) -> Result<Ending> {
+    allowance.spend(price::WAKE + values.len() * (price::KEY + wait.options_len));
+    let query = query(&[wait]);
+    let readings: Vec<_> = values.iter().map(|&value| Reading::new(value, query.clone())).collect();
+    check_keys(wait, readings.iter().enumerate(), allowance, settings)
+}
+
+/// The pointers of all these waits. `None` if none of them reads a member.
+pub(super) fn query(waits: &[&Wait]) -> Option<Rc<Query>> {
+    let reads_members = waits.iter().any(|wait| wait.check.paths().next().is_some());
+    reads_members
+        .then(|| Query::new(waits.iter().flat_map(|wait| wait.check.pointers()), []).into())
 }
 
 /// Judges some of the keys of a wait, each given with its index, in their order. The first error is
-/// the whole reply.
+/// the whole reply. What is searched and fetched comes off the `allowance`.
 pub(super) fn check_keys<'t>(
     wait: &'t Wait,
+    keys: impl Iterator<Item = (usize, &'t Reading<'t>)> + Clone,
+    allowance: &mut Allowance,
+    settings: &Settings,
+) -> Result<Ending> {
+    let mut fetched_bytes = 0;
+    let ending = outcomes(wait, keys.clone(), &mut fetched_bytes, settings);
+    allowance.spend(fetched_bytes);
+    keys.for_each(|(_, reading)| allowance.spend(reading.take_bytes_read()));
+    ending
+}
+
+fn outcomes<'t>(
+    wait: &'t Wait,
     keys: impl Iterator<Item = (usize, &'t Reading<'t>)>,
-    work: &Work,
+    fetched_bytes: &mut usize,
     settings: &Settings,
 ) -> Result<Ending> {
     let mut cases = SmallVec::<[_; 1]>::new();
@@ -35,14 +65,17 @@ pub(super) fn check_keys<'t>(
     }
     check_work(cases.iter().map(|(index, case)| (*index, case)), settings)
         .map_err(|(index, error)| wait.error_on(index, error))?;
-    let (mut ending, fetching) = (Ending::new(), Work::within(settings));
+    let (mut ending, judging, fetching) =
+        (Ending::new(), Work::within(settings), Work::within(settings));
     for (index, case) in &cases {
-        let outcome = judge(case, work).and_then(|verdict| match verdict {
+        let outcome = judge(case, &judging).and_then(|verdict| match verdict {
             Verdict::Passed(_) => Ok(None),
             Verdict::Refused(refusal) => refusal.outcome(&fetching).map(Some),
         });
-        let outcome = outcome.map_err(|error| wait.error_on(*index, error))?;
-        ending.extend(outcome.map(|outcome| (*index, outcome)));
+        if let Some(outcome) = outcome.map_err(|error| wait.error_on(*index, error))? {
+            *fetched_bytes += outcome.fetched.size();
+            ending.push((*index, outcome));
+        }
     }
     Ok(ending)
 }

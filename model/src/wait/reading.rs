@@ -1,31 +1,33 @@
 //! One reading of a key, which all its waiters share.
 
 use crate::decide::case::Case;
-use crate::entry::frame::KeyValue;
+use crate::entry::frame::{Entry, KeyValue};
 use crate::entry::version::Version;
-use crate::entry::witness::Witness;
+use crate::entry::witness::{Status, Witness};
 use crate::error::{Result, Subject};
 use crate::json::document::Document;
 use crate::json::locate::{Query, Search};
 use crate::request::step::Step;
 use crate::settings::Settings;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 pub struct Reading<'t> {
-    pub stored: KeyValue<'t>,
+    stored: KeyValue<'t>,
     search: Option<Search<'t>>,
     /// A legacy entry's digest takes a pass of its own.
     digest: OnceCell<Version>,
+    digested_bytes: Cell<usize>,
 }
 
 impl<'t> Reading<'t> {
-    /// `query` has the pointers of every wait that will be judged. Without one, each makes its own.
+    /// `query` has the pointers of every wait that will be judged. It is `None` if none of them has
+    /// a condition or a pick.
     pub fn new(stored: KeyValue<'t>, query: Option<Rc<Query>>) -> Self {
         let entry = stored.entry().ok().flatten();
         let document = entry.map_or(Document::EMPTY, |entry| entry.document());
         let search = query.map(|query| Search::new(query, document, Subject::Stored));
-        Self { stored, search, digest: OnceCell::new() }
+        Self { stored, search, digest: OnceCell::new(), digested_bytes: Cell::new(0) }
     }
 
     /// Fails if the key has another type.
@@ -36,10 +38,30 @@ impl<'t> Reading<'t> {
         settings: &Settings,
     ) -> Result<Case<'t, 'static>> {
         let entry = self.stored.entry()?;
-        let version = entry.map(|entry| match witness.uses_digest(settings.digest_legacy) {
-            true => *self.digest.get_or_init(|| entry.version(true)),
-            false => entry.version(false),
-        });
+        let version = entry.map(|entry| self.version(entry, witness, settings));
         Ok(Case::of_wait(check, witness, entry, version, self.search.as_ref()))
+    }
+
+    /// Whether a wait that has this witness and no conditions goes on.
+    pub fn satisfies(&self, witness: Witness, settings: &Settings) -> bool {
+        self.stored.entry().is_ok_and(|entry| {
+            let version = entry.map(|entry| self.version(entry, witness, settings));
+            witness.status(version, entry) == Status::Ok
+        })
+    }
+
+    /// The bytes that were gone through since the last call.
+    pub fn take_bytes_read(&self) -> usize {
+        self.digested_bytes.take() + self.search.as_ref().map_or(0, Search::take_bytes_read)
+    }
+
+    fn version(&self, entry: Entry<'t>, witness: Witness, settings: &Settings) -> Version {
+        if !(witness.uses_digest(settings.digest_legacy) && matches!(entry, Entry::Legacy(_))) {
+            return entry.version(witness.uses_digest(settings.digest_legacy));
+        }
+        *self.digest.get_or_init(|| {
+            self.digested_bytes.set(entry.payload_len());
+            entry.version(true)
+        })
     }
 }

@@ -1,24 +1,16 @@
-//! Who waits on which key, and which keys are due for another look.
-//!
-//! A change only marks its key. The look comes later, when no transaction is half done.
+//! The waiters, their timeouts, and the queue of those that are to be judged.
 
-use crate::entry::witness::Witness;
-use crate::json::locate::Query;
+use super::allowance::{Allowance, price};
+use super::reading::Reading;
+use super::watchlist::{Change, DbKey, Existence, Group, Moment, WaiterId, Watchlist};
+use crate::entry::frame::KeyValue;
 use crate::request::wait::Wait;
+use crate::settings::Settings;
 use foldhash::HashMap;
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use smallvec::SmallVec;
+use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
-
-/// A key in a database.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct DbKey {
-    pub db: i32,
-    pub key: Rc<[u8]>,
-}
-
-/// Rises with each wait, so the lowest has waited longest.
-pub type WaiterId = usize;
 
 pub struct Waiter<C> {
     /// What the server knows of the blocked client.
@@ -28,62 +20,59 @@ pub struct Waiter<C> {
     pub keys: Vec<DbKey>,
 }
 
-/// Waiters without conditions who hold one witness are judged together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Group {
-    Holding(Witness),
-    WithConditions,
-}
-
-#[derive(Default)]
-pub(super) struct Watched {
-    /// Each waiter with the index that this key has among its own.
-    pub groups: BTreeMap<Group, BTreeMap<WaiterId, usize>>,
-    /// The pointers of all its waiters.
-    pub query: OnceCell<Rc<Query>>,
-    marked: bool,
-    seen: Seen,
-}
-
-/// What the last look at a key has shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Seen {
-    pub missing: bool,
-    /// After this time the key is due even if nothing marks it.
-    pub until: Option<i64>,
+/// How far a waiter's keys have been judged.
+pub(super) struct Standing<C> {
+    pub waiter: Rc<Waiter<C>>,
+    /// One per key.
+    changed_at: SmallVec<[Rc<Cell<Moment>>; 1]>,
+    /// All its keys passed, as they were at this moment.
+    pub passed_at: Moment,
+    /// The turn in which it joined the queue.
+    queued_in: Option<u64>,
+    /// Its timeout has passed, so the next judgement ends its wait either way.
+    pub overdue: bool,
 }
 
 pub struct Waiters<C> {
-    waiters: HashMap<WaiterId, Rc<Waiter<C>>>,
-    watched: BTreeMap<i32, HashMap<Rc<[u8]>, Watched>>,
-    marked: Vec<DbKey>,
-    /// Keys to look at when they expire: the server's own sweep may take minutes to reach them.
-    schedule: BTreeSet<(i64, DbKey)>,
+    pub watchlist: Watchlist,
+    pub(super) standings: HashMap<WaiterId, Standing<C>>,
+    /// By the turn in which each joined, so that none starves, and then the longest waiter first.
+    pub(super) queue: BTreeSet<(u64, WaiterId)>,
+    /// The server isn't told of these: it would end a wait before its keys are judged.
+    timeouts: BTreeSet<(i64, WaiterId)>,
+    turn: u64,
     last_id: WaiterId,
 }
 
 impl<C> Default for Waiters<C> {
     fn default() -> Self {
-        Self {
-            waiters: HashMap::default(),
-            watched: BTreeMap::new(),
-            marked: Vec::new(),
-            schedule: BTreeSet::new(),
-            last_id: 0,
-        }
+        let (watchlist, standings, queue, timeouts) = Default::default();
+        Self { watchlist, standings, queue, timeouts, turn: 0, last_id: 0 }
     }
 }
 
 impl<C> Waiter<C> {
-    fn places(&self) -> impl Iterator<Item = (&DbKey, Group)> {
+    fn groups(&self) -> impl Iterator<Item = (&DbKey, Group)> {
         let alone = !self.wait.check.conditions.is_empty();
         let group =
             move |&witness| if alone { Group::WithConditions } else { Group::Holding(witness) };
         self.keys.iter().zip(self.wait.witnesses.iter().map(group))
     }
+}
 
-    fn has_pointers(&self) -> bool {
-        self.wait.check.pointers().next().is_some()
+impl<C> Standing<C> {
+    /// The keys that must be judged, each with its index. Nil promises that all still pass.
+    pub fn keys_to_judge(&self) -> impl Iterator<Item = (usize, &DbKey)> {
+        let keys = self.waiter.keys.iter().enumerate().zip(&self.changed_at);
+        keys.filter(|(_, changed_at)| self.overdue || changed_at.get() > self.passed_at)
+            .map(|(key, _)| key)
+    }
+
+    fn join(&mut self, queue: &mut BTreeSet<(u64, WaiterId)>, turn: u64, id: WaiterId) {
+        if self.queued_in.is_none() {
+            self.queued_in = Some(turn);
+            queue.insert((turn, id));
+        }
     }
 }
 
@@ -94,120 +83,101 @@ impl<C> Waiters<C> {
         self.last_id
     }
 
-    /// `seen` has one element for each of its keys.
-    pub fn add(&mut self, id: WaiterId, waiter: Waiter<C>, seen: &[Seen]) {
-        for (index, ((key, group), seen)) in waiter.places().zip(seen).enumerate() {
-            let watched =
-                self.watched.entry(key.db).or_default().entry(key.key.clone()).or_default();
-            watched.groups.entry(group).or_default().insert(id, index);
-            if waiter.has_pointers() {
-                watched.query.take();
-            }
-            // A look that earlier waiters are owed stays.
-            let until = seen.until.iter().chain(&watched.seen.until).min().copied();
-            let missing = seen.missing || watched.seen.missing;
-            self.saw(key, Seen { missing, until });
-        }
-        self.waiters.insert(id, Rc::new(waiter));
+    /// For a waiter whose keys have just passed. `existences` has one element for each.
+    pub fn add(&mut self, id: WaiterId, waiter: Waiter<C>, existences: &[Existence]) {
+        let keys = waiter.groups().zip(existences);
+        let changed_at = keys
+            .map(|((key, group), existence)| self.watchlist.join(key, group, id, *existence))
+            .collect();
+        self.timeouts.extend(waiter.wait.deadline_ms.map(|at| (at, id)));
+        let (waiter, passed_at) = (Rc::new(waiter), self.watchlist.tick());
+        let standing = Standing { waiter, changed_at, passed_at, queued_in: None, overdue: false };
+        self.standings.insert(id, standing);
     }
 
     /// `None` if its wait has ended already.
     pub fn remove(&mut self, id: WaiterId) -> Option<Rc<Waiter<C>>> {
-        let waiter = self.waiters.remove(&id)?;
-        for (key, group) in waiter.places() {
-            let Some(watched) = self.watched_mut(key) else { continue };
-            if let Some(members) = watched.groups.get_mut(&group)
-                && members.remove(&id).is_some()
-                && members.is_empty()
-            {
-                watched.groups.remove(&group);
-            }
-            if waiter.has_pointers() {
-                watched.query.take();
-            }
-            if watched.groups.is_empty() {
-                self.saw(key, Seen::default());
-                self.watched.get_mut(&key.db).and_then(|keys| keys.remove(&key.key));
-            }
-        }
-        if self.waiters.is_empty() {
-            // Gives back what a burst of waiters made the tables grow to.
-            *self = Self { last_id: self.last_id, ..Self::default() };
+        self.dequeue(id);
+        let Standing { waiter, .. } = self.standings.remove(&id)?;
+        waiter.wait.deadline_ms.map(|at| self.timeouts.remove(&(at, id)));
+        if self.standings.is_empty() {
+            self.standings.shrink_to_fit();
+            self.watchlist.clear();
+        } else {
+            waiter.groups().for_each(|(key, group)| self.watchlist.leave(key, group, id));
         }
         Some(waiter)
     }
 
     pub fn count(&self) -> usize {
-        self.waiters.len()
+        self.standings.len()
     }
 
     pub fn get(&self, id: WaiterId) -> Option<&Rc<Waiter<C>>> {
-        self.waiters.get(&id)
+        self.standings.get(&id).map(|standing| &standing.waiter)
     }
 
-    /// Notes that a key changed. This runs for every write on the server, so a key that nobody
-    /// waits on costs one lookup. True if the key wasn't marked yet.
-    pub fn mark(&mut self, db: i32, key: &[u8]) -> bool {
-        let watched = self.watched.get_mut(&db).and_then(|keys| keys.get_mut(key));
-        let fresh = watched.is_some_and(|watched| !std::mem::replace(&mut watched.marked, true));
-        if fresh {
-            self.marked.push(DbKey { db, key: key.into() });
-        }
-        fresh
+    pub fn is_overdue(&self, id: WaiterId) -> bool {
+        self.standings.get(&id).is_some_and(|standing| standing.overdue)
     }
 
-    /// Notes that any key may have changed whose last look fits.
-    pub fn mark_where(&mut self, fits: impl Fn(Seen) -> bool) {
-        for (&db, keys) in &mut self.watched {
-            for (key, watched) in keys {
-                if fits(watched.seen) && !std::mem::replace(&mut watched.marked, true) {
-                    self.marked.push(DbKey { db, key: key.clone() });
-                }
+    /// The time from which a turn has work, if it ever has without another change.
+    pub fn next_due(&self) -> Option<i64> {
+        let queued = self.queue.first().map(|_| i64::MIN);
+        let timeout = self.timeouts.first().map(|(at, _)| at.saturating_add(1));
+        [queued, timeout, self.watchlist.next_due()].into_iter().flatten().min()
+    }
+
+    /// Marks the keys that have expired, and queues the waiters whose timeouts have passed.
+    pub fn begin_turn(&mut self, now_ms: i64) {
+        self.turn += 1;
+        self.watchlist.mark_due(now_ms);
+        while let Some(&(_, id)) = self.timeouts.first().filter(|(at, _)| *at < now_ms) {
+            self.timeouts.pop_first();
+            if let Some(standing) = self.standings.get_mut(&id) {
+                standing.overdue = true;
+                standing.join(&mut self.queue, self.turn, id);
             }
         }
     }
 
-    /// The time from which a key is due, if any ever is without another change.
-    pub fn next_due(&self) -> Option<i64> {
-        if self.marked.is_empty() {
-            self.schedule.first().map(|(at, _)| at.saturating_add(1))
-        } else {
-            Some(i64::MIN)
+    /// Queues those whose waits a marked key may end, given what it holds now. With `None` it is on
+    /// another node, and ends none.
+    pub fn notice(
+        &mut self,
+        (key, change): &(DbKey, Change),
+        holds: Option<(KeyValue<'_>, Existence)>,
+        allowance: &mut Allowance,
+        settings: &Settings,
+    ) {
+        allowance.spend(price::MARK + key.key.len());
+        let Some((stored, existence)) = holds else { return };
+        let reading = Reading::new(stored, None);
+        let groups = self.watchlist.waiters_after(key, *change, existence);
+        for (group, members) in groups.into_iter().flatten() {
+            if matches!(group, Group::Holding(witness) if reading.satisfies(*witness, settings)) {
+                continue;
+            }
+            allowance.spend(price::QUEUING * members.len());
+            for &id in members {
+                if let Some(standing) = self.standings.get_mut(&id) {
+                    standing.join(&mut self.queue, self.turn, id);
+                }
+            }
         }
+        allowance.spend(reading.take_bytes_read());
     }
 
-    /// Takes the keys that were marked, or whose time has come. Each is there once.
-    pub fn take_due(&mut self, now_ms: i64) -> Vec<DbKey> {
-        while let Some((_, key)) = self.schedule.first().filter(|(at, _)| *at < now_ms).cloned() {
-            self.saw(&key, Seen::default());
-            self.mark(key.db, &key.key);
-        }
-        let mut due = std::mem::take(&mut self.marked);
-        due.retain(|key| {
-            self.watched_mut(key).is_some_and(|watched| std::mem::take(&mut watched.marked))
-        });
-        due
-    }
-
-    pub fn saw(&mut self, key: &DbKey, seen: Seen) {
-        let before =
-            self.watched_mut(key).map(|watched| std::mem::replace(&mut watched.seen, seen));
-        if let Some(before) = before.filter(|before| before.until != seen.until) {
-            before.until.map(|at| self.schedule.remove(&(at, key.clone())));
-            self.schedule.extend(seen.until.map(|at| (at, key.clone())));
-        }
-    }
-
-    pub(super) fn watched(&self, key: &DbKey) -> Option<&Watched> {
-        self.watched.get(&key.db)?.get(&key.key)
-    }
-
-    fn watched_mut(&mut self, key: &DbKey) -> Option<&mut Watched> {
-        self.watched.get_mut(&key.db)?.get_mut(&key.key)
+    /// Takes a waiter out of the queue. `None` if its wait has ended.
+    pub(super) fn dequeue(&mut self, id: WaiterId) -> Option<&mut Standing<C>> {
+        let standing = self.standings.get_mut(&id)?;
+        standing.queued_in.take().map(|turn| self.queue.remove(&(turn, id)));
+        Some(standing)
     }
 
     #[cfg(test)]
-    pub(super) fn table_sizes(&self) -> [usize; 3] {
-        [self.count(), self.watched.values().map(HashMap::len).sum(), self.schedule.len()]
+    pub(super) fn table_sizes(&self) -> [usize; 5] {
+        let [keys, schedule] = self.watchlist.table_sizes();
+        [self.count(), self.queue.len(), self.timeouts.len(), keys, schedule]
     }
 }

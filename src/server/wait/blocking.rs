@@ -13,8 +13,10 @@ use crate::server::wait::turn::{observe, update};
 use libc::{c_int, c_void};
 use model::error::{Error, Result};
 use model::request::wait::Wait;
+use model::wait::allowance::Allowance;
 use model::wait::ending;
-use model::wait::waiters::{DbKey, Seen, Waiter, WaiterId};
+use model::wait::waiters::Waiter;
+use model::wait::watchlist::{DbKey, Existence, WaiterId};
 use redis_module::raw;
 
 impl Ctx {
@@ -27,13 +29,14 @@ impl Ctx {
         }
         let now_ms = self.now_ms();
         let (ctx, keys) = self.open_all(names, Purpose::Read, |_, key| key.deadline())?;
-        let (values, seen): (Vec<_>, Vec<_>) = keys.iter().map(|&key| observe(key, now_ms)).unzip();
-        let ending = ending::check(&wait, &values, &settings())?;
+        let (values, existences): (Vec<_>, Vec<_>) =
+            keys.iter().map(|&key| observe(key, now_ms)).unzip();
+        let ending = ending::check(&wait, &values, &mut Allowance::default(), &settings())?;
         if !ending.is_empty() || !ctx.can_block() {
             ctx.reply_ending(&wait, ending, names);
             return Ok(());
         }
-        self.block(names, wait, &seen)
+        self.block(names, wait, &existences)
     }
 
     fn can_block(&self) -> bool {
@@ -44,13 +47,18 @@ impl Ctx {
         )
     }
 
-    fn block(&mut self, names: &[ServerString], wait: Wait, seen: &[Seen]) -> Result<()> {
+    fn block(
+        &mut self,
+        names: &[ServerString],
+        wait: Wait,
+        existences: &[Existence],
+    ) -> Result<()> {
         events::start(self)?;
         let id = STATE.with(self, |state| state.waiters.next_id());
         let (id, first) = id.zip(names.first()).ok_or(Error::Internal("a wait has no key"))?;
         let tracking = self.is_tracked_on_waking();
-        // The server adds its own reading of the clock, which must not overflow.
-        let timeout_ms = wait.timeout_ms.min(i64::MAX / 2);
+        // None for the server: a turn ends the wait when it has judged the keys once more.
+        let timeout_ms = 0;
         let (ctx, key, data) = (self.raw(), &mut first.raw(), std::ptr::without_provenance_mut(id));
         // SAFETY: the context is that of a command that may block, and the server retains the one
         // key, whose slot is that of all. The data is a number, and is never dereferenced.
@@ -75,7 +83,7 @@ impl Ctx {
         let db = self.db();
         let keys = names.iter().map(|name| DbKey { db, key: name.as_ref().into() }).collect();
         let waiter = Waiter { client: BlockedClient { handle, tracking }, wait, keys };
-        update(self, |state| state.waiters.add(id, waiter, seen));
+        update(self, |state| state.waiters.add(id, waiter, existences));
         Ok(())
     }
 
@@ -86,7 +94,7 @@ impl Ctx {
     }
 }
 
-/// The server comes here for a timeout, for `UnblockClient` and for `CLIENT UNBLOCK`.
+/// The server comes here for `UnblockClient` and for `CLIENT UNBLOCK`.
 unsafe extern "C" fn on_ended(
     ctx: *mut raw::RedisModuleCtx,
     _: *mut *mut raw::RedisModuleString,
@@ -97,11 +105,9 @@ unsafe extern "C" fn on_ended(
     let replied = catch(|| {
         let id = ctx.waiter_id();
         match update(&ctx, |state| state.take(id)) {
-            Some((Some(waiter), Some(ending))) if !waiter.client.tracking => {
-                ctx.reply_found(&waiter, ending)
-            }
-            Some((Some(waiter), _)) => ctx.reply_at_timeout(&waiter),
-            // Redis 7.2 comes twice if the timeout passes just after a wake.
+            Some((Some(waiter), Some(ending))) => ctx.reply_found(&waiter, ending),
+            Some((Some(waiter), None)) => ctx.reply_unblocked(&waiter),
+            // Redis 7.2 comes twice if an unblock follows right on a wake.
             _ => Ok(()),
         }
     });
@@ -121,14 +127,22 @@ unsafe extern "C" fn on_key_ready(
     let mut ctx = unsafe { Ctx::new(ctx) };
     let ended = guard(|| {
         let id = ctx.waiter_id();
-        let signalled =
-            STATE.with(&ctx, |state| state.endings.remove(&id).and(state.waiters.get(id).cloned()));
-        let Some(waiter) = signalled.flatten() else { return false };
-        // The turn's reply may be older than the read that is noted now.
-        let ended = catch(|| ctx.reply_afresh(&waiter)).inspect_err(|error| ctx.reply_error(error))
-            != Ok(false);
+        let signalled = STATE.with(&ctx, |state| {
+            // One that must wait for the next turn's allowance is signalled again then.
+            let now = !state.tracking_allowance.is_spent() && state.to_signal.remove(&id);
+            Some((state.waiters.get(id).filter(|_| now)?.clone(), state.waiters.is_overdue(id)))
+        });
+        let Some((waiter, overdue)) = signalled.flatten() else { return false };
+        // What the turn has found may be older than the read that is noted now.
+        let ended = match catch(|| ctx.reply_afresh(&waiter)) {
+            Ok(false) if overdue => {
+                ctx.reply_nil();
+                true
+            }
+            replied => replied.inspect_err(|error| ctx.reply_error(error)) != Ok(false),
+        };
         if ended {
-            update(&ctx, |state| state.waiters.remove(id));
+            update(&ctx, |state| state.take(id));
         }
         ended
     });

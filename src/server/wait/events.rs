@@ -10,7 +10,9 @@ use crate::server::wait::state::{ArrivalWatch, STATE, State};
 use crate::server::wait::turn::update;
 use libc::{c_char, c_int, c_void};
 use model::error::{Error, Result};
+use model::wait::watchlist::Change;
 use redis_module::raw;
+use std::ffi::CStr;
 
 /// Events that `MOVE` and `COPY` can raise in another database than their client's.
 const CROSS_DATABASE: c_int =
@@ -22,9 +24,9 @@ pub fn start(ctx: &Ctx) -> Result<()> {
         return Ok(());
     }
     let mut events: Vec<(u64, raw::RedisModuleEventCallback)> = vec![
-        (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_dataset_event)),
-        (raw::REDISMODULE_EVENT_SWAPDB, Some(on_dataset_event)),
-        (raw::REDISMODULE_EVENT_LOADING, Some(on_dataset_event)),
+        (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_flush)),
+        (raw::REDISMODULE_EVENT_SWAPDB, Some(on_swap)),
+        (raw::REDISMODULE_EVENT_LOADING, Some(on_loading)),
     ];
     let (mut left_out, mut arrivals) = (compat::needless_events(), None);
     if compat::misplaces_client_on_events(ctx) {
@@ -50,27 +52,35 @@ pub fn start(ctx: &Ctx) -> Result<()> {
 }
 
 /// Notes a change to a key of the selected database.
-pub fn mark_key(ctx: &Ctx, key: &ServerString) {
-    if Stat::Waiters.get() > 0
-        && STATE.with(ctx, |state| state.waiters.mark(ctx.db(), key.as_ref())) == Some(true)
-    {
+pub fn mark_key(ctx: &Ctx, key: &ServerString, change: Change) {
+    let mark = |state: &mut State| state.waiters.watchlist.mark(ctx.db(), key.as_ref(), change);
+    if Stat::Waiters.get() > 0 && STATE.with(ctx, mark) == Some(true) {
         update(ctx, |_| ());
     }
 }
 
 pub fn mark_all(ctx: &Ctx) {
-    update(ctx, |state| state.waiters.mark_where(|_| true));
+    mark_db(ctx, None);
+}
+
+fn mark_db(ctx: &Ctx, db: Option<i32>) {
+    update(ctx, |state| state.waiters.watchlist.mark_db(db));
 }
 
 unsafe extern "C" fn on_keyspace_event(
     ctx: *mut raw::RedisModuleCtx,
     _type: c_int,
-    _event: *const c_char,
+    event: *const c_char,
     key: *mut raw::RedisModuleString,
 ) -> c_int {
-    // SAFETY: the server passes this event's context and key, and neither is kept.
-    let (ctx, key) = unsafe { (Ctx::new(ctx), ServerString::borrow(key)) };
-    guard(|| mark_key(&ctx, &key));
+    // SAFETY: the server passes this event's context, name and key, and none is kept.
+    let (ctx, event, key) =
+        unsafe { (Ctx::new(ctx), CStr::from_ptr(event), ServerString::borrow(key)) };
+    let change = match event.to_bytes() {
+        b"expire" | b"persist" => Change::Deadline,
+        _ => Change::Anything,
+    };
+    guard(|| mark_key(&ctx, &key, change));
     OK
 }
 
@@ -85,11 +95,34 @@ unsafe extern "C" fn on_key_unlinked(
     guard(|| unsafe {
         let key = (*info.cast::<raw::RedisModuleKeyInfo>()).key;
         let name = ServerString::borrow(api!(RedisModule_GetKeyNameFromModuleKey)(key).cast_mut());
-        mark_key(&Ctx::new(ctx), &name);
+        mark_key(&Ctx::new(ctx), &name, Change::Anything);
     });
 }
 
-unsafe extern "C" fn on_dataset_event(
+unsafe extern "C" fn on_flush(
+    ctx: *mut raw::RedisModuleCtx,
+    _: raw::RedisModuleEvent,
+    _: u64,
+    info: *mut c_void,
+) {
+    // SAFETY: the server passes this event's context, and a `FlushInfo`.
+    let (ctx, db) = unsafe { (Ctx::new(ctx), (*info.cast::<raw::RedisModuleFlushInfo>()).dbnum) };
+    // `FLUSHALL` has -1.
+    guard(|| mark_db(&ctx, (db >= 0).then_some(db)));
+}
+
+unsafe extern "C" fn on_swap(
+    ctx: *mut raw::RedisModuleCtx,
+    _: raw::RedisModuleEvent,
+    _: u64,
+    info: *mut c_void,
+) {
+    // SAFETY: the server passes this event's context, and a `SwapDbInfo`.
+    let (ctx, swap) = unsafe { (Ctx::new(ctx), *info.cast::<raw::RedisModuleSwapDbInfo>()) };
+    guard(|| [swap.dbnum_first, swap.dbnum_second].map(|db| mark_db(&ctx, Some(db))));
+}
+
+unsafe extern "C" fn on_loading(
     ctx: *mut raw::RedisModuleCtx,
     _: raw::RedisModuleEvent,
     _: u64,

@@ -6,7 +6,7 @@ use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::OwnedString;
 use crate::server::settings::settings;
 use crate::server::wait::state::{BlockedClient, STATE};
-use crate::server::wait::turn::{look_again_soon, observe, update};
+use crate::server::wait::turn::{look_again_soon, observe};
 use model::error::{Error, Result};
 use model::request::wait::Wait;
 use model::wait::ending::{self, Ending};
@@ -46,12 +46,16 @@ impl Ctx {
         }
     }
 
-    /// Replies with what a turn has found.
+    /// Replies with what a turn has found. Nil tells nothing, so it needs no right.
     pub(super) fn reply_found(
         &mut self,
         waiter: &Waiter<BlockedClient>,
         ending: Result<Ending>,
     ) -> Result<()> {
+        if ending.as_ref().is_ok_and(Vec::is_empty) {
+            self.reply_nil();
+            return Ok(());
+        }
         let names = names_of(waiter);
         self.require_rights(&waiter.wait, &names)?;
         self.reply_ending(&waiter.wait, ending?, &names);
@@ -76,8 +80,10 @@ impl Ctx {
             |_, key| key.deadline(),
         )?;
         let values: Vec<_> = keys.iter().map(|&key| observe(key, now_ms).0).collect();
-        update(ctx, |state| state.allowance.spend_on_look(&waiter.wait, &values));
-        match ending::check(&waiter.wait, &values, &settings()) {
+        let ending = STATE.with(ctx, |state| {
+            ending::check(&waiter.wait, &values, &mut state.tracking_allowance, &settings())
+        });
+        match ending.unwrap_or(Err(Error::Internal("a reply came without waiters"))) {
             Ok(ending) if ending.is_empty() => Ok(false),
             ending => {
                 ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names);
@@ -86,17 +92,16 @@ impl Ctx {
         }
     }
 
-    /// The reply for a wait that the server ends: a key may have changed since the last turn.
-    pub(super) fn reply_at_timeout(&mut self, waiter: &Waiter<BlockedClient>) -> Result<()> {
-        // `CLIENT UNBLOCK` can come in the middle of these.
+    /// The reply for `CLIENT UNBLOCK`: a key may have changed since the last turn.
+    pub(super) fn reply_unblocked(&mut self, waiter: &Waiter<BlockedClient>) -> Result<()> {
+        // A wait never sees the middle of these.
         let half_done = self.has_flag(
             raw::REDISMODULE_CTX_FLAGS_MULTI
                 | raw::REDISMODULE_CTX_FLAGS_LUA
                 | raw::REDISMODULE_CTX_FLAGS_LOADING,
         );
-        let affordable = STATE.with(self, |state| !state.allowance.is_spent()) == Some(true);
         // What a tracking client was told here would never be invalidated.
-        if half_done || !affordable || waiter.client.tracking || !self.reply_afresh(waiter)? {
+        if half_done || waiter.client.tracking || !self.reply_afresh(waiter)? {
             self.reply_nil();
         }
         Ok(())

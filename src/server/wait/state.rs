@@ -4,11 +4,12 @@ use crate::server::ffi::context::{Ctx, Global};
 use crate::server::stats::Stat;
 use crate::server::wait::alarm::Alarm;
 use model::error::Result;
+use model::wait::allowance::Allowance;
 use model::wait::ending::Ending;
-use model::wait::turn::Allowance;
-use model::wait::waiters::{Waiter, WaiterId, Waiters};
+use model::wait::waiters::{Waiter, Waiters};
+use model::wait::watchlist::WaiterId;
 use redis_module::raw;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 /// How long until a key is looked at again, where no event would tell of its change.
@@ -34,7 +35,10 @@ pub struct State {
     pub waiters: Waiters<BlockedClient>,
     /// Those that a turn has found, until the server calls for them.
     pub endings: BTreeMap<WaiterId, Result<Ending>>,
-    pub allowance: Allowance,
+    /// Tracking clients whose waits a turn has found to be over. Each is judged again for its reply.
+    pub to_signal: BTreeSet<WaiterId>,
+    /// For those second judgements. Each turn renews it.
+    pub tracking_allowance: Allowance,
     pub arrivals: Option<ArrivalWatch>,
     pub alarm: Alarm,
 }
@@ -52,14 +56,15 @@ impl State {
         &mut self,
         id: WaiterId,
     ) -> (Option<Rc<Waiter<BlockedClient>>>, Option<Result<Ending>>) {
+        self.to_signal.remove(&id);
         (self.waiters.remove(id), self.endings.remove(&id))
     }
 
     /// When the next turn is due. With no waiter there is none, so that the module can unload.
     pub fn next_turn(&self) -> Option<i64> {
-        let renewal = (!self.allowance.is_whole()).then_some(i64::MIN);
+        let signals = self.to_signal.first().map(|_| i64::MIN);
         let watch = self.arrivals.as_ref().map(|watch| watch.next_ms);
-        let due = [self.waiters.next_due(), renewal, watch].into_iter().flatten().min();
+        let due = [self.waiters.next_due(), signals, watch].into_iter().flatten().min();
         due.filter(|_| self.waiters.count() > 0)
     }
 

@@ -13,6 +13,7 @@ use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
 use model::entry::payload::Framed;
 use model::error::{Error, Result};
+use model::wait::watchlist::Change;
 use model::work::Work;
 
 type Decision<'a> = decision::Decision<'a, OwnedString>;
@@ -115,7 +116,7 @@ impl Ctx {
                     if let Expiry::At(ms) = expiry { Some(OwnedString::number(ms)) } else { None };
                 // Waiters must learn the new deadline, and on some servers vstate can't listen
                 // to the event that would tell them (`compat::misplaces_client_on_events`).
-                wait::mark_key(self, key);
+                wait::mark_key(self, key, Change::Deadline);
                 self.native(native, key, &deadline).succeeded()
             }
             Write::Count(field) => {

@@ -12,6 +12,8 @@ use crate::work::Work;
 pub struct Reaches<'s, 'a> {
     search: &'s Search<'a>,
     work: &'s Work,
+    /// What `work` had spent at the start.
+    spent_before: usize,
     way: Way<'s, 'a>,
 }
 
@@ -32,7 +34,7 @@ impl<'a> Search<'a> {
                 Way::Walk(Box::new(Walk::new(selection, whole, self.document(), lookup)))
             }
         };
-        Reaches { search: self, work, way }
+        Reaches { search: self, work, spent_before: work.spent(), way }
     }
 }
 
@@ -57,6 +59,12 @@ impl<'a> Reaches<'_, 'a> {
             walk.stopped = true;
         }
         self.try_for_each(|reach| reach.map(drop))
+    }
+}
+
+impl Drop for Reaches<'_, '_> {
+    fn drop(&mut self) {
+        self.search.count_read(self.work.spent() - self.spent_before);
     }
 }
 

@@ -12,7 +12,7 @@ use crate::json::scalar::Scalar;
 use crate::json::text::slice;
 use fearless_simd::Level;
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 pub struct Search<'a> {
@@ -23,6 +23,7 @@ pub struct Search<'a> {
     /// One per node of the query. The pass is made when the first is needed.
     findings: OnceCell<Vec<Finding>>,
     invalid: OnceCell<Error>,
+    bytes_read: Cell<usize>,
 }
 
 struct Finding {
@@ -36,12 +37,29 @@ struct Finding {
 impl<'a> Search<'a> {
     /// `subject` is what errors call the document.
     pub fn new(query: impl Into<Rc<Query>>, document: Document<'a>, subject: Subject) -> Self {
-        let (findings, invalid) = Default::default();
-        Self { query: query.into(), document, subject, level: Level::new(), findings, invalid }
+        let (findings, invalid, bytes_read) = Default::default();
+        Self {
+            query: query.into(),
+            document,
+            subject,
+            level: Level::new(),
+            findings,
+            invalid,
+            bytes_read,
+        }
     }
 
     pub fn document(&self) -> Document<'a> {
         self.document
+    }
+
+    /// How many bytes were gone through since the last call, each as often as it was.
+    pub fn take_bytes_read(&self) -> usize {
+        self.bytes_read.take()
+    }
+
+    pub(super) fn count_read(&self, bytes: usize) {
+        self.bytes_read.set(self.bytes_read.get().saturating_add(bytes));
     }
 
     /// The well-formed value that `pointer` names, if there is one.
@@ -96,6 +114,7 @@ impl<'a> Search<'a> {
                 lists.push((inner.start - span.start..inner.end - span.start, &b"[]"[..]));
             }
         }
+        self.count_read(text.len());
         let own_valid = match lists.is_empty() {
             true => is_json(text),
             false => inner_valid && is_json(&Rewrite::of(text, lists)?.pieces()?.concat()),
@@ -127,15 +146,21 @@ impl<'a> Search<'a> {
             let (valid, decoded, repeated) = Default::default();
             Finding { sighting, valid, decoded, repeated }
         };
+        self.count_read(self.document.size());
         pass::sightings(self.level, &self.query, self.document).into_iter().map(finding).collect()
     }
 
     pub(super) fn repeated(&self, at: usize) -> Error {
+        self.count_read(at);
         Error::json(self.subject, Fault::Duplicate(self.document.position(at)))
     }
 
     pub(super) fn invalid(&self) -> Error {
-        self.invalid.get_or_init(|| self.document.describe_fault(self.subject)).clone()
+        let describe = || {
+            self.count_read(self.document.size());
+            self.document.describe_fault(self.subject)
+        };
+        self.invalid.get_or_init(describe).clone()
     }
 }
 

@@ -1,0 +1,33 @@
+//! How much one part of a turn may do.
+
+/// Between two turns the server serves its other clients, sends replies, and applies its limits on
+/// clients' memory. So this bounds both the stall and the memory of one write's wakes.
+const BYTES: usize = 16 << 20;
+
+/// What other work counts as, besides the bytes that are searched or copied into replies.
+pub(super) mod price {
+    /// Reading a marked key, so that a turn reads 4,096 at most.
+    pub const MARK: usize = 4 << 10;
+    /// Putting a waiter in the queue.
+    pub const QUEUING: usize = 256;
+    /// Judging one key of one wait.
+    pub const KEY: usize = 1 << 10;
+    /// Waking a client, so that a turn wakes 1,024 at most.
+    pub const WAKE: usize = 16 << 10;
+}
+
+/// Whatever starts within the allowance may finish, so that each turn gets on.
+#[derive(Default)]
+pub struct Allowance {
+    spent: usize,
+}
+
+impl Allowance {
+    pub fn is_spent(&self) -> bool {
+        self.spent >= BYTES
+    }
+
+    pub(super) fn spend(&mut self, bytes: usize) {
+        self.spent = self.spent.saturating_add(bytes);
+    }
+}
