@@ -17,6 +17,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (Some(mut before), Some(mut after)) = (tree(&entry.payload()), tree(&result)) else {
         return;
     };
+    // Only a pointer's target can be told from its text.
+    if args.iter().any(|arg| arg.starts_with(b"$")) {
+        return;
+    }
     if let [_, b"PUT", path, value] = args[..] {
         let put = after.pointer(str::from_utf8(path).unwrap());
         assert!(tree(value).is_none_or(|value| put == Some(&value)));
