@@ -1,8 +1,8 @@
 //! What the fuzz targets share.
 
 use model::decide::build::Env;
-use model::decide::single;
 use model::decide::decision::{Decision, Write};
+use model::decide::single;
 use model::entry::frame::KeyValue;
 use model::entry::stamper::Stamper;
 use model::entry::version::Version;

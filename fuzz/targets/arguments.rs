@@ -1,7 +1,7 @@
 #![no_main]
 
-use model::decide::single;
 use model::decide::decision::Write;
+use model::decide::single;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
 use model::entry::witness::Status;

@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (payload, text) = halves(input);
     let filled = Pointer::parse_into(text).and_then(|pointer| {
         Payload::parse(payload, false, &Settings::DEFAULT)?;
-        let template = Template::new(payload, &[(&pointer, 0)])?;
+        let template = Template::new(payload, &[(&pointer, 0)], false)?;
         Ok([b"{", &template.fill(|_| Ok(42))?.pieces()?.concat()[..]].concat())
     });
     let filled = match filled {

@@ -130,3 +130,20 @@ fn into_limits_hold_on_both_sides() {
         "[REFUSED [OK 9223372036854775807] [MISSING nil]]"
     );
 }
+
+#[test]
+fn an_error_of_into_names_the_step_that_causes_it() {
+    let server = Server::start();
+    let mut c = server.client();
+    for validate in ["json", "frame"] {
+        must!(c, "CONFIG SET vstate.validate", validate);
+        for (payload, last, step) in
+            [(r#"{"a":0}"#, "/b", 3), (r#"{"a":0}"#, "/a", 3), (r#"{"a":0,"b":x}"#, "/b", 1)]
+        {
+            let counts = format!("COUNT f INTO /a COUNT f INTO {last}");
+            let reply = run!(c, "VSTATE.TXN 3 k g h CAS ANY", payload, counts);
+            reply.assert_error("BADJSON");
+            assert!(reply.to_string().ends_with(&format!("(step {step})")), "{reply}");
+        }
+    }
+}

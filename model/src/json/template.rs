@@ -2,10 +2,11 @@
 
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
-use crate::json::locate::{Query, Search};
+use crate::json::locate::{Query, Search, Value};
 use crate::json::pointer::Pointer;
 use crate::json::rewrite::Rewrite;
 use crate::json::text;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub struct Template<'a> {
@@ -17,30 +18,34 @@ pub struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
-    /// `payload` has passed the checks of its `CAS`.
-    pub fn new(payload: &'a [u8], pointers: &[(&Pointer, usize)]) -> Result<Self> {
-        let mut earlier = Vec::new();
-        for (pointer, _) in pointers {
-            if earlier.contains(&pointer) {
-                return Err(Error::json(Subject::IntoPointer, Fault::TargetTwice));
-            }
-            earlier.push(pointer);
+    /// `payload` has passed the checks of its `CAS`, the first step, which may have `validated` all of
+    /// it. Each pointer comes with the index of its step.
+    pub fn new(payload: &'a [u8], pointers: &[(&Pointer, usize)], validated: bool) -> Result<Self> {
+        let fail = |fault, step| Error::json(Subject::IntoPointer, fault).in_step(step);
+        let mut earlier = BTreeSet::new();
+        if let Some((_, step)) = pointers.iter().find(|(pointer, _)| !earlier.insert(pointer)) {
+            return Err(fail(Fault::TargetTwice, *step));
         }
-        // Unlike the other users of pointers, `INTO` promises to check all of its payload.
-        text::validate(text::without_bom(payload), Subject::Payload)?;
+        if !validated {
+            // Unlike the other users of pointers, `INTO` promises to check all of its payload.
+            text::validate(text::without_bom(payload), Subject::Payload)
+                .map_err(|error| error.in_step(0))?;
+        }
         let document = Document::of(payload);
         let leftover = document.leftover_frame_len();
         let query = Query::new(pointers.iter().map(|(pointer, _)| *pointer), []);
         let search = Search::new(query, document, Subject::Payload);
         let values = pointers.iter().map(|(pointer, _)| search.value(pointer));
-        let values = values.collect::<Result<Vec<_>>>()?;
-        let blanks = values.into_iter().zip(pointers).map(|(value, (_, step))| {
-            let value = value.filter(|value| value.kind != b'{' && value.span.start >= leftover)?;
+        let values = values.collect::<Result<Vec<_>>>().map_err(|error| error.in_step(0))?;
+        let digits = |value: Value<'_>| {
             let (at, digits) = (value.span.start, replaceable(value.text)?);
-            Some((at + digits.start..at + digits.end, *step))
+            (at >= leftover).then_some(at + digits.start..at + digits.end)
+        };
+        let blanks = values.into_iter().zip(pointers).map(|(value, &(_, step))| {
+            let span = value.filter(|value| value.kind != b'{').and_then(digits);
+            Ok((span.ok_or_else(|| fail(Fault::NoTarget, step))?, step))
         });
-        let no_target = || Error::json(Subject::IntoPointer, Fault::NoTarget);
-        let blanks = blanks.collect::<Option<_>>().ok_or_else(no_target)?;
+        let blanks = blanks.collect::<Result<_>>()?;
         Ok(Self { body: document.body, leftover, blanks })
     }
 

@@ -140,7 +140,7 @@ impl<'t, 'a> Txn<'t, 'a> {
             Some(TxnStep::Entry(Step { operation: Operation::Cas(sent), .. }))
                 if !pointers.is_empty() =>
             {
-                Template::new(sent, &pointers).map(Some)
+                Template::new(sent, &pointers, self.settings.validate_json).map(Some)
             }
             _ => Ok(None),
         }
