@@ -135,7 +135,7 @@ fn into_limits_hold_on_both_sides() {
 fn an_error_of_into_names_the_step_that_causes_it() {
     let server = Server::start();
     let mut c = server.client();
-    for validate in ["json", "frame"] {
+    for validate in ["json", "shape"] {
         must!(c, "CONFIG SET vstate.validate", validate);
         for (payload, last, step) in
             [(r#"{"a":0}"#, "/b", 3), (r#"{"a":0}"#, "/a", 3), (r#"{"a":0,"b":x}"#, "/b", 1)]

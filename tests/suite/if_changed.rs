@@ -31,7 +31,10 @@ fn the_version_stays_only_if_the_result_has_the_very_same_bytes() {
     }
     assert_eq!(ways.play("{}", "CAS 5 {} IFCHANGED").reply, "[OK 5]");
     let saved = format!("\u{feff}{DOC}\r\n").into_bytes();
-    assert_eq!(ways.play(DOC, words!("CAS 5", saved, "IFCHANGED")).reply, "[OK 5]");
+    let resave = words!("CAS 5", saved, "IFCHANGED");
+    assert_eq!(ways.play(&format!("{DOC}\r\n"), resave.clone()).reply, "[OK 5]");
+    // A final newline is stored and comes back, so it is a change.
+    assert_eq!(ways.play(DOC, resave).reply, "[OK new]");
     assert_eq!(ways.play(DOC, words!("CAS 6", DOC, "IFCHANGED")).reply, "[STALE 5]");
     assert_eq!(ways.play(DOC, "PATCH 5 {} IFCHANGED IF /a EQ 2").reply, "[UNMET 5]");
     assert_eq!(ways.play(DOC, "PATCH 5 {} IFCHANGED GET").reply, format!("[OK 5 {DOC}]"));

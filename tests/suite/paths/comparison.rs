@@ -193,7 +193,11 @@ fn edits_agree_with_the_same_edits_on_a_tree_and_leave_all_other_bytes() {
             let result: Value = serde_json::from_slice(after[1].bytes()).unwrap();
             assert_eq!(normalized(&result), normalized(&expected), "{}", context());
             let kept = untouched(&document, &changes);
-            assert!(has_in_order(after[1].text(), &kept), "{}\nlost some of {kept:?}", context());
+            // An object that has become empty is stored as `{}`, without a final newline.
+            let ends_line = before[1].text().ends_with('\n') && result != json!({});
+            let ending = if ends_line { "\r\n" } else { "" };
+            let text = after[1].text().strip_suffix(ending).expect("the final newline stays");
+            assert!(has_in_order(text, &kept), "{}\nlost some of {kept:?}", context());
             assert!(reply[2][0] == was_text && reply[2][1] == picked[1][0], "{}", context());
             if result == document.tree { "unchanged" } else { "changed" }
         } else {

@@ -46,7 +46,7 @@ fn a_repeated_name_or_a_payload_that_cannot_be_searched_leaves_no_write_and_no_r
         (words!("PICK $.b[*] PICK $.b[*]"), twice),
         (words!("PICK COUNT $.b[*] PICK count $.b[*]"), twice),
         (words!("PICK FIRST $.b[*] FIELD", b"FIRST $.b[*]", "x"), twice),
-        (words!("PICK COUNT $.a[?@.id==1]"), "BADJSON the payload is not valid JSON"),
+        (words!("PICK COUNT $.a[?@.id==1]"), "BADJSON the result is not valid JSON"),
     ] {
         let reply = run!(c, r#"VSTATE.TXN 2 k feed CAS ANY {"a":[{"id":tru}]} LOG"#, log);
         reply.assert_error(error);

@@ -206,11 +206,13 @@ fn expression(random: &mut Rng, sample: &Value, depth: u32) -> String {
 }
 
 fn test(random: &mut Rng, mut sample: &Value, space: &str) -> String {
-    let mut value = "@".to_owned();
+    let (mut value, form) = ("@".to_owned(), random.u8(..8));
+    // In a comparison, `serde_json_path` finds nothing at an index from the end.
+    let lowest_index = if form < 2 { -2 } else { 0 };
     while (sample.is_array() || sample.is_object()) && random.u8(..8) > 0 {
         let (name, child) = random_child(random, sample);
         value += &match sample {
-            Value::Array(_) => format!("[{}]", random.i32(-2..2)),
+            Value::Array(_) => format!("[{}]", random.i32(lowest_index..2)),
             _ => name_segment(random, &name),
         };
         sample = child;
@@ -222,7 +224,7 @@ fn test(random: &mut Rng, mut sample: &Value, space: &str) -> String {
         _ => scalar(random, quote, escapes),
     };
     let operator = pick(random, OPERATORS);
-    match random.u8(..8) {
+    match form {
         0 => value,
         1 => format!("!{value}"),
         2 => format!("{literal}{space}{operator}{space}{value}"),

@@ -99,6 +99,19 @@ fn filters_mean_what_the_rfc_says() {
 }
 
 #[test]
+fn a_filter_counts_an_index_from_either_end() {
+    assert_matches(
+        r#"{"a":[[1,null],[null,1],[1],[],{"-1":1},1]}"#,
+        &[
+            ("$.a[?@[-1]==1]", "[[null,1],[1]]"),
+            ("$.a[?@[-2]==1]", "[[1,null]]"),
+            ("$.a[?@[-1]!=null]", r#"[[null,1],[1],[],{"-1":1},1]"#),
+            ("$.a[?@[0]>=1&&@[-1]<=1]", "[[1]]"),
+        ],
+    );
+}
+
+#[test]
 fn numbers_in_a_filter_compare_exactly() {
     assert_matches(
         r#"{"a":[9007199254740992,9007199254740993,924350378579310534,924350378579310535,1e2,0.1,0.10000000000000001,-0.0]}"#,
@@ -143,7 +156,7 @@ fn each_feature_that_is_left_out_is_named() {
         ("function", &["$.a[?length(@)>1]", "$.a[?match(@,'secret')]", "$.a[?1==count(@.*)]"]),
         ("$", &["$.a[?$.secret]", "$.a[?$.b.x==3]", "$.a[?!$]"]),
         ("filter", &["$.a[?@[?@==1]]", "$.a[?@.secret[?@]]"]),
-        ("literal", &["$.a[?@.a==@.secret]", "$.a[?1==1]", "$.a[?'secret'<NOW]"]),
+        ("literal", &["$.a[?@.a==@.secret]", "$.a[?1==1]", "$.a[?'secret'<1]"]),
         ("names and indexes", &["$.a[?@.*]", "$.a[?@[1:]]"]),
         ("$", &["$"]),
     ];
@@ -185,7 +198,7 @@ fn what_the_rfc_forbids_is_an_error_at_the_fault() {
         "$.a[«-9007199254740992»:]",
         "$.a[1:2:1«:»]",
         "$.a[«secret»]",
-        "$.a[«'secret]»",
+        "$.a['secret]«»",
         r"$.a['«\x»']",
         r#"$.a['«\"»']"#,
         r#"$.a["«\'»"]"#,

@@ -167,7 +167,8 @@ impl FilterParser<'_, '_> {
             (b"null", _) => Ok(Scalar::Null),
             (b"NOW", after) => {
                 if (cursor.accept(b"+") || cursor.accept(b"-"))
-                    && cursor.take_while(u8::is_ascii_digit).is_empty()
+                    && (cursor.take_while(u8::is_ascii_digit).is_empty()
+                        || cursor.rest.starts_with(b"."))
                 {
                     return Err(cursor.expected("whole milliseconds after the sign"));
                 }
