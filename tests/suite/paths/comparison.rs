@@ -185,8 +185,8 @@ fn edits_agree_with_the_same_edits_on_a_tree_and_leave_all_other_bytes() {
 
         let met = changes.iter().all(Option::is_some);
         let mut changes: Vec<_> = changes.into_iter().flatten().flatten().collect();
-        tree::give_way(&mut changes);
-        let overlap = tree::overlap(&changes);
+        tree::give_way(&document.tree, &mut changes);
+        let overlap = tree::overlap(&document.tree, &changes);
         let expected = tree::edited(&document.tree, &changes).filter(|_| met && !overlap);
         let kind = if let Some(expected) = expected {
             assert!(!reply.is_failure(), "{}", context());

@@ -223,7 +223,11 @@ fn test(random: &mut Rng, mut sample: &Value, space: &str) -> String {
         Value::String(text) if random.bool() => quoted(random, text, quote, escapes),
         _ => scalar(random, quote, escapes),
     };
-    let operator = pick(random, OPERATORS);
+    let mut operator = pick(random, OPERATORS).to_owned();
+    // Booleans have no order, but `serde_json_path` takes each to be greater than the other.
+    if ["true", "false"].contains(&literal.as_str()) {
+        operator = operator.replace('>', "<");
+    }
     match form {
         0 => value,
         1 => format!("!{value}"),

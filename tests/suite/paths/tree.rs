@@ -31,6 +31,14 @@ impl Target {
         self.names.iter().fold(self.selected.clone(), |pointer, name| format!("{pointer}/{name}"))
     }
 
+    /// Like the pointer, but the name "0" in an array is not the array's first element.
+    fn place(&self, tree: &Value) -> String {
+        self.names.iter().fold(self.selected.clone(), |place, name| {
+            let mark = if tree.pointer(&place).is_some_and(Value::is_array) { "." } else { "" };
+            format!("{place}/{mark}{name}")
+        })
+    }
+
     pub fn find<'t>(&self, tree: &'t Value) -> Option<&'t Value> {
         self.names.iter().try_fold(tree.pointer(&self.selected)?, |value, name| value.get(name))
     }
@@ -92,26 +100,29 @@ impl Change {
         Some(())
     }
 
-    fn covers(&self, other: &Self) -> bool {
-        let (outer, inner) = (self.target.pointer() + "/", other.target.pointer() + "/");
+    fn covers(&self, other: &Self, tree: &Value) -> bool {
+        let (outer, inner) = (self.target.place(tree) + "/", other.target.place(tree) + "/");
         self.verb != "APPEND" && inner.starts_with(&outer)
     }
 }
 
-/// Drops the removals by path that give way to another edit.
-pub fn give_way(changes: &mut Vec<Change>) {
+/// Drops the removals that find nothing, and those by path that give way to another edit.
+pub fn give_way(tree: &Value, changes: &mut Vec<Change>) {
+    changes.retain(|change| change.verb != "REMOVE" || change.target.find(tree).is_some());
     for index in (0..changes.len()).rev() {
-        let pointer = changes[index].target.pointer();
-        let shared = changes.iter().filter(|other| other.target.pointer() == pointer).count() > 1;
+        let place = changes[index].target.place(tree);
+        let shared = changes.iter().filter(|other| other.target.place(tree) == place).count() > 1;
         if changes[index].verb == "REMOVE" && changes[index].by_path && shared {
             changes.remove(index);
         }
     }
 }
 
-pub fn overlap(changes: &[Change]) -> bool {
+pub fn overlap(tree: &Value, changes: &[Change]) -> bool {
     changes.iter().enumerate().any(|(index, change)| {
-        changes[..index].iter().any(|earlier| earlier.covers(change) || change.covers(earlier))
+        changes[..index]
+            .iter()
+            .any(|earlier| earlier.covers(change, tree) || change.covers(earlier, tree))
     })
 }
 
