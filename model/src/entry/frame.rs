@@ -98,6 +98,12 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// The length of the payload, which has members, in a stored string of this length and version.
+pub fn payload_len(stored_len: usize, version: Version) -> usize {
+    // The frame's comma is as long as the payload's brace, which stands in its place.
+    stored_len - FRAME_START.len() - itoa::Buffer::new().format(version.0).len()
+}
+
 /// True of framed strings, and of those that only begin like one.
 pub fn starts_like_frame(text: &[u8]) -> bool {
     after_frame_start(text).is_some()

@@ -4,9 +4,10 @@ use crate::buffer::Buffer;
 use crate::entry::frame::{Entry, FRAME_START};
 use crate::entry::version::Version;
 use crate::error::{Error, Fault, Result, Subject};
-use crate::json::document::Document;
+use crate::json::document::{Document, LONGEST_RESERVED};
 use crate::json::text::{self, slice, trim_end, trim_start};
 use crate::settings::Settings;
+use smallvec::SmallVec;
 
 /// What follows the opening brace. An empty object has exactly `}`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,20 +59,16 @@ pub enum Framed<'a, B> {
 impl<B: Buffer> Framed<'_, B> {
     /// The result of a patch, of edits or of `INTO`: the `pieces` that follow its opening brace.
     pub fn build(version: Version, mut pieces: Vec<&[u8]>, settings: &Settings) -> Result<Self> {
-        let first = pieces.iter().find_map(|piece| trim_start(piece).first());
         let mut digits = itoa::Buffer::new();
-        let comma: &[u8] = if first == Some(&b'}') {
+        let comma: &[u8] = if check_result(&pieces, settings)? == Members::None {
             pieces = vec![Payload::EMPTY.0];
             b""
         } else {
             b","
         };
-        let len = pieces.iter().fold(1, |len, piece| len + piece.len());
-        Subject::Result.check_size(len, settings)?;
         let mut pieces: Vec<&[u8]> = pieces;
         pieces.splice(..0, [FRAME_START, digits.format(version.0).as_bytes(), comma]);
-        let built = Self::Built(B::joined(&pieces));
-        check_first_name(built.entry().document(), Subject::Result).map(|()| built)
+        Ok(Self::Built(B::joined(&pieces)))
     }
 
     pub fn entry(&self) -> Entry<'_> {
@@ -80,6 +77,27 @@ impl<B: Buffer> Framed<'_, B> {
             Self::Built(stored) => Entry::parse(stored.as_ref()),
         }
     }
+}
+
+/// Whether an object has any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Members {
+    None,
+    Some,
+}
+
+/// Checks the size and the first name of a result, given as the `pieces` after its opening brace.
+pub fn check_result(pieces: &[&[u8]], settings: &Settings) -> Result<Members> {
+    let mut start = SmallVec::<[u8; LONGEST_RESERVED]>::new();
+    for piece in pieces {
+        let piece = if start.is_empty() { trim_start(piece) } else { piece };
+        start.extend_from_slice(piece.get(..LONGEST_RESERVED - start.len()).unwrap_or(piece));
+    }
+    if start.starts_with(b"}") {
+        return Subject::Result.check_size(b"{}".len(), settings).map(|()| Members::None);
+    }
+    Subject::Result.check_size(pieces.iter().fold(1, |len, piece| len + piece.len()), settings)?;
+    check_first_name(Document::after_brace(&start), Subject::Result).map(|()| Members::Some)
 }
 
 fn check_first_name(document: Document<'_>, subject: Subject) -> Result<()> {

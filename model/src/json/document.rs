@@ -5,6 +5,8 @@ use crate::json::text::{self, next_token, trim_start};
 
 /// Every way to spell the member name `"@v"`.
 const RESERVED: [&[u8]; 4] = [br#""@v""#, br#""\u0040v""#, br#""@\u0076""#, br#""\u0040\u0076""#];
+/// How much of a first member's name tells whether it is reserved.
+pub const LONGEST_RESERVED: usize = RESERVED[3].len();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Document<'a> {
