@@ -1,8 +1,8 @@
 //! Every error text. None may hold the caller's input.
 
 use crate::settings::{
-    MAX_DEPTH, MAX_DIGITS, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS, MAX_PICKED_EXCESS, MAX_POINTERS,
-    MAX_RECORD, MAX_WAIT_PRODUCT, Settings,
+    MAX_CHANGES, MAX_DEPTH, MAX_DIGITS, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS, MAX_PICKED_EXCESS,
+    MAX_POINTERS, MAX_RECORD, MAX_STRING, MAX_WAIT_PRODUCT, Settings,
 };
 use thiserror::Error;
 
@@ -93,6 +93,17 @@ pub enum Error {
     Json(Subject, Box<Fault>),
     #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]
     WrongType,
+
+    #[error("ERR nothing was spliced: the key {0}")]
+    SpliceMismatch(&'static str),
+    #[error("ERR a change is out of bounds: expected its offset plus its count within the length")]
+    SpliceOutOfBounds,
+    #[error("ERR changes overlap or are out of order: expected each to start after the last ends")]
+    SpliceOverlap,
+    #[error("ERR the length or the result is too large: the limit is {MAX_STRING} bytes")]
+    SpliceTooLong,
+    #[error("ERR too many changes: the limit is {MAX_CHANGES}")]
+    TooManyChanges,
 
     #[error("NOPERM this user may not run {0}")]
     Forbidden(&'static str),

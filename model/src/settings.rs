@@ -20,6 +20,10 @@ pub const MAX_WAIT_PRODUCT: usize = 8192;
 pub const MAX_PICKED_EXCESS: usize = 64 << 10;
 /// Bytes of one stream record. `XADD` fails at twice that.
 pub const MAX_RECORD: usize = 512 << 20;
+/// Bytes of a string that the module API will resize.
+pub const MAX_STRING: usize = 512 << 20;
+/// Changes in one `SPLICE`. AOF files may hold that many, so it must never be lowered.
+pub const MAX_CHANGES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
@@ -29,6 +33,8 @@ pub struct Settings {
     pub validate_json: bool,
     /// `vstate.legacy digest`
     pub digest_legacy: bool,
+    /// `vstate.write in-place`
+    pub write_in_place: bool,
 }
 
 impl Settings {
@@ -37,5 +43,6 @@ impl Settings {
         max_work: 512 << 20,
         validate_json: false,
         digest_legacy: false,
+        write_in_place: false,
     };
 }

@@ -7,6 +7,7 @@ pub(super) static MAX_PAYLOAD: AtomicI64 = AtomicI64::new(0);
 pub(super) static MAX_WORK: AtomicI64 = AtomicI64::new(0);
 pub(super) static VALIDATE_JSON: AtomicBool = AtomicBool::new(false);
 pub(super) static DIGEST_LEGACY: AtomicBool = AtomicBool::new(false);
+pub(super) static WRITE_IN_PLACE: AtomicBool = AtomicBool::new(false);
 
 pub fn settings() -> Settings {
     let size = |config: &AtomicI64| usize::try_from(config.load(Relaxed)).unwrap_or(usize::MAX);
@@ -15,5 +16,6 @@ pub fn settings() -> Settings {
         max_work: size(&MAX_WORK),
         validate_json: VALIDATE_JSON.load(Relaxed),
         digest_legacy: DIGEST_LEGACY.load(Relaxed),
+        write_in_place: WRITE_IN_PLACE.load(Relaxed),
     }
 }

@@ -1,0 +1,13 @@
+//! A write as the ranges that it replaces in a stored string, for `vstate.write in-place`.
+
+mod changes;
+mod command;
+mod compare;
+mod framed;
+pub mod room;
+#[cfg(test)]
+mod tests;
+
+pub use changes::Splice;
+pub use command::SpliceCommand;
+pub use compare::{compare, compare_ranges};
