@@ -12,6 +12,7 @@ mod patch;
 mod renew;
 mod set;
 mod single;
+mod splice;
 mod txn;
 mod wait;
 
@@ -30,4 +31,5 @@ pub const ALL: &[Registration] = &[
     Registration::of::<txn::Txn>(),
     Registration::of::<wait::Wait>(),
     Registration::of::<mwait::Mwait>(),
+    Registration::of::<splice::Splice>(),
 ];

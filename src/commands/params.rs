@@ -20,7 +20,7 @@ pub const TIMEOUT: Param = Param::integer(c"timeout-ms");
 const EX: Param = Param::integer(c"seconds").after(c"EX");
 const PX: Param = Param::integer(c"milliseconds").after(c"PX");
 const EXAT: Param = Param::unix_time(c"unix-time-seconds").after(c"EXAT");
-const PXAT: Param = Param::unix_time(c"unix-time-milliseconds").after(c"PXAT");
+pub const PXAT: Param = Param::unix_time(c"unix-time-milliseconds").after(c"PXAT");
 
 const EXPIRY_CHOICES: Param =
     Param::one_of(c"expiry", &[EX, PX, EXAT, PXAT, Param::keyword(c"keepttl", c"KEEPTTL")]);

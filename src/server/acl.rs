@@ -29,12 +29,12 @@ impl Ctx {
     }
 
     /// Without categories a reader is made by naming the write commands, and a rule from before
-    /// `EDIT` and `RENEW` doesn't name those.
+    /// `EDIT`, `RENEW` and `SPLICE` doesn't name those.
     pub fn require_patch(&mut self, key: &ServerString) -> Result<()> {
         if compat::has_acl_categories() {
             return Ok(());
         }
-        let needed = "VSTATE.PATCH on this key, which EDIT and RENEW need on this server";
+        let needed = "VSTATE.PATCH on this key, which EDIT, RENEW and SPLICE need on this server";
         self.require(c"VSTATE.PATCH", &[key, key, key], needed)
     }
 

@@ -3,14 +3,16 @@
 use crate::server::ffi::context::Ctx;
 use libc::c_int;
 use redis_module::raw;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
 static VALKEY: AtomicBool = AtomicBool::new(false);
+static VERSION: AtomicI32 = AtomicI32::new(0);
 static CLUSTER: AtomicBool = AtomicBool::new(false);
 
 /// Finds out which server this is. The module must have taken its name first.
 pub fn detect(ctx: &mut Ctx) {
     VALKEY.store(!ctx.info(c"server", &[c"valkey_version"]).is_empty(), Relaxed);
+    VERSION.store(ask_version(), Relaxed);
     CLUSTER.store(ctx.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER), Relaxed);
 }
 
@@ -25,12 +27,16 @@ fn is_valkey() -> bool {
 
 /// The version of Redis, or Valkey's own, as `0x00MMmmpp`. 0 before Redis 6.0.9.
 fn version() -> c_int {
+    VERSION.load(Relaxed)
+}
+
+fn ask_version() -> c_int {
     // SAFETY: the API table is written only while loading, and the function takes no arguments.
     unsafe { raw::RedisModule_GetServerVersion.map_or(0, |version| version()) }
 }
 
 pub fn is_supported() -> bool {
-    version() >= 0x07_00_00
+    ask_version() >= 0x07_00_00
 }
 
 fn is_redis_7_0() -> bool {
@@ -107,6 +113,24 @@ pub fn needless_events() -> c_int {
     raw::REDISMODULE_NOTIFY_KEY_MISS
         | raw::REDISMODULE_NOTIFY_LOADED
         | if is_valkey() { 0 } else { redis_only }
+}
+
+/// The release lines on which a string that a module changes in place has been compared with one
+/// that `SET` replaces. Another may keep books that only its `SET` updates. Before Redis 7.0.5 a
+/// module can't set an exact deadline.
+pub fn is_known_for_in_place() -> bool {
+    let line = version() >> 8;
+    if is_valkey() {
+        matches!(line, 0x08_00 | 0x08_01 | 0x09_01)
+    } else {
+        matches!(line, 0x07_00 | 0x07_02 | 0x07_04 | 0x08_00 | 0x08_06 | 0x08_08)
+            && version() >= 0x07_00_05
+    }
+}
+
+/// From Redis 8.2, `SET` on an existing key raises `overwritten` before `set`.
+pub fn has_overwritten_event() -> bool {
+    !is_valkey() && version() >= 0x08_02_00
 }
 
 /// A Redis 7.0 replica whose link is down shows expired keys to a module.

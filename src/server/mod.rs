@@ -18,6 +18,7 @@ mod write;
 mod wait;
 
 mod acl;
+mod replay;
 mod reply;
 mod routing;
 

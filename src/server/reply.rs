@@ -15,6 +15,11 @@ impl Ctx {
         unsafe { api!(RedisModule_ReplyWithNull)(self.raw()) };
     }
 
+    pub fn reply_ok(&self) {
+        // SAFETY: the context is live, and the server copies the text.
+        unsafe { api!(RedisModule_ReplyWithSimpleString)(self.raw(), c"OK".as_ptr()) };
+    }
+
     /// Opens an array, whose `len` elements are the next replies.
     pub fn reply_array(&self, len: usize) {
         // SAFETY: the context is live.

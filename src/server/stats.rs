@@ -16,10 +16,12 @@ pub enum Stat {
     Replays,
     Waiters,
     InternalErrors,
+    Splices,
+    SpliceMismatches,
 }
 
 /// The server puts `vstate_` in front of each.
-pub(super) const FIELDS: [(Stat, &CStr); 10] = [
+pub(super) const FIELDS: [(Stat, &CStr); 12] = [
     (Stat::Writes, c"writes"),
     (Stat::Stale, c"refused_stale"),
     (Stat::Missing, c"refused_missing"),
@@ -30,6 +32,8 @@ pub(super) const FIELDS: [(Stat, &CStr); 10] = [
     (Stat::Replays, c"replays"),
     (Stat::Waiters, c"waiters"),
     (Stat::InternalErrors, c"internal_errors"),
+    (Stat::Splices, c"splices"),
+    (Stat::SpliceMismatches, c"splice_mismatches"),
 ];
 
 /// Atomics, since a crash report may read them from any thread.

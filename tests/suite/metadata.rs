@@ -2,7 +2,7 @@
 
 use testkit::{Reply, Server, project_path, run};
 
-const COMMANDS: [(&str, i64, &str, &str); 12] = [
+const COMMANDS: [(&str, i64, &str, &str); 13] = [
     ("get", -2, "readonly fast", "k"),
     ("mget", -2, "readonly fast", "k"),
     ("set", -3, "write denyoom", "k {}"),
@@ -14,6 +14,7 @@ const COMMANDS: [(&str, i64, &str, &str); 12] = [
     ("renew", -4, "write", "k ANY PERSIST"),
     ("mwait", -5, "readonly blocking movablekeys", "1 k 1 0"),
     ("wait", -4, "readonly blocking", "k 1 0"),
+    ("splice", -5, "write denyoom", "k 5 9 0,0,0:;"),
     ("txn", -5, "write denyoom movablekeys", "1 k DEL ANY"),
 ];
 
@@ -96,7 +97,7 @@ fn command_docs_have_every_keyword_of_a_command() {
 #[test]
 fn command_docs_give_the_syntax_of_the_reference() {
     let server = Server::start();
-    let reference = ["commands", "members", "transactions", "waiting"]
+    let reference = ["commands", "members", "stored-form", "transactions", "waiting"]
         .map(|page| std::fs::read_to_string(project_path(&format!("docs/{page}.md"))).unwrap())
         .concat();
     for (name, ..) in COMMANDS {

@@ -9,15 +9,17 @@ use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
 use crate::decide::picks::{Picked, interleave, sources};
 use crate::decide::refusal::fetch_stored;
 use crate::entry::expiry::Expiry;
-use crate::entry::frame::Entry;
+use crate::entry::frame::{Entry, payload_len};
 use crate::entry::payload::{Framed, Payload};
 use crate::entry::stamper::Stamper;
+use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result, Subject};
 use crate::json::patch::Patch;
 use crate::json::rewrite::Rewrite;
 use crate::request::step::{Fetch, Operation, Step};
 use crate::settings::Settings;
+use crate::splice::Splice;
 use crate::work::Work;
 
 /// What a decision needs besides the request and the stored state.
@@ -58,11 +60,21 @@ impl<'a> CheckedOperation<'a> {
     }
 }
 
+/// When a write is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Timing {
+    /// Nothing runs before it, so it finds the entry as it was judged.
+    AtOnce,
+    /// After other writes, whose events let other modules change the entry.
+    AmongOthers,
+}
+
 /// `operation` is that of the plan's step.
 #[inline]
 pub fn build<'a, B: Buffer>(
     plan: Plan<'_, 'a>,
     operation: CheckedOperation<'a>,
+    timing: Timing,
     env: &mut Env<'_>,
     work: &Work,
 ) -> Result<Decision<'a, B>> {
@@ -89,7 +101,14 @@ pub fn build<'a, B: Buffer>(
     {
         return unchanged(case, entry, found, work);
     }
-    let value = draft.frame(env.stamper.stamp(env.now_ms, case.version), &env.settings)?;
+    let version = env.stamper.stamp(env.now_ms, case.version);
+    let changes = match draft.splice(case.entry, version, &env.settings)? {
+        Some(changes) if timing == Timing::AtOnce && !reads_result(case, &found, &env.settings) => {
+            return spliced(case, found, changes, version, work);
+        }
+        changes => changes,
+    };
+    let value = draft.frame(version, &env.settings)?;
     let written = value.entry();
     let fetched = match &case.step.fetch {
         Fetch::Nothing => Fetched::NotAsked,
@@ -98,14 +117,47 @@ pub fn build<'a, B: Buffer>(
         Fetch::Picks(_) => {
             let sent = matches!(value, Framed::Sent(..));
             let subject = if sent { Subject::Payload } else { Subject::Result };
-            picks_around(case, found, Some((written, subject)), work)?
+            picks_around(case, found, After::Entry(written, subject), work)?
         }
     };
-    let reported = Some(written.version(false)).into();
+    let reported = Some(version).into();
     let adopts_legacy = matches!(case.entry, Some(Entry::Legacy(_)));
     Ok(Decision {
         outcome: Outcome { status: Status::Ok, reported, fetched },
-        write: Some(Write::Entry { value, expiry: case.expiry(), adopts_legacy }),
+        write: Some(Write::Entry { value, changes, expiry: case.expiry(), adopts_legacy }),
+    })
+}
+
+/// Whether anything but the write needs the result of a step's edits in one piece.
+fn reads_result(case: &Case<'_, '_>, found: &Option<Box<Found<'_>>>, settings: &Settings) -> bool {
+    settings.validate_json
+        || match case.step.fetch {
+            Fetch::Nothing => false,
+            Fetch::Payload => true,
+            Fetch::Picks(_) => found.as_ref().is_none_or(|found| found.picked_after.is_none()),
+        }
+}
+
+/// Edits that are made without a copy of the entry.
+fn spliced<'t, 'a, B>(
+    case: &Case<'t, 'a>,
+    found: Option<Box<Found<'t>>>,
+    changes: Box<Splice<'a>>,
+    version: Version,
+    work: &Work,
+) -> Result<Decision<'a, B>> {
+    let fetched = match case.step.fetch {
+        Fetch::Nothing => Fetched::NotAsked,
+        _ => picks_around(
+            case,
+            found,
+            After::Unbuilt(payload_len(changes.new_len(), version)),
+            work,
+        )?,
+    };
+    Ok(Decision {
+        outcome: Outcome { status: Status::Ok, reported: Some(version).into(), fetched },
+        write: Some(Write::Splice(changes, case.expiry())),
     })
 }
 
@@ -131,7 +183,7 @@ fn deleted<'t, 'a, B>(
     let fetched = match case.step.fetch {
         Fetch::Nothing => Fetched::NotAsked,
         Fetch::Picks(_) if case.step.has_was() && case.entry.is_some() => {
-            picks_around(case, found, None, work)?
+            picks_around(case, found, After::Deleted, work)?
         }
         Fetch::Payload | Fetch::Picks(_) => Fetched::Nil,
     };
@@ -150,7 +202,7 @@ fn unchanged<'t, 'a, B>(
         Fetch::Nothing => Fetched::NotAsked,
         Fetch::Payload if was_sent(case.step, entry) => Fetched::Nil,
         Fetch::Payload => Fetched::Payload(PayloadCopy::of(entry)),
-        Fetch::Picks(_) => picks_around(case, found, Some((entry, Subject::Stored)), work)?,
+        Fetch::Picks(_) => picks_around(case, found, After::Entry(entry, Subject::Stored), work)?,
     };
     let write = Some(case.expiry()).filter(|&expiry| expiry != Expiry::Keep).map(Write::Renew);
     Ok(Decision {
@@ -159,12 +211,20 @@ fn unchanged<'t, 'a, B>(
     })
 }
 
-/// Each `WAS` from the stored entry, and each `PICK` from the one `after` the step, which errors
-/// call by this subject.
+/// The payload that a step leaves.
+enum After<'e> {
+    /// Errors call it by this subject.
+    Entry(Entry<'e>, Subject),
+    /// Of this size. What is picked from it must be known already.
+    Unbuilt(usize),
+    Deleted,
+}
+
+/// Each `WAS` from the stored entry, and each `PICK` from the one `after` the step.
 fn picks_around<'t>(
     case: &Case<'t, '_>,
     found: Option<Box<Found<'t>>>,
-    after: Option<(Entry<'_>, Subject)>,
+    after: After<'_>,
     work: &Work,
 ) -> Result<Fetched> {
     let (picks, found) = (case.step.picks(), found.map_or_else(Found::default, |found| *found));
@@ -174,11 +234,15 @@ fn picks_around<'t>(
         (None, None) => Picked::default(),
     };
     let after = match (found.picked_after, after) {
-        (Some(known), Some((entry, _))) => known.within(entry.document())?,
-        (None, Some((entry, subject))) => {
+        (Some(known), After::Entry(entry, _)) => known.within(entry.document().size())?,
+        (Some(known), After::Unbuilt(size)) => known.within(size)?,
+        (None, After::Entry(entry, subject)) => {
             Picked::find(sources(picks, false), entry, subject, work)?
         }
-        (_, None) => Picked::default(),
+        (None, After::Unbuilt(_)) => {
+            return Err(Error::Internal("a result to pick from is missing"));
+        }
+        (_, After::Deleted) => Picked::default(),
     };
     Ok(Fetched::Picks(interleave(picks, before, after)))
 }

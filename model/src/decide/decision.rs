@@ -6,6 +6,7 @@ use crate::entry::expiry::Expiry;
 use crate::entry::payload::Framed;
 use crate::request::fingerprint::Fingerprint;
 use crate::request::stream::Trim;
+use crate::splice::Splice;
 
 #[derive(Debug)]
 pub struct Decision<'a, B> {
@@ -37,9 +38,13 @@ impl<B> From<Outcome> for Decision<'_, B> {
 pub enum Write<'a, B> {
     Entry {
         value: Framed<'a, B>,
+        /// The changes that lead to `value`, where edits have told them.
+        changes: Option<Box<Splice<'a>>>,
         expiry: Expiry,
         adopts_legacy: bool,
     },
+    /// Changes to the stored entry, whose result hasn't been built.
+    Splice(Box<Splice<'a>>, Expiry),
     Delete,
     /// Sets the deadline, or removes it.
     Renew(Expiry),

@@ -2,12 +2,13 @@
 
 use crate::buffer::Buffer;
 use crate::entry::frame::Entry;
-use crate::entry::payload::{Framed, Payload};
+use crate::entry::payload::{Framed, Members, Payload, check_result};
 use crate::entry::version::Version;
 use crate::error::{Result, Subject};
 use crate::json::rewrite::Rewrite;
 use crate::json::text;
 use crate::settings::Settings;
+use crate::splice::{Splice, compare_ranges};
 
 /// Each holds what follows the payload's opening brace.
 pub enum Draft<'t, 'a> {
@@ -33,6 +34,24 @@ impl<'a> Draft<'_, 'a> {
             rest.split_off(..piece.len())
                 .is_some_and(|same| std::ptr::eq(same, piece) || same == piece)
         }))
+    }
+
+    /// What edits change in the stored string, if that is to be written in place.
+    #[inline]
+    pub fn splice(
+        &self,
+        stored: Option<Entry<'_>>,
+        version: Version,
+        settings: &Settings,
+    ) -> Result<Option<Box<Splice<'static>>>> {
+        let (Self::Edited(rewrite), Some(stored), true) = (self, stored, settings.write_in_place)
+        else {
+            return Ok(None);
+        };
+        Ok(match check_result(&rewrite.pieces()?, settings)? {
+            Members::Some => compare_ranges(stored, version, rewrite.changes()).map(Box::new),
+            Members::None => None,
+        })
     }
 
     #[inline]

@@ -3,7 +3,6 @@
 use crate::decide::outcome::Picks;
 use crate::entry::frame::Entry;
 use crate::error::{Error, Result, Subject};
-use crate::json::document::Document;
 use crate::json::locate::{Query, Search};
 use crate::json::path::Source;
 use crate::request::step::Pick;
@@ -27,10 +26,10 @@ impl<'d> Picked<'d> {
             picked.0.push(text(source, search, work)?);
             if !source.path.is_pointer {
                 // Its text is a copy, so the limit can't wait for the last.
-                picked = picked.within(search.document())?;
+                picked = picked.within(search.document().size())?;
             }
         }
-        picked.within(search.document())
+        picked.within(search.document().size())
     }
 
     /// With a search of its own.
@@ -47,10 +46,10 @@ impl<'d> Picked<'d> {
         Self::from(sources, &Search::new(query, entry.document(), subject), work)
     }
 
-    /// Fails if the values are too large for the `document` that they are from.
-    pub fn within(self, document: Document<'_>) -> Result<Self> {
+    /// Fails if the values are too large for the payload that they are from.
+    pub fn within(self, payload_size: usize) -> Result<Self> {
         let size: usize = self.0.iter().flatten().map(|text| text.len()).sum();
-        (size <= document.size() + MAX_PICKED_EXCESS).then_some(self).ok_or(Error::PickedTooMuch)
+        (size <= payload_size + MAX_PICKED_EXCESS).then_some(self).ok_or(Error::PickedTooMuch)
     }
 
     pub fn copy(self) -> Picks {

@@ -1,7 +1,7 @@
 //! Decides a command on one key.
 
 use crate::buffer::Buffer;
-use crate::decide::build::{CheckedOperation, Env, build, checked};
+use crate::decide::build::{CheckedOperation, Env, Timing, build, checked};
 use crate::decide::case::Case;
 use crate::decide::decision::Decision;
 use crate::decide::judge::{Verdict, judge};
@@ -33,7 +33,7 @@ pub fn decide<'a, B: Buffer>(
     let operation = CheckedOperation::of(step, settings)?;
     let (case, work) = (Case::new(step, stored.entry()?, settings), Work::within(settings));
     match judge(&case, &work)? {
-        Verdict::Passed(plan) => build(plan, operation, env, &work),
+        Verdict::Passed(plan) => build(plan, operation, Timing::AtOnce, env, &work),
         Verdict::Refused(refusal) => refusal.outcome(&Work::within(settings)).map(Decision::from),
     }
 }

@@ -2,6 +2,8 @@
 
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::{OwnedString, ServerString};
+use model::error::{Error, Result};
+use model::integer;
 use redis_module::raw;
 use smallvec::SmallVec;
 use std::ffi::CStr;
@@ -11,6 +13,9 @@ use std::ptr::NonNull;
 pub enum Mode {
     /// Its effects go to replicas and the AOF.
     Write,
+    /// A write that the caller propagates in another form. Unlike under `Local`, whatever other
+    /// modules write from their callbacks still goes to replicas and the AOF.
+    UnsentWrite,
     Local,
     /// Fails unless the caller's user may run it.
     AsUser,
@@ -37,6 +42,7 @@ impl Ctx {
     ) -> CallReply {
         let format = match mode {
             Mode::Write => c"!v",
+            Mode::UnsentWrite => c"!ARv",
             Mode::Local => c"v",
             Mode::AsUser => c"Cv",
             Mode::DryRun => c"Dv",
@@ -86,15 +92,30 @@ impl Ctx {
         }
     }
 
-    /// Sends a command to replicas and the AOF without running it. False if there is none such.
-    pub(in crate::server) fn replicate(&mut self, name: &CStr, args: &[&ServerString]) -> bool {
-        let args: Vec<_> = args.iter().map(|arg| arg.raw()).collect();
-        let (name, format) = (name.as_ptr(), c"v".as_ptr());
-        // SAFETY: the format takes an array of live strings and its length.
-        unsafe {
-            api!(RedisModule_Replicate)(self.raw(), name, format, args.as_ptr(), args.len())
-                == super::OK
-        }
+    /// Sends `name key args... options...` to replicas and the AOF, without running it.
+    pub(in crate::server) fn replicate(
+        &self,
+        name: &CStr,
+        key: &ServerString,
+        args: &[&[u8]],
+        options: &[OwnedString],
+    ) -> Result<()> {
+        let (ctx, name, key, more) = (self.raw(), name.as_ptr(), key.raw(), options.len());
+        // SAFETY: each format matches its arguments, which are live, and `OwnedString` is a
+        // transparent wrapper. The server copies the bytes, and runs no callback.
+        let status = unsafe {
+            let (send, options) = (api!(RedisModule_Replicate), options.as_ptr());
+            match args {
+                [a] => send(ctx, name, c"sbv".as_ptr(), key, a.as_ptr(), a.len(), options, more),
+                [a, b, c] => {
+                    let ((a, a_len), (b, b_len)) = ((a.as_ptr(), a.len()), (b.as_ptr(), b.len()));
+                    let (format, c, c_len) = (c"sbbbv".as_ptr(), c.as_ptr(), c.len());
+                    send(ctx, name, format, key, a, a_len, b, b_len, c, c_len, options, more)
+                }
+                _ => super::ERR,
+            }
+        };
+        (status == super::OK).then_some(()).ok_or(Error::Internal("a write couldn't be propagated"))
     }
 
     /// Whether the server has the command that `words` spell, which must have a key.
@@ -144,6 +165,11 @@ impl CallReply {
     /// Whether the server didn't run the command, for the reason with this number.
     pub fn was_refused_with(&self, errno: i32) -> bool {
         !self.succeeded() && self.errno == errno
+    }
+
+    /// The integer that the reply is.
+    pub fn integer(&self) -> Option<i64> {
+        integer::parse(self.wire().strip_prefix(b":")?.strip_suffix(b"\r\n")?)
     }
 
     /// The string that the reply is.

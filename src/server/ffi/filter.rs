@@ -21,13 +21,14 @@ impl Ctx {
         call(self)
     }
 
-    /// Calls `name key value options...` as a write, and tells whether it succeeded.
+    /// Calls `name key value options...`, and tells whether it succeeded.
     ///
     /// A server that stores keys inside their values copies a value that anyone else refers to. A
     /// plain call leaves vstate with a reference, so the filter gives that up on the way in.
     pub(in crate::server) fn call_handing_over(
         &mut self,
         name: &CStr,
+        mode: Mode,
         key: &ServerString,
         value: OwnedString,
         options: &[OwnedString],
@@ -38,7 +39,7 @@ impl Ctx {
         let borrowed = unsafe { ServerString::borrow(value.raw()) };
         let _filter = Filter::register(self, Some(value), reroute);
         let args = [key, &borrowed].into_iter().chain(options.iter().map(|option| &**option));
-        self.call(name, Mode::Write, args).succeeded()
+        self.call(name, mode, args).succeeded()
     }
 }
 

@@ -6,6 +6,7 @@ pub mod call;
 pub mod context;
 pub mod filter;
 pub mod guard;
+pub mod in_place;
 pub mod join;
 pub mod key;
 pub mod keys;

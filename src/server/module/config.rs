@@ -3,7 +3,9 @@
 use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::guard;
-use crate::server::settings::{DIGEST_LEGACY, MAX_PAYLOAD, MAX_WORK, VALIDATE_JSON};
+use crate::server::settings::{
+    DIGEST_LEGACY, MAX_PAYLOAD, MAX_WORK, VALIDATE_JSON, WRITE_IN_PLACE,
+};
 use crate::server::wait;
 use libc::{c_char, c_int, c_longlong, c_void};
 use model::settings::Settings;
@@ -18,6 +20,7 @@ pub fn register(ctx: &Ctx) -> bool {
         && size(ctx, c"max-work", defaults.max_work, &MAX_WORK)
         && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
         && choice(ctx, c"legacy", [c"zero", c"digest"], defaults.digest_legacy, &DIGEST_LEGACY)
+        && choice(ctx, c"write", [c"native", c"in-place"], defaults.write_in_place, &WRITE_IN_PLACE)
         // SAFETY: the context is live.
         && unsafe { api!(RedisModule_LoadConfigs)(ctx.raw()) } == OK
 }

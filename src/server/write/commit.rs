@@ -1,5 +1,6 @@
 //! Makes the writes of a decision, with the server's own commands. Events, `WATCH`, tracking,
-//! eviction data and propagation are then native by construction.
+//! eviction data and propagation are then native by construction. The one exception is an entry
+//! that is written in place, in `splice.rs`.
 
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
@@ -13,6 +14,7 @@ use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
 use model::entry::payload::Framed;
 use model::error::{Error, Result};
+use model::splice::Splice;
 use model::wait::watchlist::Change;
 use model::work::Work;
 
@@ -21,7 +23,9 @@ type Write<'a> = decision::Write<'a, OwnedString>;
 
 fn native(write: &Write<'_>) -> Native {
     match write {
-        Write::Entry { .. } | Write::Index(..) | Write::Receipt(..) => Native::Set,
+        Write::Entry { .. } | Write::Splice(..) | Write::Index(..) | Write::Receipt(..) => {
+            Native::Set
+        }
         Write::Delete => Native::Del,
         Write::Renew(Expiry::At(_)) => Native::Pexpireat,
         Write::Renew(_) => Native::Persist,
@@ -95,16 +99,15 @@ impl Ctx {
         write: Write<'_>,
         all: &[Decision<'_>],
     ) -> Result<bool> {
-        let changes_entry = matches!(write, Write::Entry { .. } | Write::Delete);
+        let changes_entry =
+            matches!(write, Write::Entry { .. } | Write::Splice(..) | Write::Delete);
         let adopts = matches!(write, Write::Entry { adopts_legacy: true, .. });
         let native = native(&write);
         let made = match write {
-            Write::Entry { value: Framed::Sent(version, payload), expiry, .. } => {
-                payload.framed(version, |pieces| self.set_pieces(key, &pieces, expiry))?
+            Write::Entry { value, changes, expiry, .. } => {
+                self.write_entry(key, value, changes.as_deref(), expiry)?
             }
-            Write::Entry { value: Framed::Built(value), expiry, .. } => {
-                self.set_string(key, value, expiry)?
-            }
+            Write::Splice(changes, expiry) => self.splice_known(key, &changes, expiry)?,
             Write::Index(value, expiry) => self.set_pieces(key, &[value], expiry)?,
             Write::Receipt(fingerprint, expiry) => {
                 let receipt = receipt::encode(fingerprint, all.iter().map(|step| &step.outcome));
@@ -127,6 +130,27 @@ impl Ctx {
         Stat::Writes.add((made && changes_entry).into());
         Stat::Adoptions.add((made && adopts).into());
         Ok(made)
+    }
+
+    fn write_entry(
+        &mut self,
+        key: &ServerString,
+        value: Framed<'_, OwnedString>,
+        changes: Option<&Splice<'_>>,
+        expiry: Expiry,
+    ) -> Result<bool> {
+        if settings().write_in_place
+            && let Some(made) =
+                value.with_frame_and_body(|parts| self.splice_whole(key, parts, changes, expiry))?
+        {
+            return Ok(made);
+        }
+        match value {
+            Framed::Sent(version, payload) => {
+                payload.framed(version, |pieces| self.set_pieces(key, &pieces, expiry))
+            }
+            Framed::Built(value) => self.set_string(key, value, expiry),
+        }
     }
 
     /// Why the server rejected a write, after `made` others.

@@ -116,10 +116,20 @@ impl Ctx {
         if value.as_ref().len() <= SMALL {
             return self.set_copy(key, value.as_ref(), expiry);
         }
+        self.set_handing_over(key, value, expiry, Mode::Write)
+    }
+
+    pub(super) fn set_handing_over(
+        &mut self,
+        key: &ServerString,
+        value: OwnedString,
+        expiry: Expiry,
+        mode: Mode,
+    ) -> Result<bool> {
         let options = self.set_options(expiry)?;
         // The value can be handed over only once, so the call can't be made again if misrouted.
         let reroute = compat::may_keep_stale_route();
-        Ok(self.call_handing_over(Native::Set.name(), key, value, &options, reroute))
+        Ok(self.call_handing_over(Native::Set.name(), mode, key, value, &options, reroute))
     }
 
     fn set_copy(&mut self, key: &ServerString, value: &[u8], expiry: Expiry) -> Result<bool> {
@@ -135,14 +145,11 @@ impl Ctx {
         value: &OwnedString,
         expiry: Expiry,
     ) -> Result<()> {
-        let options = self.set_options(expiry)?;
-        let args: Vec<_> =
-            [key, value].into_iter().chain(options.iter().map(|option| &**option)).collect();
-        let sent = self.replicate(Native::Set.name(), &args);
-        sent.then_some(()).ok_or(Error::Renamed(Native::Set.label()))
+        self.require_native(Native::Set)?;
+        self.replicate(Native::Set.name(), key, &[value.as_ref()], &self.set_options(expiry)?)
     }
 
-    fn set_options(&self, expiry: Expiry) -> Result<Rc<[OwnedString]>> {
+    pub(super) fn set_options(&self, expiry: Expiry) -> Result<Rc<[OwnedString]>> {
         let options = STATE.with(self, |state| match expiry {
             Expiry::Clear => state.no_options.clone(),
             Expiry::Keep => state.keepttl.clone(),

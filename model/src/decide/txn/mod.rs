@@ -6,7 +6,7 @@ mod streams;
 
 use self::judging::Judged;
 use crate::buffer::Buffer;
-use crate::decide::build::{CheckedOperation, Env, build};
+use crate::decide::build::{CheckedOperation, Env, Timing, build};
 use crate::decide::decision::{Decision, Write};
 use crate::decide::outcome::{Outcome, Reported};
 use crate::decide::receipt::starts_like_receipt;
@@ -94,7 +94,9 @@ pub fn decide<'a, B: Buffer>(
     let mut decisions = txn.each(|step, key| {
         let operation = operations.next().ok_or(UNEVEN)?;
         match step {
-            TxnStep::Entry(_) => build(plans.next().ok_or(UNEVEN)?, operation, env, &work),
+            TxnStep::Entry(_) => {
+                build(plans.next().ok_or(UNEVEN)?, operation, Timing::AmongOthers, env, &work)
+            }
             _ => txn.apply_other(step, key),
         }
     })?;
