@@ -1,5 +1,7 @@
 # A path, or debian, redis-7.2, redis-7.4, redis-8.8, valkey-8.1 or valkey-9.1. Empty takes any that will do.
 SERVER ?=
+# The setting of vstate.write under which the tests run: native or in-place.
+WRITE ?= native
 PORT ?=
 FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
@@ -42,8 +44,8 @@ image: ## Build a Redis image with the module (IMAGE, BASE, BUILDER, IMAGE_OPTIO
 	@scripts/image "$(IMAGE)" $(if $(BASE),--build-arg "BASE=$(BASE)") \
 		$(if $(BUILDER),--build-arg "BUILDER=$(BUILDER)") $(IMAGE_OPTIONS)
 
-test: build ## Run the tests (SERVER; ONLY filters by name)
-	@$(call with_server,$(SERVER)) cargo test --locked -- $(ONLY)
+test: build ## Run the tests (SERVER, WRITE; ONLY filters by name)
+	@$(call with_server,$(SERVER)) VSTATE_WRITE=$(WRITE) cargo test --locked -- $(ONLY)
 
 test-servers: ## Run the tests on every supported server, and try the load on Redis 6.2
 	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do \
@@ -75,7 +77,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS
 soak: export VSTATE_SOAK = 1
 soak: build ## Run the long form of the fault tests, valgrind and the fuzzers: about 90 minutes
 	@$(call with_server,$(SERVER)) timeout 3600 cargo test --locked --test suite -- --nocapture \
-		linearizability:: crashes:: failover:: cluster:: feed:: hostile::
+		linearizability:: crashes:: failover:: cluster:: feed:: hostile:: in_place::consistency::
 	@$(MAKE) --no-print-directory test-valgrind fuzz
 
 bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections; BASELINE)

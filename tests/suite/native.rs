@@ -1,6 +1,6 @@
 //! Each write beside the native command that it must be indistinguishable from.
 
-use testkit::{Client, Reply, Server, must, now_ms, run, words};
+use testkit::{Client, Launch, Reply, Server, must, now_ms, run, words};
 
 /// Everything that others can see of a command on the key `k`.
 #[derive(Debug, Default, PartialEq)]
@@ -9,44 +9,64 @@ pub struct Effects {
     watch_aborted: bool,
     invalidations: usize,
     lfu_steps: Option<i64>,
-    dirty: i64,
+    pub dirty: i64,
     hits_and_misses: i64,
     replicated: bool,
 }
 
 pub struct Stage {
     pub server: Server,
-    _replica: Server,
+    pub replica: Server,
 }
 
 impl Stage {
     pub fn new() -> Self {
+        Self::writing(Launch::new("").write)
+    }
+
+    /// Under this setting of `vstate.write`.
+    pub fn writing(write: &'static str) -> Self {
         // A log factor of 0 makes the LFU counter count every use.
-        let server = Server::with(
-            "maxmemory-policy allkeys-lfu\nlfu-log-factor 0\nlfu-decay-time 0\nrepl-ping-replica-period 3600\nenable-debug-command yes",
-        );
-        let replica = server.replica(testkit::Launch::new(""));
-        let mut c = server.client();
-        // Or the sweep could remove a key with a past deadline while it is observed.
-        assert_eq!(run!(c, "DEBUG SET-ACTIVE-EXPIRE 0"), "+OK");
-        // While the child that fed the replica lives, the server counts no uses.
-        testkit::eventually("the sync is over", || {
-            c.stat("persistence", "rdb_bgsave_in_progress") == 0
-        });
-        // Redis 8 has two more classes.
-        assert!(["EAmnoc", "EAmn"].iter().any(|flags| run!(
-            c,
-            "CONFIG SET notify-keyspace-events",
-            flags
-        ) == "+OK"));
-        Self { server, _replica: replica }
+        let config = "maxmemory-policy allkeys-lfu\nlfu-log-factor 0\nlfu-decay-time 0\nrepl-ping-replica-period 3600\nenable-debug-command yes";
+        let launch = Launch { write, ..Launch::new(config) };
+        let server = launch.clone().start();
+        let replica = server.replica(launch);
+        for mut c in [server.client(), replica.client()] {
+            // Or the sweep could remove a key with a past deadline while it is observed.
+            must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+            // While the child that fed the replica lives, the server counts no uses.
+            testkit::eventually("the sync is over", || {
+                c.stat("persistence", "rdb_bgsave_in_progress") == 0
+            });
+            // Redis 8 has two more classes.
+            let mut accepts = |flags| run!(c, "CONFIG SET notify-keyspace-events", flags) == "+OK";
+            assert!(accepts("EAmnoc") || accepts("EAmn"));
+        }
+        Self { server, replica }
     }
 
     /// Runs `setup` on an empty database, then `command` under observation.
     pub fn observe(&self, setup: &str, command: &[Vec<u8>]) -> (Reply, Effects) {
-        let [mut c, mut listener, mut watcher, mut cache] = [(); 4].map(|()| self.server.client());
-        must!(c, "FLUSHALL");
-        setup.split(';').filter(|line| !line.is_empty()).for_each(|line| must!(c, line));
+        self.observe_on(&self.server, setup, command)
+    }
+
+    /// The same, with the effects on the primary or on its replica.
+    pub fn observe_on(
+        &self,
+        observed: &Server,
+        setup: &str,
+        command: &[Vec<u8>],
+    ) -> (Reply, Effects) {
+        let [mut c, mut listener, mut watcher, mut cache] = [(); 4].map(|()| observed.client());
+        let mut writer = self.server.client();
+        let catch_up = |writer: &mut Client| {
+            if observed.port != self.server.port {
+                assert_eq!(run!(writer, "WAIT 1 0"), ":1");
+            }
+        };
+        must!(writer, "FLUSHALL");
+        setup.split(';').filter(|line| !line.is_empty()).for_each(|line| must!(writer, line));
+        catch_up(&mut writer);
         must!(watcher, "WATCH k");
         must!(cache, "HELLO 3");
         must!(cache, "CLIENT TRACKING ON");
@@ -66,7 +86,8 @@ impl Stage {
         must!(listener, "PSUBSCRIBE __keyevent@0__:*");
         let before = counters(&mut c);
 
-        let reply = c.call(command);
+        let reply = writer.call(command);
+        catch_up(&mut writer);
 
         let after = counters(&mut c);
         let effects = Effects {
@@ -244,7 +265,7 @@ fn write_twins(c: &mut Client, size: usize, expiry: &str) {
 
 #[test]
 fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
-    let server = Server::start();
+    let server = Server::native("");
     let mut c = server.client();
     for expiry in ["", "PX 900000"] {
         must!(c, "FLUSHALL");
@@ -277,7 +298,7 @@ fn a_key_takes_the_memory_of_a_plain_set_after_growing_and_shrinking() {
 /// The module API can't read a string that is embedded in its header without moving it out.
 #[test]
 fn reading_a_short_entry_or_dropping_its_ttl_costs_16_bytes_at_most() {
-    let server = Server::start();
+    let server = Server::native("");
     let mut c = server.client();
     for size in 0..140 {
         for expiry in ["PX 900000", ""] {

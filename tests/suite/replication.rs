@@ -1,4 +1,4 @@
-//! Replicas and the AOF need no module.
+//! Under `vstate.write native`, replicas and the AOF need no module.
 
 use testkit::{Client, Launch, Server, must, run, words};
 
@@ -36,7 +36,7 @@ fn write_one_of_everything(c: &mut Client) {
 
 #[test]
 fn a_replica_without_the_module_holds_the_same_bytes_and_deadlines() {
-    let primary = Server::start();
+    let primary = Server::native("");
     let replica = primary.replica(Launch::new("propagation-error-behavior panic").without_module());
     write_one_of_everything(&mut primary.client());
     assert_eq!(run!(primary.client(), "WAIT 1 0"), ":1");
@@ -48,7 +48,7 @@ fn a_replica_without_the_module_holds_the_same_bytes_and_deadlines() {
 fn the_aof_and_the_rdb_load_without_the_module() {
     let aof = "appendonly yes\nappendfsync always";
     for (config, save) in [(aof, "PING"), (aof, "BGREWRITEAOF"), ("", "SAVE")] {
-        let mut server = Server::with(config);
+        let mut server = Server::native(config);
         let mut c = server.client();
         write_one_of_everything(&mut c);
         must!(c, save);
@@ -64,7 +64,7 @@ fn the_aof_and_the_rdb_load_without_the_module() {
 
 #[test]
 fn writes_propagate_as_native_commands_and_a_transaction_as_one_multi() {
-    let server = Server::with("appendonly yes\nappendfsync always");
+    let server = Server::native("appendonly yes\nappendfsync always");
     let mut c = server.client();
     let first = run!(c, "VSTATE.SET a {} EX 100");
     let deadline = run!(c, "PEXPIRETIME a").int();

@@ -55,6 +55,8 @@ pub struct Launch {
     pub command: Vec<String>,
     pub module: Option<PathBuf>,
     pub config: String,
+    /// `vstate.write`. By default it is `VSTATE_WRITE`, which `make` sets from `WRITE`.
+    pub write: &'static str,
     pub sentinel: bool,
     /// Seconds to add to the server's wall clock.
     pub clock_shift_s: i64,
@@ -67,6 +69,11 @@ impl Launch {
             command: vec![server_path().display().to_string()],
             module: Some(module_path().to_owned()),
             config: config.to_owned(),
+            write: match std::env::var("VSTATE_WRITE").as_deref() {
+                Ok("in-place") => "in-place",
+                Ok("native" | "") | Err(_) => "native",
+                Ok(other) => panic!("WRITE is {other}: expected native or in-place"),
+            },
             sentinel: false,
             clock_shift_s: 0,
         }
@@ -115,6 +122,11 @@ impl Server {
         Launch::new(config).start()
     }
 
+    /// For a test of what holds only under `vstate.write native`.
+    pub fn native(config: &str) -> Self {
+        Launch { write: "native", ..Launch::new(config) }.start()
+    }
+
     #[track_caller]
     pub fn client(&self) -> Client {
         Client::connect(self.port)
@@ -141,9 +153,14 @@ impl Server {
 
     /// Starts a replica of this server, and waits until it follows the stream.
     pub fn replica(&self, launch: Launch) -> Server {
+        self.replica_through(self, launch)
+    }
+
+    /// The same for a server that is itself a replica of `primary`.
+    pub fn replica_through(&self, primary: &Server, launch: Launch) -> Server {
         let replica = launch.start();
         assert_eq!(run!(replica.client(), "REPLICAOF 127.0.0.1", self.port), "+OK");
-        self.sync(&replica);
+        primary.sync(&replica);
         replica
     }
 
@@ -195,13 +212,17 @@ impl Server {
         self.kill();
         // A child that was just forked for a save may still hold the socket.
         eventually("the port is free", || TcpListener::bind(("127.0.0.1", self.port)).is_ok());
-        let Launch { command, module, config, sentinel, clock_shift_s } = &self.launch;
+        let Launch { command, module, config, write, sentinel, clock_shift_s } = &self.launch;
         let mut text = format!("bind 127.0.0.1\nport {}\n", self.port);
         if !sentinel {
             text += "save \"\"\nrepl-diskless-sync-delay 0\n";
         }
         if let Some(module) = module {
             text += &format!("loadmodule \"{}\"\n", module.display());
+            // An older build, such as the benchmark's baseline, has no such config.
+            if *write != "native" {
+                text += &format!("vstate.write {write}\n");
+            }
         }
         let preload = (*clock_shift_s != 0).then(|| {
             // That thread sleeps until a time on the shifted clock, so it would spin.
