@@ -22,6 +22,23 @@ fn every_format_opens() {
     }
 }
 
+#[test]
+fn the_splices_of_an_aof_still_apply() {
+    let fixture = crate::fixture("format-3.json");
+    let mut server = Server::with("appendonly yes");
+    server.kill();
+    let mut aof = Vec::new();
+    for line in ["stored", "logged"].iter().flat_map(|part| fixture[part].as_array().unwrap()) {
+        testkit::Client::encode(&words(line), &mut aof);
+    }
+    std::fs::write(server.path("appendonlydir/appendonly.aof.1.incr.aof"), aof).unwrap();
+    server.restart();
+    for check in fixture["checks"].as_array().unwrap() {
+        let reply = server.client().call(&words(&check["command"]));
+        assert_eq!(reply, check["reply"].as_str().unwrap());
+    }
+}
+
 fn fingerprint(args: &str) -> String {
     let prefixed: Vec<u8> = args
         .split(' ')
