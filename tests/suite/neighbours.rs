@@ -124,3 +124,26 @@ fn a_callback_may_make_a_large_write_through_vstate_in_the_midst_of_another() {
     assert_eq!(run!(c, "VSTATE.GET outer"), format!("[{version} {outer}]"));
     assert_eq!(run!(c, "VSTATE.GET inner")[1], inner);
 }
+
+#[test]
+fn a_fetched_payload_belongs_to_its_version_though_a_callback_writes_the_key() {
+    let server = beside_neighbour("");
+    let mut c = server.client();
+    for len in [10, 20_000] {
+        let stored = padded("x", len);
+        let written = format!(r#"{},"n":1}}"#, stored.strip_suffix('}').unwrap());
+        for command in [
+            r#"VSTATE.PATCH k 5 {"n":1} GET"#,
+            "VSTATE.EDIT k 5 PUT /n 1 GET",
+            r#"VSTATE.TXN 1 k PATCH 5 {"n":1} GET"#,
+        ] {
+            assert_eq!(run!(c, "SET k", frame(5, &stored)), "+OK");
+            on(&mut c, r#"set k SET k {"@v":7,"by":"neighbour"}"#);
+            let reply = run!(c, command);
+            let outcome = if command.contains("TXN") { &reply[1] } else { &reply };
+            assert!(outcome[0] == "OK" && outcome[1].number() > 7, "{command}: {outcome}");
+            assert!(outcome[2] == written, "{command}");
+            assert_eq!(run!(c, "VSTATE.GET k"), r#"[7 {"by":"neighbour"}]"#);
+        }
+    }
+}
