@@ -20,6 +20,7 @@ mod frames;
 mod hostile;
 mod if_changed;
 mod if_new;
+mod in_place;
 mod index;
 mod io_threads;
 mod legacy;

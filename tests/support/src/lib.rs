@@ -3,6 +3,7 @@
 
 mod client;
 mod cluster;
+mod documents;
 mod feed;
 mod proxy;
 mod reply;
@@ -11,6 +12,7 @@ mod traffic;
 
 pub use client::{Client, Words};
 pub use cluster::Cluster;
+pub use documents::Documents;
 pub use feed::Follower;
 pub use proxy::Proxy;
 pub use reply::Reply;

@@ -1,0 +1,66 @@
+//! `vstate.write in-place` and `VSTATE.SPLICE`. These tests choose the setting themselves.
+
+mod command;
+mod consistency;
+mod effects;
+mod migration;
+mod propagation;
+mod storage;
+
+use testkit::{Client, Launch, Server, eventually, must, run};
+
+fn launch(config: &str) -> Launch {
+    Launch { write: "in-place", ..Launch::new(&format!("enable-debug-command yes\n{config}")) }
+}
+
+/// A payload with the member `a`, then `len` bytes of padding, then the member `z`.
+fn padded(a: &str, len: usize) -> String {
+    let pad: String =
+        (0..).flat_map(|n: u32| n.to_string().into_bytes()).map(char::from).take(len).collect();
+    format!(r#"{{"a":{a},"pad":"{pad}","z":1}}"#)
+}
+
+fn splices(c: &mut Client) -> i64 {
+    c.stat("vstate", "vstate_splices")
+}
+
+/// How often the server's own `SET` has run.
+fn native_sets(c: &mut Client) -> i64 {
+    let stats = c.info("commandstats", "cmdstat_set").unwrap_or("calls=0".to_owned());
+    stats.split(['=', ',']).nth(1).unwrap().parse().unwrap()
+}
+
+/// The digest of all data, and each key with its deadline.
+fn contents(c: &mut Client) -> String {
+    // A cluster's replica redirects reads otherwise. Outside a cluster this is an error.
+    _ = run!(c, "READONLY");
+    let deadlines = c.snapshot().into_iter().map(|(key, _, deadline)| format!(" {key} {deadline}"));
+    format!("{}{}", deadlines.collect::<String>(), run!(c, "DEBUG DIGEST"))
+}
+
+/// Waits until no key is about to expire, since servers that are the same would differ on it.
+fn outlast_short_deadlines(c: &mut Client) {
+    eventually("the short deadlines have passed", || {
+        let keys = run!(c, "KEYS *");
+        // Reading a key that has expired deletes it.
+        testkit::Documents::keys().iter().for_each(|key| must!(c, "EXISTS", key));
+        keys.items().iter().all(|key| {
+            let left = run!(c, "PTTL", key).int();
+            left == -1 || left > 60_000
+        })
+    });
+}
+
+/// Each server of the chain is a replica of the one before it.
+#[track_caller]
+fn assert_same(chain: &[&Server]) {
+    let mut primary = chain[0].client();
+    outlast_short_deadlines(&mut primary);
+    let expected = contents(&mut primary);
+    for (place, replica) in chain.iter().enumerate().skip(1) {
+        chain[0].sync(replica);
+        let mut c = replica.client();
+        assert_eq!(c.stat("vstate", "vstate_splice_mismatches"), 0, "replica {place}");
+        assert_eq!(contents(&mut c), expected, "replica {place}");
+    }
+}
