@@ -1,7 +1,7 @@
 //! Random traffic, waits and an unload under valgrind. It needs a server whose allocator valgrind
 //! can replace, such as Debian's, so it stands apart from the suite.
 
-use testkit::{Launch, eventually, must, random_traffic, run, scale, words};
+use testkit::{Documents, Launch, eventually, must, random_traffic, run, scale, words};
 
 #[test]
 fn the_module_makes_no_invalid_access_and_leaves_no_block() {
@@ -31,6 +31,7 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
         let mut tracking = server.client();
         tracking.must_pipeline(&[words!("HELLO 3"), words!("CLIENT TRACKING ON")]);
         tracking.send(&words!("VSTATE.MWAIT 3 a b c ABSENT ABSENT 5 0 GET"));
+        must!(c, "CONFIG SET vstate.write", ["native", "in-place"][seed as usize % 2]);
         random_traffic(&mut c, seed, scale(1_000, 20_000));
         run!(
             c,
@@ -42,6 +43,14 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
         must!(c, "CONFIG SET vstate.max-work 512mb");
         assert_eq!(run!(c, "VSTATE.TXN 2 large feed EDIT ANY INCR /n 1 GET LOG NEW OLD")[0], "OK");
     }
+    must!(c, "CONFIG SET vstate.validate shape");
+    c.must_pipeline(&Documents::new(1).expiring().writes(scale(300, 20_000)));
+    for changes in ["6,1,2:77;8,0,3:abc;", "0,14,0:;", "6,1,1:6;13,2,0:;", "6,1,99999:6;"] {
+        must!(c, r#"SET k {"@v":5,"a":1}"#);
+        let reply = run!(c, "VSTATE.SPLICE k 5 14", changes);
+        assert_eq!(reply == "+OK", changes.starts_with("6,1,2") || changes.starts_with('0'));
+    }
+    assert!(c.stat("vstate", "vstate_splices") > 100);
     eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
     assert!(server.shut_down());
 

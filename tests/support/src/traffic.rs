@@ -69,6 +69,8 @@ const EDITS: &[&str] = &[
 const DEADLINES: &[&str] = &["PERSIST", "EX 100", "PX 1", "PXAT 1"];
 const RECORDS: &[&str] =
     &["", "NEW OLD", "MAXLEN 0", "MAXLEN ~ 2 PICK /a FIELD g h", "PICK COUNT $.* PICK $.b[?@.a]"];
+const CHANGES: &[&str] =
+    &["6,1,1:6;", "8,5,0:;", "6,1,2:77;14,0,1:x;", "9,9,0:;", "9,2,0:;7,1,0:;", ""];
 const TEXTS: &[&str] = &[
     "{}",
     r#"{"a":1}"#,
@@ -206,10 +208,18 @@ impl Generator {
     fn command(&mut self) -> Vec<Vec<u8>> {
         let mut command = match self.pick(&[
             "GET", "MGET", "SET", "CAS", "PATCH", "DEL", "CHECK", "WAIT", "TXN", "TXN", "TXN",
-            "EDIT", "EDIT", "RENEW", "MWAIT", "other", "other", "other",
+            "EDIT", "EDIT", "RENEW", "MWAIT", "SPLICE", "other", "other", "other",
         ]) {
             "TXN" => self.transaction(),
             "MWAIT" => words!("VSTATE.MWAIT 2", self.word(KEYS), self.operands("MWAIT")),
+            // It fits one of the texts.
+            "SPLICE" => words!(
+                "VSTATE.SPLICE",
+                self.word(KEYS),
+                "5 14",
+                self.word(CHANGES),
+                self.pick(OPTIONS)
+            ),
             "other" => return self.other(),
             verb => words!(format!("VSTATE.{verb}"), self.word(KEYS), self.operands(verb)),
         };
