@@ -6,6 +6,7 @@ mod chart;
 mod contention;
 mod costs;
 mod feeds;
+mod in_place;
 mod measure;
 mod members;
 mod operation;
@@ -14,11 +15,12 @@ mod scaling;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("targets", costs::targets),
     ("members", members::report),
     ("paths", paths::report),
     ("feeds", feeds::report),
+    ("in-place", in_place::report),
     ("scaling", scaling::report),
     ("contention", contention::report),
     ("waiting", waiting::report),

@@ -92,11 +92,14 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn new(mut client: Client, size: usize, depth: usize) -> Self {
+    pub fn new(client: Client, size: usize, depth: usize) -> Self {
+        Self::alternating(client, [document(size), document(size - 1)], depth)
+    }
+
+    pub fn alternating(mut client: Client, payloads: [String; 2], depth: usize) -> Self {
         let script = run!(client, "SCRIPT LOAD", LUA_CAS).bytes().to_vec();
         let entry =
             |index| Entry { key: format!("state:{index}").into(), version: 0, stored: Vec::new() };
-        let payloads = [document(size), document(size - 1)];
         Self {
             client,
             payloads,
