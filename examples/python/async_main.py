@@ -2,19 +2,17 @@
 
 import argparse
 import asyncio
-import uuid
 
 from redis.asyncio import Redis, RedisCluster
 
-from async_store import AsyncStore
-from store import Edit
+from vstate import AsyncStore, Edit
 
-KEY = "example:{visits}"
+KEY = "example:visits"
 
 
 async def work(store: AsyncStore) -> None:
     for _ in range(25):
-        await store.edit(KEY, Edit(incr={"/n": 1}), once=f"{KEY}:op:{uuid.uuid4()}")
+        await store.edit(KEY, Edit(incr={"/n": 1}))
 
 
 async def main(port: int, cluster: bool) -> None:

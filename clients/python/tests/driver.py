@@ -3,31 +3,110 @@
 import asyncio
 import json
 import os
+import re
 import socketserver
 import threading
 from concurrent.futures import CancelledError
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cache, partial
+from inspect import isawaitable
 
 import redis
 import redis.asyncio
 
-from async_store import AsyncStore
-from store import Edit, Entry, GaveUpError, RefusedError, Retry, Store
+import vstate
+from vstate import AsyncStore, Change, Edit, Entry, Log, Retry, Store
 
 loop = asyncio.new_event_loop()
 threading.Thread(target=loop.run_forever, daemon=True).start()
-single, cluster = (int(os.environ[name]) for name in ["VSTATE_PORT", "VSTATE_CLUSTER_PORT"])
-stores = {
-    ("redis-py", False): (Store, redis.Redis("127.0.0.1", single)),
-    ("redis-py", True): (Store, redis.RedisCluster("127.0.0.1", cluster)),
-    ("asyncio", False): (AsyncStore, redis.asyncio.Redis(host="127.0.0.1", port=single)),
-    ("asyncio", True): (
-        AsyncStore,
-        redis.asyncio.RedisCluster("127.0.0.1", cluster, reinitialize_steps=0),
-    ),
-}
+connecting = threading.Lock()
+
+
+@cache
+def connect(sync, cluster, port):
+    clients = redis if sync else redis.asyncio
+    if cluster:
+        return clients.RedisCluster(
+            "127.0.0.1", port, **({} if sync else {"reinitialize_steps": 0})
+        )
+    return clients.Redis(host="127.0.0.1", port=port, db=int(os.environ["VSTATE_DB"]))
+
+
+@dataclass
+class Account:
+    id: int
+    balance: Decimal
+
+
+def source(text):
+    word, _, rest = text.partition(" ")
+    helper = {"FIRST": vstate.first, "COUNT": vstate.count, "OPTIONAL": vstate.optional}
+    helper["WAS"] = vstate.was
+    return helper[word](source(rest)) if word in helper else text
+
+
+def operand(value):
+    return vstate.now(value["$now"]) if isinstance(value, dict) and "$now" in value else value
+
+
+def condition(words):
+    if words[0] == "NOT":
+        return vstate.not_(condition(words[1:]))
+    return (source(words[0]), words[1], *map(operand, words[2:]))
+
+
+def keywords(given):
+    """The parts of an edit, or the options of a write."""
+
+    def convert(name, part):
+        if name == "when":
+            return [condition(words) for words in part]
+        if isinstance(part, dict):
+            return {source(at): operand(value) for at, value in part.items()}
+        return [source(at) for at in part] if isinstance(part, list) else part
+
+    snake = partial(re.sub, "[A-Z]", lambda capital: "_" + capital[0].lower())
+    return {snake(name): convert(name, part) for name, part in given.items()}
+
+
+def witness(text):
+    return text if text.isalpha() else int(text)
+
+
+def write(target, r, **once):
+    """A store and a transaction have these in common, or only a transaction has them."""
+    key, held = r["key"], witness(r.get("witness", "PRESENT"))
+    options = keywords(r.get("options", {})) | once
+    return {
+        "put": lambda: target.put(key, r["value"], r.get("ttlMs"), **once),
+        "create": lambda: target.create(key, r["value"], r.get("ttlMs"), **once),
+        "putIf": lambda: target.put_if(key, held, r["value"], **options),
+        "edit": lambda: target.edit(key, Edit(**keywords(r["edit"])), witness=held, **options),
+        "remove": lambda: target.remove(key, **once),
+        "removeIf": lambda: target.remove_if(key, held, **options),
+        "renew": lambda: target.renew(key, held, r.get("ttlMs")),
+        "patch": lambda: target.patch(key, r["value"], witness=held, **options),
+        "check": lambda: target.check(key, held, **options),
+        "index": lambda: target.index(key, r["text"]),
+        "count": lambda: target.count(key, r["text"], *r["into"]),
+        "emit": lambda: target.emit(key, r["fields"]),
+    }[r["op"]]()
+
+
+def shown(result):
+    if isinstance(result, Entry):
+        return {"version": str(result.version), "value": result.value}
+    if isinstance(result, Change):
+        return shown(result._asdict())
+    if isinstance(result, dict):
+        return {name: shown(item) for name, item in result.items()}
+    return [shown(item) for item in result] if isinstance(result, list | tuple) else result
 
 
 class Call(socketserver.StreamRequestHandler):
+    disable_nagle_algorithm = True
+
     def setup(self):
         super().setup()
         self.cancel, self.task = threading.Event(), None
@@ -53,55 +132,92 @@ class Call(socketserver.StreamRequestHandler):
             raise ValueError("the change threw")
         return answer["value"]
 
-    def relay(self, records):
-        for record in records:
-            self.send(record=record._asdict())
-
-    async def relay_async(self, records):
-        async for record in records:
-            self.relay([record])
-
     async def as_task(self, coroutine):
         self.task = asyncio.current_task()
         if self.cancel.is_set():
             self.task.cancel()
         return await coroutine
 
+    def done(self, result):
+        if isawaitable(result):
+            return asyncio.run_coroutine_threadsafe(self.as_task(result), loop).result()
+        return result
+
+    def each(self, items):
+        if hasattr(items, "__next__"):
+            yield from items
+        else:
+            while item := self.done(anext(items, None)):
+                yield item
+
+    def commit(self, store, r):
+        txn = store.transaction()
+        steps = [write(store.join(txn) if i % 2 else txn, s) for i, s in enumerate(r["steps"])]
+        self.done(store.commit(txn, once=r.get("once")))
+        return [step and step.result for step in steps]
+
+    def exact(self, store, key):
+        store = replace(store, model=Account, loads=partial(json.loads, parse_float=Decimal))
+        self.done(store.update(key, lambda account: replace(account, id=account.id + 1)))
+        edit = Edit(incr={"/balance": Decimal("0.20000000000000000001")}, pick=["/balance"])
+        balance = self.done(store.edit(key, edit)).value["/balance"]
+        return [str(self.done(store.get(key)).value.id), str(balance)]
+
     def run(self, r):
-        kind, client = stores[r["store"], r["cluster"]]
+        sync = r["store"] == "redis-py"
+        with connecting:
+            client = connect(sync, r["cluster"], r["port"])
         retry = Retry(r["attempts"], r["windowMs"] / 1000, *[r["pauseMs"] / 1000] * 2)
-        store, key, once = kind(client, retry, feed=r.get("feed")), r["key"], r.get("once")
-        sync = kind is Store
+        store = (Store if sync else AsyncStore)(client, retry, feed=r.get("feed"))
+        if "log" in r:
+            store = replace(store, log=Log(**keywords(r["log"])), feed_length=r["feedLength"])
+        if "resendMs" in r:
+            store = replace(store, resend_ms=r["resendMs"])
+        key, once = r["key"], r.get("once")
         cancel = {"cancel": self.cancel} if sync else {}
         change = self.change if sync else lambda value: asyncio.to_thread(self.change, value)
-        relay = self.relay if sync else self.relay_async
-        if r["op"] in ("wait", "follow"):
+        updating = {"once": once, **keywords(r.get("options", {})), **cancel}
+        until = (r["timeoutMs"], *map(condition, r["when"]))
+        if r["op"].startswith(("wait", "follow")):
             self.listen_for_cancel()
-        result = {
+        operations = {
             "get": lambda: store.get(key),
-            "pick": lambda: store.pick(key, *r["pick"]),
-            "put": lambda: store.put(key, r["value"], r.get("ttlMs")),
-            "create": lambda: store.create(key, r["value"], r.get("ttlMs"), once=once),
-            "remove": lambda: store.remove(key),
-            "update": lambda: store.update(key, change, once=once, **cancel),
-            "edit": lambda: store.edit(key, Edit(**r["edit"]), once=once),
-            "renew": lambda: store.renew(key, int(r["witness"]), r["ttlMs"]),
-            "wait": lambda: store.wait(key, r["witness"], r["timeoutMs"], *r["when"], **cancel),
-            "follow": lambda: relay(store.follow(key, r["after"], **cancel)),
-        }[r["op"]]()
-        if not sync:
-            result = asyncio.run_coroutine_threadsafe(self.as_task(result), loop).result()
-        if isinstance(result, Entry):
-            return {"version": str(result.version), "value": result.value}
-        return result
+            "getMany": lambda: store.get_many(r["keys"]),
+            "pick": lambda: store.pick(key, *map(source, r["pick"])),
+            "scan": lambda: list(self.each(store.scan(key))),
+            "update": lambda: store.update(key, change, **updating),
+            "updateMany": lambda: store.update_many(r["keys"], change, **updating),
+            "commit": lambda: self.commit(store, r),
+            "wait": lambda: store.wait(key, witness(r["witness"]), *until, **cancel),
+            "waitChange": lambda: store.wait_change(key, witness(r["witness"]), *until, **cancel),
+            "waitAny": lambda: store.wait_any(
+                dict(zip(r["keys"], map(witness, r["witnesses"]), strict=True)), *until, **cancel
+            ),
+            "position": lambda: store.position(key),
+            "follow": lambda: [
+                self.send(record=record._asdict())
+                for record in self.each(store.follow(key, r["after"], **cancel))
+            ],
+            "time": lambda: (
+                (time := vstate.version_time(int(r["witness"]))) and round(time.timestamp() * 1000)
+            ),
+            "exact": lambda: self.exact(store, key),
+        }
+        return shown(self.done(operations.get(r["op"], lambda: write(store, r, once=once))()))
 
     def handle(self):
         try:
             self.send(ok=self.run(json.loads(self.rfile.readline())))
-        except RefusedError as error:
-            self.send(refused=error.status)
-        except GaveUpError as error:
+        except vstate.RefusedError as error:
+            version = None if error.version is None else str(error.version)
+            details = {"key": error.key, "picked": error.picked, "step": error.step}
+            self.send(refused=error.status, version=version, **details)
+        except vstate.GaveUpError as error:
             self.send(gaveUp=str(error))
+        except vstate.ReceiptError as error:
+            self.send(receipt=str(error))
+        except vstate.GapError as error:
+            self.send(gap=str(error))
         except CancelledError:
             self.send(cancelled=True)
         except Exception as error:

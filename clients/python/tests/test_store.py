@@ -7,17 +7,18 @@ import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
-from redis import ConnectionError, Redis, RedisCluster
+from redis import ConnectionError, Redis, RedisCluster, ResponseError
 
-from store import Edit, GaveUpError, RefusedError, Retry, Store
+from vstate import Edit, GaveUpError, RefusedError, Retry, Store
 
 
-@pytest.fixture(scope="module", params=["single", "decoding", "cluster"])
+@pytest.fixture(scope="module", params=["single", "decoding", "resp2", "cluster"])
 def redis(request):
     if request.param == "cluster":
         return RedisCluster(host="127.0.0.1", port=int(os.environ["VSTATE_CLUSTER_PORT"]))
     port = int(os.environ["VSTATE_PORT"])
-    return Redis(host="127.0.0.1", port=port, decode_responses=request.param == "decoding")
+    options = {"decoding": {"decode_responses": True}, "resp2": {"protocol": 2}}
+    return Redis(host="127.0.0.1", port=port, **options.get(request.param, {}))
 
 
 @pytest.fixture
@@ -74,6 +75,8 @@ def test_picks_waits_and_feeds_work_whether_or_not_the_client_decodes(redis, key
     assert store.wait(key, "ABSENT", 0) == (version, {"n": "é"})
     record = next(store.follow(store.feed))
     assert record.fields["version"] == str(version) and re.fullmatch(r"\d+-0", record.id)
+    assert store.position(store.feed) == record.id
+    assert list(store.scan(key)) == [(key, store.get(key))]
 
 
 def test_a_replay_starts_from_the_rivals_state(store, key):
@@ -131,13 +134,18 @@ def test_cancelling_ends_a_pause_of_hours(store, redis, key):
     assert len(change.seen) == 2
 
 
-@pytest.mark.parametrize(("use_once", "applied"), [(True, 1), (False, 2)])
-def test_a_lost_reply_applies_twice_unless_once_is_used(store, key, use_once, applied):
-    marker = f"lose-reply:{uuid.uuid4()}"
-    once = f"{key}:op" if use_once else None
-    entry = store.update(key, lambda state: add(state) | {"marker": marker}, once=once)
+@pytest.mark.parametrize(("resend_ms", "applied"), [(90_000, 1), (0, 2)])
+def test_a_lost_reply_applies_twice_only_without_receipts(redis, key, resend_ms, applied):
+    store, marker = Store(redis, resend_ms=resend_ms), f"lose-reply:{uuid.uuid4()}"
+    entry = store.update(key, lambda state: add(state) | {"marker": marker})
     assert entry.value["n"] == applied
     assert store.get(key) == entry
+
+
+def test_a_change_that_returns_nothing_removes_nothing(store, key):
+    with pytest.raises(ResponseError, match="BADJSON"):
+        store.update(key, lambda state: None)
+    assert store.get(key).value == {"n": 0}
 
 
 def test_an_operation_that_is_run_again_changes_nothing(store, key):

@@ -1,136 +1,224 @@
-"""The store for redis.asyncio. Copy this file together with store.py, which describes it."""
+"""The store for redis.asyncio."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import isawaitable
-from typing import Any, Literal
+from typing import Any, cast
 
-from redis.asyncio import Redis, RedisCluster, RedisError
+from redis.asyncio import Redis, RedisCluster
 from redis.client import NEVER_DECODE
 
-import store
-from store import Attempts, Condition, Edit, Entry, Json, Record, Retry, encode, entry, expiry
+from . import feeds, reads, writes
+from .base import BaseStore, Operation, R, slot_is_moving
+from .clauses import Condition, Edit, Witness, Words
+from .keys import starting_with
+from .results import Change, Entry, Json, Record, T
+from .retry import Attempts
+from .transaction import Transaction
+from .updates import Update
 
 
 @dataclass(frozen=True)
-class AsyncStore:
-    """To cancel an operation, cancel its task.
+class AsyncStore(BaseStore[T]):
+    """Has the operations of Store, which describes them. To cancel one, cancel its task.
 
     Give a RedisCluster `reinitialize_steps=0`. Otherwise every fifth redirect makes it close the
     connections that other tasks are using, and their commands can fail with an AttributeError.
-
-    Commands are shielded because, before Python 3.12, redis-py can swallow a cancellation that
-    comes while it sends. A wait or a follower would then go on.
     """
 
     redis: Redis | RedisCluster
-    retry: Retry = Retry()
-    receipt_ms: int = 600_000
-    feed: str | None = None
-    feed_length: int = 100_000
 
-    async def get(self, key: str) -> Entry | None:
-        reply = await self._call(self._begin(key), "GET", key)
-        return reply and Entry(int(reply[0]), json.loads(reply[1]))
+    async def get(self, key: str) -> Entry[T] | None:
+        return await self._run(reads.get(self, key))
+
+    async def get_many(self, keys: Sequence[str]) -> list[Entry[T] | None]:
+        return await self._run(reads.get_many(self, keys))
 
     async def pick(self, key: str, pointer: str, *more: str) -> Entry | None:
-        pointers = (pointer, *more)
-        reply = await self._call(self._begin(key), "GET", key, *Edit(pick=pointers).words())
-        return reply and store.picked(pointers, *reply)
+        return await self._run(reads.pick(self, key, (pointer, *more)))
 
-    async def put(self, key: str, value: Json, ttl_ms: int | None = None) -> Entry:
-        step = ("CAS", "ANY", encode(value), *expiry(ttl_ms))
-        outcome, _ = await self._write(self._begin(key), None, *step)
-        return Entry(int(outcome[1]), value)
+    async def scan(self, prefix: str) -> AsyncIterator[tuple[str, Entry[T]]]:
+        seen: set[str] = set()
+        batch = []
+        async for key in self.redis.scan_iter(starting_with(prefix), reads.SCAN_COUNT, "string"):
+            batch.append(key)
+            if len(batch) == reads.BATCH:
+                for item in await self._run(reads.listed(self, batch, seen)):
+                    yield item
+                batch = []
+        for item in await self._run(reads.listed(self, batch, seen)):
+            yield item
+
+    async def put(
+        self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
+    ) -> Entry[T]:
+        return await self._run(writes.put(self, key, value, ttl_ms, once))
 
     async def create(
-        self, key: str, value: Json, ttl_ms: int | None = None, *, once: str | None = None
-    ) -> Entry | None:
-        op, step = self._begin(key), ("CAS", "ABSENT", encode(value), *expiry(ttl_ms))
-        outcome, applied = await self._write(op, once, *step)
-        if applied:
-            return await self._read(op)
-        return Entry(int(outcome[1]), value) if outcome[0] == b"OK" else None
+        self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
+    ) -> Entry[T] | None:
+        return await self._run(writes.create(self, key, value, ttl_ms, once))
 
-    async def remove(self, key: str) -> None:
-        await self._write(self._begin(key), None, "DEL", "ANY")
-
-    async def update(
-        self, key: str, change: Callable[[Json], Json | Awaitable[Json]], *, once: str | None = None
-    ) -> Entry:
-        op = self._begin(key)
-        current = await self._read(op)
-        while once is None or (await self._call(op, "CHECK", once, "ABSENT"))[0] == b"OK":
-            result = change(current.value)
-            changed = await result if isawaitable(result) else result
-            step = ("CAS", current.version, encode(changed), "KEEPTTL", "GET")
-            outcome, applied = await self._write(op, once, *step)
-            if applied:
-                break
-            if outcome[0] == b"OK":
-                return Entry(int(outcome[1]), changed)
-            current = entry(key, outcome)
-            if pause := op.next_pause():
-                await asyncio.sleep(pause)
-                latest = await self._call(op, "CHECK", key, current.version, "GET")
-                current = current if latest[0] == b"OK" else entry(key, latest)
-        return await self._read(op)
-
-    async def edit(self, key: str, edit: Edit, *, once: str | None = None) -> Entry:
-        written = await self._write(self._begin(key), once, "EDIT", "PRESENT", *edit.words())
-        return store.edited(key, edit, *written)
-
-    async def renew(self, key: str, version: int, ttl_ms: int) -> bool:
-        outcome = await self._call(self._begin(key), "RENEW", key, version, "PX", ttl_ms)
-        return bool(outcome[0] == b"OK")
-
-    async def wait(
+    async def put_if(
         self,
         key: str,
-        witness: int | Literal["ABSENT", "PRESENT", "ANY"],
-        timeout_ms: int,
-        *conditions: Condition,
-    ) -> Entry | None:
-        options = (*Edit(when=conditions).words(), "GET")
-        for ms in store.slices(timeout_ms):
-            if outcome := await self._call(self._begin(key), "WAIT", key, witness, ms, *options):
-                return entry(key, outcome)
-        return None
+        witness: Witness,
+        value: T,
+        *,
+        when: Sequence[Condition] = (),
+        pick: Sequence[str] = (),
+        ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
+        once: str | None = None,
+    ) -> Entry[T]:
+        step = self.transaction().put_if(
+            key,
+            witness,
+            value,
+            when=when,
+            pick=pick,
+            ttl_ms=ttl_ms,
+            if_new=if_new,
+            if_changed=if_changed,
+        )
+        return await self._run(writes.apply(self, step, once))
+
+    async def remove(self, key: str, *, once: str | None = None) -> None:
+        await self._run(writes.apply(self, self.transaction().remove(key), once, guard=False))
+
+    async def remove_if(
+        self,
+        key: str,
+        witness: Witness,
+        *,
+        when: Sequence[Condition] = (),
+        pick: Sequence[str] = (),
+        once: str | None = None,
+    ) -> Json:
+        step = self.transaction().remove_if(key, witness, when=when, pick=pick)
+        return await self._run(writes.remove_if(self, step, once))
+
+    async def edit(
+        self,
+        key: str,
+        edit: Edit,
+        *,
+        witness: Witness = "PRESENT",
+        ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
+        once: str | None = None,
+    ) -> Entry:
+        step = self.transaction().edit(
+            key, edit, witness=witness, ttl_ms=ttl_ms, if_new=if_new, if_changed=if_changed
+        )
+        return await self._run(writes.apply(self, step, once))
+
+    async def renew(self, key: str, version: int, ttl_ms: int | None) -> bool:
+        return await self._run(writes.renew(self, key, version, ttl_ms))
+
+    async def commit(self, transaction: Transaction[Any], *, once: str | None = None) -> None:
+        await self._run(writes.commit(self, transaction.steps, once))
+
+    async def update(
+        self,
+        key: str,
+        change: Callable[[T], T | Awaitable[T]],
+        *,
+        once: str | None = None,
+        ttl_ms: int | None = None,
+    ) -> Entry[T]:
+        attempts = Attempts(key, self.retry)
+        update = Update(self, [key], ttl_ms, once, single=True)
+        entries = await self._run(update.run(change, attempts), attempts, shield=True)
+        return cast("Entry[T]", entries[key])
+
+    async def update_many(
+        self,
+        keys: Sequence[str],
+        change: Callable[
+            [dict[str, T | None]], Mapping[str, T | None] | Awaitable[Mapping[str, T | None]]
+        ],
+        *,
+        once: str | None = None,
+        ttl_ms: int | None = None,
+    ) -> dict[str, Entry[T] | None]:
+        update = Update(self, keys, ttl_ms, once)
+        attempts = Attempts(keys[0], self.retry)
+        return await self._run(update.run(change, attempts), attempts, shield=True)
+
+    async def wait(
+        self, key: str, witness: Witness, timeout_ms: int, *conditions: Condition
+    ) -> Entry[T] | None:
+        return reads.present(await self.wait_change(key, witness, timeout_ms, *conditions))
+
+    async def wait_change(
+        self, key: str, witness: Witness, timeout_ms: int, *conditions: Condition
+    ) -> Change[T] | None:
+        changes = await self.wait_any({key: witness}, timeout_ms, *conditions)
+        return changes[0] if changes else None
+
+    async def wait_any(
+        self, witnesses: Mapping[str, Witness], timeout_ms: int, *conditions: Condition
+    ) -> list[Change[T]]:
+        return await self._run(reads.wait_any(self, witnesses, timeout_ms, conditions), shield=True)
+
+    async def position(self, feed: str) -> str:
+        return await self._run(feeds.position(feed))
 
     async def follow(self, feed: str, after: str = "0") -> AsyncIterator[Record]:
+        follower = feeds.Follower(feed, after)
         while True:
-            op = self._begin(feed)
-            records = await self._send(op, self.redis.xrange, feed, f"({after}", count=100)
-            if not records:
-                await self._send(op, self.redis.xread, {feed: after}, count=1, block=store.SLICE_MS)
-            for record in (Record.of(*record) for record in records):
-                after = record.id
+            for record in await self._run(follower.next_page(), shield=True):
                 yield record
 
-    def _begin(self, key: str) -> Attempts:
-        return Attempts(key, self.retry)
-
-    async def _read(self, op: Attempts) -> Entry:
-        return entry(op.key, await self._call(op, "CHECK", op.key, -1, "GET"))
-
-    async def _write(self, op: Attempts, once: str | None, *step: str | int) -> tuple[Any, bool]:
-        if once is None and self.feed is None:
-            return await self._call(op, step[0], op.key, *step[1:]), False
-        words = store.txn(op.key, step, self.feed, self.feed_length, once, self.receipt_ms)
-        reply = await self._call(op, *words)
-        return reply[1], once is not None and reply[-1][0] == b"EXISTS"
-
-    async def _call(self, op: Attempts, name: str | int, *args: str | int) -> Any:
-        execute = self.redis.execute_command
-        return await self._send(op, execute, f"VSTATE.{name}", *args, **{NEVER_DECODE: True})
-
-    async def _send(self, op: Attempts, command: Callable[..., Any], *args: Any, **kw: Any) -> Any:
+    async def _run(
+        self, operation: Operation[R], attempts: Attempts | None = None, shield: bool = False
+    ) -> R:
+        """Before Python 3.12, redis-py can swallow a cancellation that comes while it sends. An
+        operation that would then go on for long has its commands shielded, which costs a task each.
+        """
+        resume: Callable[[Any], Any] = operation.send
+        answer: Any = None
         while True:
             try:
-                return await asyncio.shield(command(*args, **kw))
-            except RedisError as error:
-                if not store.slot_is_moving(error):
+                request = resume(answer)
+            except StopIteration as end:
+                return cast(R, end.value)
+            resume = operation.send
+            if isinstance(request, tuple):
+                try:
+                    answer = await self._send(request[0], request[1], attempts, shield)
+                except Exception as error:
+                    resume, answer = operation.throw, error
+            elif isinstance(request, float):
+                await asyncio.sleep(request)
+            else:
+                answer = request()
+                answer = await answer if isawaitable(answer) else answer
+
+    async def _send(self, key: str, words: Words, attempts: Attempts | None, shield: bool) -> Any:
+        attempts, resent = attempts or Attempts(key, self.retry), 0
+        redis: Any = self.redis
+        while True:
+            try:
+                if self._cluster:
+                    sending = self._route(key, words)
+                else:
+                    sending = redis.execute_command(*words, **{NEVER_DECODE: True})
+                return await (asyncio.shield(sending) if shield else sending)
+            except Exception as error:
+                if slot_is_moving(error):
+                    await asyncio.sleep(attempts.next_pause())
+                elif self._resends(error, resent):
+                    resent += 1
+                else:
                     raise
-                await asyncio.sleep(op.next_pause())
+
+    async def _route(self, key: str, words: Words) -> Any:
+        """Left to itself, a cluster client sends a TXN twice more just to learn its keys."""
+        redis: Any = await self.redis.initialize()
+        node = redis.get_node_from_key(key)
+        return await redis.execute_command(*words, target_nodes=node, **{NEVER_DECODE: True})

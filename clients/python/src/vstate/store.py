@@ -1,324 +1,252 @@
-"""JSON state on vstate, for redis-py. Copy this file into your project."""
+"""The store for redis-py's blocking clients."""
 
-import json
-import random
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, cast
 
-from redis import Redis, RedisCluster, RedisError
+from redis import Redis, RedisCluster
 from redis.client import NEVER_DECODE
-from redis.exceptions import TryAgainError
 
-Json = dict[str, Any]
-Words = tuple[str | int, ...]
-# ("/status", "EQ", "queued"), or ("/worker", "ABSENT")
-Condition = tuple[str, str, Any] | tuple[str, str]
-
-# Blocking calls are sent a second at a time, which is less than the default socket timeout.
-SLICE_MS = 1000
-
-
-class Entry(NamedTuple):
-    """After a pick or an edit, the value holds the members that were found, by their pointers."""
-
-    version: int
-    value: Json
-
-
-class Record(NamedTuple):
-    id: str
-    fields: dict[str, str]
-
-    @classmethod
-    def of(cls, id: bytes | str, fields: Mapping[bytes | str, bytes | str]) -> "Record":
-        return cls(_text(id), {_text(name): _text(value) for name, value in fields.items()})
-
-
-@dataclass(frozen=True, kw_only=True)
-class Edit:
-    """Changes to members, by JSON Pointer, that are made if all of `when` holds."""
-
-    when: Sequence[Condition] = ()
-    put: Mapping[str, Any] = field(default_factory=dict)
-    incr: Mapping[str, float] = field(default_factory=dict)
-    append: Mapping[str, Any] = field(default_factory=dict)
-    remove: Sequence[str] = ()
-    pick: Sequence[str] = ()
-
-    def words(self) -> Words:
-        words: list[str] = []
-        for pointer, test, *operand in self.when:
-            words += ["IF", pointer, test, *map(encode, operand)]
-        for name, operands in [("PUT", self.put), ("INCR", self.incr), ("APPEND", self.append)]:
-            for pointer, value in operands.items():
-                words += [name, pointer, encode(value)]
-        for name, pointers in [("REMOVE", self.remove), ("PICK", self.pick)]:
-            for pointer in pointers:
-                words += [name, pointer]
-        return tuple(words)
+from . import feeds, reads, writes
+from .base import BaseStore, Operation, R, slot_is_moving
+from .clauses import Condition, Edit, Witness, Words
+from .keys import starting_with
+from .results import Change, Entry, Json, Record, T
+from .retry import Attempts
+from .transaction import Transaction
+from .updates import Update
 
 
 @dataclass(frozen=True)
-class Retry:
-    """The bounds of an operation. Times are in seconds."""
+class Store(BaseStore[T]):
+    """JSON state on vstate. A write that redis-py resends after a lost reply applies once.
 
-    attempts: int = 30
-    window: float = 10.0
-    first_pause: float = 0.005
-    longest_pause: float = 0.25
-
-    def pause(self, earlier_pauses: int) -> float:
-        full = min(self.first_pause * 2 ** min(earlier_pauses, 60), self.longest_pause)
-        return random.uniform(full / 2, full)
-
-
-class RefusedError(Exception):
-    """The status is MISSING, MALFORMED or UNMET, so a retry can't help."""
-
-    def __init__(self, key: str, status: str) -> None:
-        super().__init__(f"can't use {key!r}: it is {status}")
-        self.key, self.status = key, status
-
-
-class GaveUpError(Exception):
-    """Other writers kept winning, or the key's slot kept moving."""
-
-    def __init__(
-        self, key: str, attempts: int, spent: float, bound: Literal["attempt cap", "time window"]
-    ) -> None:
-        super().__init__(
-            f"gave up on {key!r} after {attempts} attempts in {spent:.3f} s: the {bound} ran out"
-        )
-        self.key, self.attempts, self.spent, self.bound = key, attempts, spent, bound
-
-
-@dataclass
-class Attempts:
-    """What one operation has used of its bounds."""
-
-    key: str
-    retry: Retry
-    cancel: threading.Event | None = None
-    made: int = 0
-    start: float = field(default_factory=time.monotonic)
-
-    def next_pause(self) -> float:
-        """Count a failure. The first replay is made at once, however late it is."""
-        self.made += 1
-        spent = time.monotonic() - self.start
-        if self.made >= self.retry.attempts:
-            raise GaveUpError(self.key, self.made, spent, "attempt cap")
-        if self.made == 1:
-            return 0
-        if spent >= self.retry.window:
-            raise GaveUpError(self.key, self.made, spent, "time window")
-        return min(self.retry.pause(self.made - 2), self.retry.window - spent)
-
-    def back_off(self) -> bool:
-        """Tell whether it paused."""
-        if pause := self.next_pause():
-            (self.cancel or threading.Event()).wait(pause)
-        return pause > 0
-
-    def check_cancel(self) -> None:
-        if self.cancel and self.cancel.is_set():
-            raise CancelledError(f"the operation on {self.key!r} was cancelled")
-
-
-@dataclass(frozen=True)
-class Store:
-    """redis-py resends a command whose reply was lost, which can apply a write twice. To prevent
-    that, name a receipt key in `once`: one per operation, in the key's cluster slot. Calling again
-    with the same receipt changes nothing, and succeeds.
+    To make a call safe to repeat as well, name a receipt key in `once`: one for each operation,
+    in the key's cluster slot. If a different command has used it, the call raises ReceiptError.
 
     Setting `cancel` raises CancelledError: at once in a pause, and within a second in a wait.
     """
 
     redis: Redis | RedisCluster
-    retry: Retry = Retry()
-    receipt_ms: int = 600_000
-    feed: str | None = None  # a stream that logs this store's writes
-    feed_length: int = 100_000
 
-    def get(self, key: str) -> Entry | None:
-        reply = self._call(self._begin(key), "GET", key)
-        return reply and Entry(int(reply[0]), json.loads(reply[1]))
+    def get(self, key: str) -> Entry[T] | None:
+        return self._run(reads.get(self, key))
+
+    def get_many(self, keys: Sequence[str]) -> list[Entry[T] | None]:
+        """Reads at one instant; in a cluster, at one instant for each hash tag."""
+        return self._run(reads.get_many(self, keys))
 
     def pick(self, key: str, pointer: str, *more: str) -> Entry | None:
-        pointers = (pointer, *more)
-        reply = self._call(self._begin(key), "GET", key, *Edit(pick=pointers).words())
-        return reply and picked(pointers, *reply)
+        """Reads some members, by pointer or by path."""
+        return self._run(reads.pick(self, key, (pointer, *more)))
 
-    def put(self, key: str, value: Json, ttl_ms: int | None = None) -> Entry:
-        words = (encode(value), *expiry(ttl_ms))
-        if self.feed is None:
-            return Entry(int(self._call(self._begin(key), "SET", key, *words)), value)
-        outcome, _ = self._write(self._begin(key), None, "CAS", "ANY", *words)
-        return Entry(int(outcome[1]), value)
+    def scan(self, prefix: str) -> Iterator[tuple[str, Entry[T]]]:
+        """Yields each key that starts with the prefix and holds a JSON object, with its entry."""
+        keys = self.redis.scan_iter(starting_with(prefix), reads.SCAN_COUNT, "string")
+        seen: set[str] = set()
+        while batch := list(islice(keys, reads.BATCH)):
+            yield from self._run(reads.listed(self, batch, seen))
+
+    def put(
+        self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
+    ) -> Entry[T]:
+        """Replaces whatever the key holds, and its TTL."""
+        return self._run(writes.put(self, key, value, ttl_ms, once))
 
     def create(
-        self, key: str, value: Json, ttl_ms: int | None = None, *, once: str | None = None
-    ) -> Entry | None:
+        self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
+    ) -> Entry[T] | None:
         """None if the key exists."""
-        op = self._begin(key)
-        outcome, applied = self._write(op, once, "CAS", "ABSENT", encode(value), *expiry(ttl_ms))
-        if applied:
-            return self._read(op)
-        return Entry(int(outcome[1]), value) if outcome[0] == b"OK" else None
+        return self._run(writes.create(self, key, value, ttl_ms, once))
 
-    def remove(self, key: str) -> None:
-        self._write(self._begin(key), None, "DEL", "ANY")
+    def put_if(
+        self,
+        key: str,
+        witness: Witness,
+        value: T,
+        *,
+        when: Sequence[Condition] = (),
+        pick: Sequence[str] = (),
+        ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
+        once: str | None = None,
+    ) -> Entry[T]:
+        """Writes if the witness and the conditions hold, or else raises RefusedError."""
+        step = self.transaction().put_if(
+            key,
+            witness,
+            value,
+            when=when,
+            pick=pick,
+            ttl_ms=ttl_ms,
+            if_new=if_new,
+            if_changed=if_changed,
+        )
+        return self._run(writes.apply(self, step, once))
+
+    def remove(self, key: str, *, once: str | None = None) -> None:
+        self._run(writes.apply(self, self.transaction().remove(key), once, guard=False))
+
+    def remove_if(
+        self,
+        key: str,
+        witness: Witness,
+        *,
+        when: Sequence[Condition] = (),
+        pick: Sequence[str] = (),
+        once: str | None = None,
+    ) -> Json:
+        """Removes and gives what `was` picks, or else raises RefusedError."""
+        step = self.transaction().remove_if(key, witness, when=when, pick=pick)
+        return self._run(writes.remove_if(self, step, once))
+
+    def edit(
+        self,
+        key: str,
+        edit: Edit,
+        *,
+        witness: Witness = "PRESENT",
+        ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
+        once: str | None = None,
+    ) -> Entry:
+        """Gives what the edit picks. A condition that doesn't hold is RefusedError, with UNMET."""
+        step = self.transaction().edit(
+            key, edit, witness=witness, ttl_ms=ttl_ms, if_new=if_new, if_changed=if_changed
+        )
+        return self._run(writes.apply(self, step, once))
+
+    def renew(self, key: str, version: int, ttl_ms: int | None) -> bool:
+        """Sets a new TTL or none, and keeps the version. False unless that is the key's."""
+        return self._run(writes.renew(self, key, version, ttl_ms))
+
+    def commit(self, transaction: Transaction[Any], *, once: str | None = None) -> None:
+        """Carries out all the steps, or raises RefusedError for the first that doesn't hold."""
+        self._run(writes.commit(self, transaction.steps, once))
 
     def update(
         self,
         key: str,
-        change: Callable[[Json], Json],
+        change: Callable[[T], T],
         *,
         once: str | None = None,
         cancel: threading.Event | None = None,
-    ) -> Entry:
-        """Store `change(current value)`, calling it again whenever another writer was first."""
-        op = self._begin(key, cancel)
-        current = self._read(op)
-        # `change` must not see this operation's own result, so each read is followed by a look
-        # at the receipt.
-        while once is None or self._call(op, "CHECK", once, "ABSENT")[0] == b"OK":
-            op.check_cancel()
-            changed = change(current.value)
-            step = ("CAS", current.version, encode(changed), "KEEPTTL", "GET")
-            outcome, applied = self._write(op, once, *step)
-            if applied:
-                break
-            if outcome[0] == b"OK":
-                return Entry(int(outcome[1]), changed)
-            current = entry(key, outcome)
-            if op.back_off():
-                # The entry may have moved during the pause. If not, no payload is sent.
-                latest = self._call(op, "CHECK", key, current.version, "GET")
-                current = current if latest[0] == b"OK" else entry(key, latest)
-        return self._read(op)
+        ttl_ms: int | None = None,
+    ) -> Entry[T]:
+        """Stores `change(current value)`, calling it again whenever another writer was first."""
+        attempts = Attempts(key, self.retry, cancel)
+        update = Update(self, [key], ttl_ms, once, single=True)
+        return cast("Entry[T]", self._run(update.run(change, attempts), cancel, attempts)[key])
 
-    def edit(self, key: str, edit: Edit, *, once: str | None = None) -> Entry:
-        """Give what the edit picks. A condition that doesn't hold is RefusedError, with UNMET."""
-        outcome, applied = self._write(self._begin(key), once, "EDIT", "PRESENT", *edit.words())
-        return edited(key, edit, outcome, applied)
-
-    def renew(self, key: str, version: int, ttl_ms: int) -> bool:
-        """Set a new TTL, and keep the version. False unless the key is still at that version."""
-        return bool(self._call(self._begin(key), "RENEW", key, version, "PX", ttl_ms)[0] == b"OK")
+    def update_many(
+        self,
+        keys: Sequence[str],
+        change: Callable[[dict[str, T | None]], Mapping[str, T | None]],
+        *,
+        once: str | None = None,
+        cancel: threading.Event | None = None,
+        ttl_ms: int | None = None,
+    ) -> dict[str, Entry[T] | None]:
+        """As `update`, in one transaction. None stands for no key, so `change` can create and
+        remove. A key that it leaves out isn't written, but must not have changed either.
+        """
+        update = Update(self, keys, ttl_ms, once)
+        attempts = Attempts(keys[0], self.retry, cancel)
+        return self._run(update.run(change, attempts), cancel, attempts)
 
     def wait(
         self,
         key: str,
-        witness: int | Literal["ABSENT", "PRESENT", "ANY"],
+        witness: Witness,
         timeout_ms: int,
         *conditions: Condition,
         cancel: threading.Event | None = None,
-    ) -> Entry | None:
-        """Block while the witness and all the conditions hold. None on timeout."""
-        options = (*Edit(when=conditions).words(), "GET")
-        for ms in slices(timeout_ms):
-            if outcome := self._call(self._begin(key, cancel), "WAIT", key, witness, ms, *options):
-                return entry(key, outcome)
-        return None
+    ) -> Entry[T] | None:
+        """As `wait_change`, but it gives the entry, and raises RefusedError if there is none."""
+        return reads.present(self.wait_change(key, witness, timeout_ms, *conditions, cancel=cancel))
+
+    def wait_change(
+        self,
+        key: str,
+        witness: Witness,
+        timeout_ms: int,
+        *conditions: Condition,
+        cancel: threading.Event | None = None,
+    ) -> Change[T] | None:
+        """Blocks while the witness and all the conditions hold. None on timeout."""
+        changes = self.wait_any({key: witness}, timeout_ms, *conditions, cancel=cancel)
+        return changes[0] if changes else None
+
+    def wait_any(
+        self,
+        witnesses: Mapping[str, Witness],
+        timeout_ms: int,
+        *conditions: Condition,
+        cancel: threading.Event | None = None,
+    ) -> list[Change[T]]:
+        """Blocks while every key's witness and the conditions hold. Empty on timeout."""
+        return self._run(reads.wait_any(self, witnesses, timeout_ms, conditions), cancel)
+
+    def position(self, feed: str) -> str:
+        """The id to follow from, for a snapshot that is taken after this call."""
+        return self._run(feeds.position(feed))
 
     def follow(
         self, feed: str, after: str = "0", *, cancel: threading.Event | None = None
     ) -> Iterator[Record]:
-        """Yield the records after the one with this id, and then each new one."""
+        """Yields the records after the one with this id, and then each new one. "0" starts at the
+        oldest, and "$" at the end. Raises GapError if records are gone.
+        """
+        follower = feeds.Follower(feed, after)
         while True:
-            op = self._begin(feed, cancel)
-            records = self._send(op, self.redis.xrange, feed, f"({after}", count=100)
-            # XREAD only waits, as the shape of its reply depends on the client's settings.
-            if not records:
-                self._send(op, self.redis.xread, {feed: after}, count=1, block=SLICE_MS)
-            for record in (Record.of(*record) for record in records):
-                after = record.id
-                yield record
+            yield from self._run(follower.next_page(), cancel)
 
-    def _begin(self, key: str, cancel: threading.Event | None = None) -> Attempts:
-        return Attempts(key, self.retry, cancel)
-
-    def _read(self, op: Attempts) -> Entry:
-        # The witness -1 matches nothing, so this reads. Unlike GET it tells a malformed entry, and
-        # gives a legacy entry's digest, which moves when an old client writes.
-        return entry(op.key, self._call(op, "CHECK", op.key, -1, "GET"))
-
-    def _write(self, op: Attempts, once: str | None, *step: str | int) -> tuple[Any, bool]:
-        """Give the step's outcome, and whether an earlier call has left the receipt."""
-        if once is None and self.feed is None:
-            return self._call(op, step[0], op.key, *step[1:]), False
-        words = txn(op.key, step, self.feed, self.feed_length, once, self.receipt_ms)
-        reply = self._call(op, *words)
-        return reply[1], once is not None and reply[-1][0] == b"EXISTS"
-
-    def _call(self, op: Attempts, name: str | int, *args: str | int) -> Any:
-        execute = self.redis.execute_command
-        return self._send(op, execute, f"VSTATE.{name}", *args, **{NEVER_DECODE: True})
-
-    def _send(self, op: Attempts, command: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def _run(
+        self,
+        operation: Operation[R],
+        cancel: threading.Event | None = None,
+        attempts: Attempts | None = None,
+    ) -> R:
+        """Without `attempts`, each command has the bounds to itself."""
+        resume: Callable[[Any], Any] = operation.send
+        answer: Any = None
         while True:
-            op.check_cancel()
             try:
-                return command(*args, **options)
-            except RedisError as error:
-                if not slot_is_moving(error):
+                request = resume(answer)
+            except StopIteration as end:
+                return cast(R, end.value)
+            resume = operation.send
+            if isinstance(request, tuple):
+                try:
+                    answer = self._send(request[0], request[1], cancel, attempts)
+                except Exception as error:
+                    resume, answer = operation.throw, error
+            elif isinstance(request, float):
+                (cancel or threading.Event()).wait(request)
+            else:
+                answer = request()
+
+    def _send(
+        self, key: str, words: Words, cancel: threading.Event | None, attempts: Attempts | None
+    ) -> Any:
+        attempts, resent = attempts or Attempts(key, self.retry, cancel), 0
+        redis: Any = self.redis
+        options: dict[str, Any] = {NEVER_DECODE: True}
+        while True:
+            attempts.check_cancel()
+            try:
+                if self._cluster:
+                    # Left to itself, the client sends a TXN twice more just to learn its keys.
+                    options["target_nodes"] = redis.get_node_from_key(key)
+                return redis.execute_command(*words, **options)
+            except Exception as error:
+                if slot_is_moving(error):
+                    attempts.back_off()
+                elif self._resends(error, resent):
+                    resent += 1
+                else:
                     raise
-                op.back_off()
-
-
-def encode(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False)
-
-
-def expiry(ttl_ms: int | None) -> Words:
-    return () if ttl_ms is None else ("PX", ttl_ms)
-
-
-def txn(key: str, step: Words, feed: str | None, length: int, once: str | None, ms: int) -> Words:
-    steps = [(key, step)]
-    if feed is not None:
-        steps.append((feed, ("LOG", "MAXLEN", "~", length, "NEW")))
-    if once is not None:
-        steps.append((once, ("ONCE", ms)))
-    keys, words = zip(*steps, strict=True)
-    return ("TXN", len(keys), *keys, *(word for step in words for word in step))
-
-
-def slices(timeout_ms: int) -> Iterator[int]:
-    deadline = time.monotonic() + timeout_ms / 1000
-    # To the server, 0 would mean for ever.
-    yield max(1, min(timeout_ms, SLICE_MS))
-    while (left := deadline - time.monotonic()) > 0:
-        yield min(int(left * 1000) + 1, SLICE_MS)
-
-
-def slot_is_moving(error: RedisError) -> bool:
-    # The cluster client follows TRYAGAIN and redirects for a moment, and then says this instead.
-    return isinstance(error, TryAgainError) or str(error) == "TTL exhausted."
-
-
-def entry(key: str, outcome: list[Any]) -> Entry:
-    status, version, payload = outcome
-    if version is None or status == b"MALFORMED":
-        raise RefusedError(key, status.decode())
-    return Entry(int(version), json.loads(payload))
-
-
-def edited(key: str, edit: Edit, outcome: list[Any], applied: bool) -> Entry:
-    if outcome[0] != b"OK" and not (applied and outcome[0] == b"UNMET"):
-        raise RefusedError(key, outcome[0].decode())
-    return picked(edit.pick, *outcome[1:])
-
-
-def picked(pointers: Sequence[str], version: bytes, texts: list[Any] | None = None) -> Entry:
-    found = zip(pointers, texts or (), strict=False)
-    return Entry(int(version), {pointer: json.loads(text) for pointer, text in found if text})
-
-
-def _text(value: bytes | str) -> str:
-    return value.decode() if isinstance(value, bytes) else value

@@ -1,0 +1,51 @@
+"""The failures that are the store's own. All others are redis-py's."""
+
+from typing import Any, Literal
+
+
+class RefusedError(Exception):
+    """A witness or a condition didn't hold, and nothing has changed.
+
+    `version` is the key's current version, or None if there is no key. `picked` holds the picks
+    from the stored payload. `step` is the refused step's place in its transaction, from 0.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        status: str,
+        version: int | None = None,
+        picked: dict[str, Any] | None = None,
+        step: int = 0,
+    ) -> None:
+        super().__init__(f"can't use {key!r}: it is {status}")
+        self.key, self.status, self.version, self.step = key, status, version, step
+        self.picked = picked or {}
+
+
+class GaveUpError(Exception):
+    """Other writers kept winning, or the key's slot kept moving."""
+
+    def __init__(
+        self, key: str, attempts: int, spent: float, bound: Literal["attempt cap", "time window"]
+    ) -> None:
+        super().__init__(
+            f"gave up on {key!r} after {attempts} attempts in {spent:.3f} s: the {bound} ran out"
+        )
+        self.key, self.attempts, self.spent, self.bound = key, attempts, spent, bound
+
+
+class ReceiptError(Exception):
+    """A different command has used the receipt that was named in `once`. This one didn't apply."""
+
+    def __init__(self, receipt: str) -> None:
+        super().__init__(f"the receipt {receipt!r} belongs to a different command")
+        self.receipt = receipt
+
+
+class GapError(Exception):
+    """Records that the follower hasn't seen may be gone from the feed."""
+
+    def __init__(self, feed: str, after: str) -> None:
+        super().__init__(f"the feed {feed!r} has a gap after {after}: take a new snapshot")
+        self.feed, self.after = feed, after

@@ -1,0 +1,45 @@
+"""What operations give."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta, timezone
+from typing import Any, Generic
+
+from typing_extensions import NamedTuple, TypeVar
+
+Json = dict[str, Any]
+T = TypeVar("T", default=Json)
+
+_EPOCH = datetime(2020, 1, 1, tzinfo=timezone.utc)
+
+
+class Entry(NamedTuple, Generic[T]):
+    """After a pick or an edit, the value holds the members that were found, by their sources."""
+
+    version: int
+    value: T
+
+
+class Change(NamedTuple, Generic[T]):
+    """What ended a wait. The entry is None if there is no key."""
+
+    key: str
+    status: str
+    entry: Entry[T] | None
+
+
+class Record(NamedTuple):
+    id: str
+    fields: dict[str, str]
+
+    @classmethod
+    def of(cls, id: bytes | str, fields: Mapping[bytes | str, bytes | str]) -> "Record":
+        return cls(text(id), {text(name): text(value) for name, value in fields.items()})
+
+
+def version_time(version: int) -> datetime | None:
+    """When the version was stamped, to the millisecond. None for an entry without a frame."""
+    return _EPOCH + timedelta(milliseconds=version >> 22) if version > 0 else None
+
+
+def text(value: bytes | str) -> str:
+    return value.decode() if isinstance(value, bytes) else value
