@@ -1,8 +1,7 @@
 // Four workers count to 100 on one key: node main.js [PORT] [--cluster]
-import { randomUUID } from "node:crypto";
 import { parseArgs } from "node:util";
 import { Cluster, Redis } from "ioredis";
-import { Store } from "./store.js";
+import { Store } from "vstate";
 
 const { values, positionals } = parseArgs({
   options: { cluster: { type: "boolean" } },
@@ -13,11 +12,11 @@ const redis = values.cluster ? new Cluster([address]) : new Redis(address);
 
 /** @type {Store<{ n: number }>} */
 const store = new Store(redis);
-const key = "example:{visits}";
+const key = "example:visits";
 
 async function work() {
   for (let visit = 0; visit < 25; visit++) {
-    await store.update(key, ({ n }) => ({ n: n + 1 }), { once: `${key}:op:${randomUUID()}` });
+    await store.update(key, ({ n }) => ({ n: n + 1 }));
   }
 }
 

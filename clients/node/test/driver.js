@@ -2,21 +2,89 @@
 import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { Cluster, Redis } from "ioredis";
-import { GaveUpError, RefusedError, Store } from "./store.js";
+import * as lossless from "lossless-json";
+import * as vstate from "vstate";
 
-const address = (name) => ({ host: "127.0.0.1", port: Number(process.env[name]) });
-const single = new Redis(address("VSTATE_PORT"));
-const cluster = new Cluster([address("VSTATE_CLUSTER_PORT")]);
+const clients = new Map();
+
+function connect({ cluster, port }) {
+  if (!clients.has(port)) {
+    const address = { host: "127.0.0.1", port };
+    const client = cluster ? new Cluster([address]) : new Redis(address);
+    // Not in the options, which is all that a duplicate of the client would know.
+    if (!cluster) client.select(Number(process.env.VSTATE_DB));
+    clients.set(
+      port,
+      client.on("error", () => {}),
+    );
+  }
+  return clients.get(port);
+}
+
+function source(text) {
+  const [, word, rest] = /^([A-Z]+) (.*)/s.exec(text) ?? [];
+  return word ? vstate[word.toLowerCase()](source(rest)) : text;
+}
+
+const operand = (value) => (value?.$now === undefined ? value : vstate.now(value.$now));
+
+function condition([at, ...rest]) {
+  return at === "NOT" ? vstate.not(condition(rest)) : [source(at), ...rest.map(operand)];
+}
+
+/** The parts of an edit, or the options of a write. */
+function converted(given = {}) {
+  const map = (object, convert) => Object.fromEntries(Object.entries(object).map(convert));
+  return map(given, ([name, part]) => {
+    if (Array.isArray(part)) return [name, part.map(name === "when" ? condition : source)];
+    if (typeof part !== "object") return [name, part];
+    return [name, map(part, ([at, value]) => [source(at), operand(value)])];
+  });
+}
+
+/** A store and a transaction have these in common, or only a transaction has them. */
+function write(target, { op, key, value, witness, ttlMs, once, ...r }) {
+  const named = once ? { once } : {};
+  const [ttl, options] = [once ? { ttlMs, once } : ttlMs, { ...converted(r.options), ...named }];
+  return {
+    put: () => target.put(key, value, ttl),
+    create: () => target.create(key, value, ttl),
+    putIf: () => target.putIf(key, witness, value, options),
+    edit: () => target.edit(key, converted(r.edit), { witness, ...options }),
+    remove: () => target.remove(key, named),
+    removeIf: () => target.removeIf(key, witness, options),
+    renew: () => target.renew(key, witness, ttlMs),
+    patch: () => target.patch(key, value, { witness, ...options }),
+    check: () => target.check(key, witness, options),
+    index: () => target.index(key, r.text),
+    count: () => target.count(key, r.text, ...r.into),
+    emit: () => target.emit(key, r.fields),
+  }[op]();
+}
+
+async function exact(redis, key) {
+  const store = new vstate.Store(redis, { stringify: lossless.stringify, parse: lossless.parse });
+  await store.update(key, (account) => ({ ...account, id: BigInt(account.id.toString()) + 1n }));
+  const incr = { "/balance": new lossless.LosslessNumber("0.20000000000000000001") };
+  const { value } = await store.edit(key, { incr, pick: ["/balance"] });
+  return [(await store.get(key)).value.id.toString(), value["/balance"].toString()];
+}
 
 async function run(send, lines) {
   const receive = async () => JSON.parse((await lines.next()).value);
   const r = await receive();
-  const { key, once, ttlMs, attempts, windowMs, pauseMs, feed } = r;
-  const options = { attempts, windowMs, firstPauseMs: pauseMs, longestPauseMs: pauseMs, feed };
-  const store = new Store(r.cluster ? cluster : single, options);
+  const { key, keys, once, witness, timeoutMs, attempts, windowMs, pauseMs } = r;
+  const { feed, feedLength, resendMs } = r;
+  const bounds = { attempts, windowMs, firstPauseMs: pauseMs, longestPauseMs: pauseMs };
+  const log = converted(r.log);
+  const store = new vstate.Store(connect(r), { ...bounds, feed, feedLength, log, resendMs });
   const controller = new AbortController();
   const { signal } = controller;
   const listenForCancel = () => lines.next().then(() => controller.abort());
+  const [updating, until] = [
+    { once, signal, ...r.options },
+    { when: r.when.map(condition), signal },
+  ];
 
   async function change(value) {
     send({ change: value });
@@ -26,21 +94,47 @@ async function run(send, lines) {
     return answer.value;
   }
 
-  if (r.op === "wait" || r.op === "follow") listenForCancel();
-  return {
+  if (/^(wait|follow)/.test(r.op)) listenForCancel();
+  const operations = {
     get: () => store.get(key),
-    pick: () => store.pick(key, ...r.pick),
-    put: () => store.put(key, r.value, ttlMs),
-    create: () => store.create(key, r.value, { ttlMs, once }),
-    remove: () => store.remove(key),
-    update: () => store.update(key, change, { once, signal }),
-    edit: () => store.edit(key, r.edit, { once }),
-    renew: () => store.renew(key, r.witness, ttlMs),
-    wait: () => store.wait(key, r.witness, r.timeoutMs, { when: r.when, signal }),
+    getMany: () => store.getMany(keys),
+    pick: () => store.pick(key, ...r.pick.map(source)),
+    update: () => store.update(key, change, updating),
+    updateMany: () => store.updateMany(keys, change, updating),
+    wait: () => store.wait(key, witness, timeoutMs, until),
+    waitChange: () => store.waitChange(key, witness, timeoutMs, until),
+    waitAny() {
+      const witnesses = Object.fromEntries(keys.map((key, i) => [key, r.witnesses[i]]));
+      return store.waitAny(witnesses, timeoutMs, until);
+    },
+    position: () => store.position(key),
+    time: () => vstate.versionTime(witness)?.getTime(),
+    exact: () => exact(connect(r), key),
+    async scan() {
+      const all = [];
+      for await (const item of store.scan(key)) all.push(item);
+      return all;
+    },
+    async commit() {
+      const txn = store.transaction();
+      const steps = r.steps.map((step, i) => write(i % 2 ? store.join(txn) : txn, step));
+      await store.commit(txn, { once });
+      return steps.map((step) => step?.result);
+    },
     async follow() {
       for await (const record of store.follow(key, r.after, { signal })) send({ record });
     },
-  }[r.op]();
+  };
+  return operations[r.op] ? operations[r.op]() : write(store, r);
+}
+
+function failure(error) {
+  const { status, key, version, picked, step, message } = error;
+  if (error instanceof vstate.RefusedError) return { refused: status, key, version, picked, step };
+  if (error instanceof vstate.GaveUpError) return { gaveUp: message };
+  if (error instanceof vstate.ReceiptError) return { receipt: message };
+  if (error instanceof vstate.GapError) return { gap: message };
+  return error.name === "AbortError" ? { cancelled: true } : { error: String(error) };
 }
 
 const server = createServer({ noDelay: true }, async (socket) => {
@@ -49,9 +143,7 @@ const server = createServer({ noDelay: true }, async (socket) => {
   try {
     send({ ok: (await run(send, createInterface(socket)[Symbol.asyncIterator]())) ?? null });
   } catch (error) {
-    if (error instanceof RefusedError) send({ refused: error.status });
-    else if (error instanceof GaveUpError) send({ gaveUp: error.message });
-    else send(error.name === "AbortError" ? { cancelled: true } : { error: String(error) });
+    send(failure(error));
   }
 });
 server.listen(0, "127.0.0.1", () => console.log(String(server.address().port)));

@@ -5,12 +5,13 @@ import { getEventListeners } from "node:events";
 import { after, beforeEach, describe, test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Cluster, Redis } from "ioredis";
-import { pauseMs, Store } from "./store.js";
+import { now, pauseMs, Store } from "vstate";
 
 const address = (name) => ({ host: "127.0.0.1", port: Number(process.env[name]) });
 const clients = {
   single: () => new Redis(address("VSTATE_PORT")),
   "single with keyPrefix": () => new Redis({ ...address("VSTATE_PORT"), keyPrefix: "app:" }),
+  "single with RESP3 maps": () => new Redis({ ...address("VSTATE_PORT"), replyMapping: "resp3" }),
   cluster: () => new Cluster([address("VSTATE_CLUSTER_PORT")]),
   "cluster with keyPrefix": () =>
     new Cluster([address("VSTATE_CLUSTER_PORT")], { redisOptions: { keyPrefix: "{app}:" } }),
@@ -125,16 +126,52 @@ for (const [name, connect] of Object.entries(clients)) {
       assert.equal(change.seen.length, 2);
     });
 
-    test("a lost reply applies twice, unless once is used", async () => {
-      for (const [once, n] of [
-        [`${key}:op`, 1],
-        [undefined, 3],
+    test("a lost reply applies twice only without receipts", async () => {
+      for (const [resendMs, n] of [
+        [undefined, 1],
+        [0, 3],
       ]) {
         const marker = `lose-reply:${randomUUID()}`;
-        const entry = await store.update(key, (state) => ({ ...add(state), marker }), { once });
+        const change = (state) => ({ ...add(state), marker });
+        const entry = await new Store(redis, { resendMs }).update(key, change);
         assert.equal(entry.value.n, n);
         assert.deepEqual(await store.get(key), entry);
       }
+    });
+
+    test("many keys are read, listed and awaited by the names that the caller knows", async () => {
+      const [other, entry] = [`${key}:other`, await store.get(key)];
+      assert.deepEqual(await store.getMany([other, key]), [null, entry]);
+      const changes = await store.waitAny({ [key]: "ABSENT", [other]: "ABSENT" }, 60_000);
+      assert.deepEqual(changes, [{ key, status: "EXISTS", entry }]);
+      const listing = store.scan(key);
+      assert.deepEqual((await listing.next()).value, [key, entry]);
+      assert((await listing.next()).done);
+    });
+
+    test("a misspelled option or an operand without a JSON form changes nothing", async () => {
+      const entry = await store.get(key);
+      for (const call of [
+        () => new Store(redis, { ttl: 1 }),
+        () => new Store(redis, { log: { neww: false } }),
+        () => store.put(key, {}, { ttl: 1 }),
+        () => store.put(key, {}, "5000"),
+        () => store.create(key, {}, { ttl: 1 }),
+        () => store.edit(key, { incr: { "/n": 1 } }, 5000),
+        () => store.edit(key, { incr: { "/n": 1 } }, { when: [["/n", "EQ", 1]] }),
+        () => store.edit(key, { put: { "/n": undefined } }),
+        () => store.edit(key, { put: { "/n": NaN } }),
+        () => store.edit(key, { put: { "/n": { at: now() } } }),
+        () => store.remove(key, entry.version),
+        () => store.removeIf(key, "ANY", { if: [["/n", "EQ", 1]] }),
+        () => store.update(key, add, { receipt: "a" }),
+        () => store.update(key, () => {}),
+        () => store.wait(key, "PRESENT", { when: [] }),
+        () => store.transaction().check(key, "ANY", { ttlMs: 1 }),
+      ]) {
+        await assert.rejects(async () => call(), TypeError, String(call));
+      }
+      assert.deepEqual(await store.get(key), entry);
     });
 
     test("an operation that is run again changes nothing", async () => {
@@ -144,3 +181,20 @@ for (const [name, connect] of Object.entries(clients)) {
     });
   });
 }
+
+test("a wait follows a later select, and its connection closes with the client", async () => {
+  const [connectionName, key, observer] = [randomUUID(), randomUUID(), clients.single()];
+  const redis = new Redis({ ...address("VSTATE_PORT"), connectionName });
+  const open = async () => (await observer.client("LIST")).split(connectionName).length - 1;
+  const store = new Store(redis);
+  for (const db of [1, 2]) {
+    await redis.select(db);
+    assert.deepEqual(await store.put(key, { db }), await store.wait(key, "ABSENT", 60_000));
+  }
+  assert.equal(await open(), 3);
+  await redis.quit();
+  // An idle connection would close by itself after ten seconds.
+  const deadline = performance.now() + 8000;
+  while ((await open()) > 0) assert(performance.now() < deadline);
+  await observer.quit();
+});

@@ -1,0 +1,68 @@
+// Sending commands within the bounds of an operation.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Command } from "ioredis";
+import { GaveUpError } from "./errors.js";
+
+/** @import { Words } from "./clauses.js" */
+/** @import { Options } from "./options.js" */
+/** @typedef {import("ioredis").Redis | import("ioredis").Cluster} Client */
+
+// Blocking calls are sent a second at a time, so that a `commandTimeout` doesn't end them.
+export const SLICE_MS = 1000;
+
+/** @param {Pick<Options, "firstPauseMs" | "longestPauseMs">} options @param {number} earlier */
+export function pauseMs({ firstPauseMs, longestPauseMs }, earlier) {
+  const full = Math.min(firstPauseMs * 2 ** Math.min(earlier, 60), longestPauseMs);
+  return (full * (1 + Math.random())) / 2;
+}
+
+/** What one operation has used of its bounds. */
+export class Attempts {
+  #start = performance.now();
+  #made = 0;
+
+  /** @param {Client} redis @param {string} key @param {Options} options @param {AbortSignal} [signal] */
+  constructor(redis, key, options, signal) {
+    this.redis = redis;
+    this.key = key;
+    this.options = options;
+    this.signal = signal;
+  }
+
+  /** Tells whether it paused. The first replay is made at once, however late it is. */
+  async backOff() {
+    const { key, options, signal } = this;
+    const [made, spent] = [++this.#made, performance.now() - this.#start];
+    if (made >= options.attempts) throw new GaveUpError(key, made, spent, "attempt cap");
+    if (made === 1) return false;
+    if (spent >= options.windowMs) throw new GaveUpError(key, made, spent, "time window");
+    await sleep(Math.min(pauseMs(options, made - 2), options.windowMs - spent), null, { signal });
+    return true;
+  }
+
+  /** The key as the server knows it. ioredis knows no module's keys, so it prefixes none. @param {string} key */
+  full(key) {
+    return (this.redis.options.keyPrefix ?? "") + key;
+  }
+
+  /**
+   * @param {string} name @param {string} route the full key to route by
+   * @param {Words} words all that follows the name, with full keys @returns {Promise<any>}
+   */
+  async call(name, route, words) {
+    for (;;) {
+      this.signal?.throwIfAborted();
+      const command = new Command(name, words, { replyEncoding: "utf8" });
+      command.getKeys = () => [route];
+      this.redis.sendCommand(command);
+      try {
+        return await command.promise;
+      } catch (error) {
+        // The cluster client retries TRYAGAIN on random nodes for a while, and then quotes the last
+        // reply, which may be a redirect.
+        if (!/ReplyError: (TRYAGAIN|MOVED|ASK) /.test(String(error))) throw error;
+        await this.backOff();
+      }
+    }
+  }
+}
