@@ -1,52 +1,143 @@
 package vstate
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
 
-// A Clause is a condition, an edit or a pick, on the member that a JSON Pointer names.
+// A Clause is a condition, an edit, a pick or an option of a write. Its source or target is a JSON
+// Pointer or a JSONPath, to which First, Count, Optional and Was can add a keyword.
 type Clause []any
 
 // If is a condition, such as If("/status", "EQ", "queued") or If("/worker", "ABSENT").
-func If(pointer, test string, operand ...any) Clause {
-	clause := Clause{"IF", pointer, test}
-	for _, value := range operand {
-		clause = append(clause, asJSON{value})
+func If(source, test string, operand ...any) Clause {
+	return withOperands(append(on("IF", source), test), operand...)
+}
+
+// Not turns a condition round.
+func Not(condition Clause) Clause { return slices.Insert(slices.Clone(condition), 1, "NOT") }
+
+// Put sets a member.
+func Put(target string, value any) Clause { return withOperands(on("PUT", target), value) }
+
+// Default sets a member that isn't there.
+func Default(target string, value any) Clause { return withOperands(on("DEFAULT", target), value) }
+
+// Min sets a member, unless it is at or below the value.
+func Min(target string, value any) Clause { return withOperands(on("MIN", target), value) }
+
+// Max sets a member, unless it is at or above the value.
+func Max(target string, value any) Clause { return withOperands(on("MAX", target), value) }
+
+// Incr adds to a number.
+func Incr(target string, number any) Clause { return withOperands(on("INCR", target), number) }
+
+// Append adds an element to an array.
+func Append(target string, value any) Clause { return withOperands(on("APPEND", target), value) }
+
+// Remove removes a member.
+func Remove(target string) Clause { return on("REMOVE", target) }
+
+// Pick asks for a member as it is after the write, or with Was before it.
+func Pick(source string) Clause {
+	if earlier, ok := strings.CutPrefix(source, "WAS "); ok {
+		return on("WAS", earlier)
+	}
+	return on("PICK", source)
+}
+
+// TTL gives the entry a new TTL.
+func TTL(ttl time.Duration) Clause { return Clause{"PX", ttl.Milliseconds()} }
+
+// IfNew makes the TTL apply only if the write creates the key.
+func IfNew() Clause { return Clause{"IFNEW"} }
+
+// IfChanged leaves out a write that would change no byte, so that the version stays.
+func IfChanged() Clause { return Clause{"IFCHANGED"} }
+
+// First is only the first value that the path selects.
+func First(path string) string { return "FIRST " + path }
+
+// Count is the number of the path's matches, to pick or to test.
+func Count(path string) string { return "COUNT " + path }
+
+// Optional is a target that may select nothing, without the edit being refused.
+func Optional(path string) string { return "OPTIONAL " + path }
+
+// Was is a source in the payload before the write.
+func Was(source string) string { return "WAS " + source }
+
+// Now is the server's Unix time in milliseconds plus an offset, as the whole operand of a clause.
+type Now time.Duration
+
+// MarshalJSON keeps Now from being taken for a number inside another value.
+func (Now) MarshalJSON() ([]byte, error) {
+	return nil, errors.New("vstate.Now must be a whole operand, and not a part of one")
+}
+
+// Log says what a record of the store's feed holds, besides the key and its versions.
+type Log struct {
+	New, Old bool // the payload after and before the write
+	Pick     []string
+	Fields   map[string]string
+}
+
+func (l *Log) words(length int) []any {
+	words := recordWords("LOG", length, l.Fields)
+	if l.New {
+		words = append(words, "NEW")
+	}
+	if l.Old {
+		words = append(words, "OLD")
+	}
+	for _, source := range l.Pick {
+		words = append(words, Pick(source)...)
+	}
+	return words
+}
+
+// recordWords sorts the fields, since a receipt answers only the same bytes.
+func recordWords(step string, length int, fields map[string]string) []any {
+	words := []any{step}
+	if length != KeepAll {
+		words = append(words, "MAXLEN", "~", length)
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		words = append(words, "FIELD", name, fields[name])
+	}
+	return words
+}
+
+// on splits off the keywords. A pointer begins with "/" and a path with "$", so neither has one.
+func on(name, source string) Clause {
+	clause := append(make(Clause, 0, 4), name)
+	for {
+		keyword, rest, _ := strings.Cut(source, " ")
+		if keyword != "FIRST" && keyword != "COUNT" && keyword != "OPTIONAL" {
+			return append(clause, source)
+		}
+		clause, source = append(clause, keyword), rest
+	}
+}
+
+func withOperands(clause Clause, operands ...any) Clause {
+	for _, value := range operands {
+		if offset, ok := value.(Now); ok {
+			clause = append(clause, fmt.Sprintf("NOW%+d", time.Duration(offset).Milliseconds()))
+		} else {
+			clause = append(clause, asJSON{value})
+		}
 	}
 	return clause
 }
 
-// Put sets a member.
-func Put(pointer string, value any) Clause { return Clause{"PUT", pointer, asJSON{value}} }
-
-// Incr adds to a number.
-func Incr(pointer string, number any) Clause { return Clause{"INCR", pointer, asJSON{number}} }
-
-// Append adds an element to an array.
-func Append(pointer string, value any) Clause { return Clause{"APPEND", pointer, asJSON{value}} }
-
-// Remove removes a member.
-func Remove(pointer string) Clause { return Clause{"REMOVE", pointer} }
-
-// Pick asks for a member as it is after the edit.
-func Pick(pointer string) Clause { return Clause{"PICK", pointer} }
-
-// Picked holds the members that were found, by their pointers.
-type Picked = Entry[map[string]json.RawMessage]
-
-func picked(clauses []Clause, version int64, fetched any) *Picked {
-	found := map[string]json.RawMessage{}
-	texts, _ := fetched.([]any)
-	for _, clause := range clauses {
-		if clause[0] == "PICK" && len(texts) > 0 {
-			if text, ok := texts[0].(string); ok {
-				found[clause[1].(string)] = json.RawMessage(text)
-			}
-			texts = texts[1:]
-		}
-	}
-	return &Picked{version, found}
-}
-
-// asJSON is an argument that go-redis sends as JSON text.
+// asJSON is an argument that a store encodes with its Marshal.
 type asJSON struct{ value any }
 
+// MarshalBinary lets a Clause be given to go-redis directly.
 func (a asJSON) MarshalBinary() ([]byte, error) { return json.Marshal(a.value) }

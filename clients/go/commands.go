@@ -2,70 +2,39 @@ package vstate
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// noVersion matches nothing, so a CHECK with it reads. Unlike GET that tells a malformed entry,
-// and gives a legacy entry's digest, which moves when an old client writes.
-const noVersion = -1
-
-// RefusedError has the status MISSING, MALFORMED or UNMET, so a retry can't help.
-type RefusedError struct{ Key, Status string }
-
-func (e *RefusedError) Error() string { return fmt.Sprintf("can't use %q: it is %s", e.Key, e.Status) }
-
-type outcome struct {
-	status  string
-	version int64
-	fetched any
-	applied bool // an earlier call has left the receipt
+// A part is a key, and its step of a transaction.
+type part struct {
+	key   string
+	words []any
 }
 
-func parse(reply any) outcome {
-	parts := append(reply.([]any), nil)
-	version, _ := parts[1].(string)
-	number, _ := strconv.ParseInt(version, 10, 64)
-	return outcome{status: parts[0].(string), version: number, fetched: parts[2]}
-}
-
-func decode[T any](key string, o outcome) (*Entry[T], error) {
-	payload, found := o.fetched.(string)
-	if !found || o.status == "MALFORMED" {
-		return nil, &RefusedError{key, o.status}
-	}
-	entry := &Entry[T]{Version: o.version}
-	if err := json.Unmarshal([]byte(payload), &entry.Value); err != nil {
-		return nil, fmt.Errorf("can't decode %q: %w", key, err)
-	}
-	return entry, nil
-}
+var singleCommands = []any{"CAS", "CHECK", "DEL", "EDIT", "PATCH", "RENEW"}
 
 func (s *Store[T]) begin(key string) *attempts {
 	return &attempts{Retry: s.Retry, key: key, start: time.Now()}
 }
 
-// call gives nil for a nil reply.
-func call(ctx context.Context, client redis.UniversalClient, op *attempts, args ...any) (any, error) {
+// call routes by the argument at keyAt, since a cluster client knows no module's keys. It gives
+// nil for a nil reply.
+func call(ctx context.Context, client redis.UniversalClient, op *attempts, keyAt int8, args ...any) (any, error) {
 	for {
 		cmd := redis.NewCmd(ctx, args...)
-		// A cluster client would take a transaction's number of keys for its key.
-		if args[0] == "VSTATE.TXN" {
-			cmd.SetFirstKeyPos(2)
-		}
+		cmd.SetFirstKeyPos(keyAt)
 		err := client.Process(ctx, cmd)
 		if errors.Is(err, redis.Nil) {
 			return nil, nil
 		}
 		// The cluster client retries TRYAGAIN a few times, and its last reply may be a redirect.
 		is := func(code string) bool { return redis.HasErrorPrefix(err, code) }
-		if !is("TRYAGAIN") && !is("ASK ") && !is("MOVED ") {
+		if err == nil || !is("TRYAGAIN") && !is("ASK ") && !is("MOVED ") {
 			return cmd.Val(), err
 		}
 		if _, err := op.backOff(ctx); err != nil {
@@ -74,41 +43,58 @@ func call(ctx context.Context, client redis.UniversalClient, op *attempts, args 
 	}
 }
 
-// send runs a command that replies with an outcome.
-func (s *Store[T]) send(ctx context.Context, op *attempts, args ...any) (outcome, error) {
-	reply, err := call(ctx, s.client, op, args...)
-	if err != nil {
-		return outcome{}, err
+// send gives an outcome for each part. A single step goes as its own command: that is cheaper, and
+// a DEL needs no free memory.
+func (s *Store[T]) send(ctx context.Context, op *attempts, parts ...part) ([]outcome, error) {
+	if only := parts[0]; len(parts) == 1 && slices.Contains(singleCommands, only.words[0]) {
+		args := append([]any{"VSTATE." + only.words[0].(string), only.key}, only.words[1:]...)
+		reply, err := call(ctx, s.client, op, 1, args...)
+		if err != nil {
+			return nil, err
+		}
+		return []outcome{parse(reply)}, nil
 	}
-	return parse(reply), nil
-}
-
-func (s *Store[T]) read(ctx context.Context, op *attempts) (*Entry[T], error) {
-	o, err := s.send(ctx, op, "VSTATE.CHECK", op.key, noVersion, "GET")
+	args := append(make([]any, 0, 16), "VSTATE.TXN", len(parts))
+	for _, part := range parts {
+		args = append(args, part.key)
+	}
+	for _, part := range parts {
+		args = append(args, part.words...)
+	}
+	reply, err := call(ctx, s.client, op, 2, args...)
 	if err != nil {
 		return nil, err
 	}
-	return decode[T](op.key, o)
+	outcomes := make([]outcome, len(parts))
+	for i := range outcomes {
+		outcomes[i] = parse(reply.([]any)[i+1])
+	}
+	return outcomes, nil
 }
 
-// write runs one step, in a transaction if there is a feed or a receipt.
-func (s *Store[T]) write(ctx context.Context, op *attempts, name string, args ...any) (outcome, error) {
-	keys, steps := []any{op.key}, append([]any{name}, args...)
+// receiptFor gives the receipt that the caller named, or else the store's own if a resend needs a
+// guard, or nil.
+func (s *Store[T]) receiptFor(key string, guard bool) *part {
+	switch {
+	case s.receipt != "":
+		return &part{s.receipt, []any{"ONCE", s.ReceiptTTL.Milliseconds()}}
+	case guard && s.ResendTTL != 0:
+		return &part{beside(key, rand.Text()), []any{"ONCE", s.ResendTTL.Milliseconds()}}
+	}
+	return nil
+}
+
+// write adds the feed and the receipt. It is a ReceiptError if another command has left that.
+func (s *Store[T]) write(ctx context.Context, op *attempts, receipt *part, parts []part) ([]outcome, error) {
 	if s.Feed != "" {
-		keys, steps = append(keys, s.Feed), append(steps, "LOG", "MAXLEN", "~", s.FeedLength, "NEW")
+		parts = append(parts, part{s.Feed, s.Log.words(s.FeedLength)})
 	}
-	if s.receipt != "" {
-		keys, steps = append(keys, s.receipt), append(steps, "ONCE", s.ReceiptTTL.Milliseconds())
+	if receipt != nil {
+		parts = append(parts, *receipt)
 	}
-	if len(keys) == 1 {
-		return s.send(ctx, op, append([]any{"VSTATE." + name, op.key}, args...)...)
+	outcomes, err := s.send(ctx, op, parts...)
+	if err == nil && receipt != nil && !outcomes[len(parts)-1].ok() {
+		return nil, &ReceiptError{receipt.key}
 	}
-	reply, err := call(ctx, s.client, op, slices.Concat([]any{"VSTATE.TXN", len(keys)}, keys, steps)...)
-	if err != nil {
-		return outcome{}, err
-	}
-	outcomes := reply.([]any)[1:]
-	o := parse(outcomes[0])
-	o.applied = s.receipt != "" && parse(outcomes[len(outcomes)-1]).status == "EXISTS"
-	return o, nil
+	return outcomes, err
 }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log"
 	"os"
@@ -12,10 +11,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"example/vstate"
+	"vstate"
 )
 
-const key = "example:{visits}"
+const key = "example:visits"
 
 type visits struct {
 	N int `json:"n"`
@@ -48,7 +47,7 @@ func main() {
 func work(ctx context.Context, store *vstate.Store[visits]) {
 	next := func(v visits) (visits, error) { return visits{v.N + 1}, nil }
 	for range 25 {
-		if _, err := store.Once(key+":op:"+rand.Text()).Update(ctx, key, next); err != nil {
+		if _, err := store.Update(ctx, key, next); err != nil {
 			log.Fatal(err)
 		}
 	}
