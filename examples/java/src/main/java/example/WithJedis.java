@@ -1,10 +1,9 @@
-package vstate;
+package example;
 
 import com.google.gson.Gson;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -13,20 +12,18 @@ import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.RedisClusterClient;
 import redis.clients.jedis.UnifiedJedis;
+import vstate.Retry;
+import vstate.StateStore;
+import vstate.Versioned;
 
 /** Four threads count to 100 on one key. */
-public final class Main {
-  private Main() {}
+public final class WithJedis {
+  private WithJedis() {}
 
   record Visits(int count, long version) implements Versioned<Visits> {
     @Override
     public Visits withVersion(long version) {
       return new Visits(count, version);
-    }
-
-    @Override
-    public String requestId() {
-      return null;
     }
 
     Visits next() {
@@ -46,14 +43,13 @@ public final class Main {
       StateStore<Visits> store =
           new StateStore<>(
               redis,
-              "{example}",
+              "example",
               Duration.ofMinutes(10),
               gson::toJson,
               json -> gson.fromJson(json, Visits.class),
               Retry.DEFAULT);
       store.put("visits", new Visits(0, 0));
-      Callable<Visits> visit =
-          () -> store.update("visits", UUID.randomUUID().toString(), Visits::next);
+      Callable<Visits> visit = () -> store.update("visits", Visits::next);
       for (Future<Visits> done : pool.invokeAll(Collections.nCopies(100, visit))) {
         done.get();
       }

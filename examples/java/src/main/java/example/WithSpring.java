@@ -1,19 +1,19 @@
-package vstate.spring;
+package example;
 
 import java.time.Duration;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.IntStream;
 import org.springframework.data.redis.connection.RedisClusterConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.serializer.JacksonJsonRedisSerializer;
 import vstate.Clauses;
+import vstate.spring.Store;
 
 /** Several threads count to 100 on one key. */
-public final class Main {
-  private static final String KEY = "example:{visits}";
+public final class WithSpring {
+  private static final String KEY = "example:visits";
 
-  private Main() {}
+  private WithSpring() {}
 
   record Visits(int count) {}
 
@@ -30,9 +30,7 @@ public final class Main {
     try (var store = new Store<>(factory, new JacksonJsonRedisSerializer<>(Visits.class))) {
       store.put(KEY, new Visits(0), Duration.ofMinutes(10));
       Clauses visit = new Clauses().incr("/count", 1);
-      IntStream.range(0, 100)
-          .parallel()
-          .forEach(i -> store.edit(KEY, KEY + ":op:" + UUID.randomUUID(), visit));
+      IntStream.range(0, 100).parallel().forEach(i -> store.edit(KEY, null, visit));
       Store.Entry<Visits> last = store.get(KEY).orElseThrow();
       System.out.printf("n = %d at version %d%n", last.value().count(), last.version());
     } finally {

@@ -3,20 +3,20 @@ package vstate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.List;
+import java.util.regex.Pattern;
 
 /**
  * The reply to a command, or to a step of a transaction.
  *
  * @param version is null if there is no key; for a COUNT step it is the count
  * @param fetched is the payload's bytes, a list of picks, or null
- * @param appliedBefore tells that an earlier call has left the transaction's receipt
+ * @param appliedBefore tells that a different command has left the transaction's receipt
  */
 public record Outcome(String status, Long version, Object fetched, boolean appliedBefore) {
-  /**
-   * Matches nothing, so a CHECK with it reads. Unlike GET that tells a malformed entry, and gives a
-   * legacy entry's digest, which moves when an old client writes.
-   */
+  /** A negative witness, for which the server reports a legacy entry's digest and not 0. */
   public static final String NO_VERSION = "-1";
+
+  private static final Pattern BROKEN_FRAME = Pattern.compile("\\{\"@v\":\\d|\\z");
 
   /** Takes a list of a status, a version and perhaps what was fetched. */
   public static Outcome of(Object reply, boolean appliedBefore) {
@@ -26,8 +26,11 @@ public record Outcome(String status, Long version, Object fetched, boolean appli
     return new Outcome(text(parts.get(0)), version, fetched, appliedBefore);
   }
 
-  /** Takes the reply to VSTATE.GET, which has no status. */
+  /** Takes the reply to VSTATE.GET, which has no status. Nil is MISSING. */
   public static Outcome ofGet(List<?> reply) {
+    if (isNil(reply)) {
+      return new Outcome("MISSING", null, null, false);
+    }
     return new Outcome("OK", Long.valueOf(text(reply.get(0))), reply.get(1), false);
   }
 
@@ -36,18 +39,29 @@ public record Outcome(String status, Long version, Object fetched, boolean appli
     return status.equals("OK");
   }
 
-  /** Whether an edit was made, now or by an earlier call whose result fails its conditions. */
+  /** Whether an edit was made, now or by an earlier send of the same command. */
   public boolean edited() {
-    return ok() || appliedBefore && status.equals("UNMET");
+    return ok() && !appliedBefore;
   }
 
   /** Whether there is an entry whose payload can be decoded. */
   public boolean readable() {
-    return version != null && !status.equals("MALFORMED");
+    return version != null && !malformed();
+  }
+
+  /** A read gives a malformed entry as version 0, with its broken frame. */
+  boolean malformed() {
+    boolean unframed = version != null && version <= 0 && fetched instanceof byte[];
+    return status.equals("MALFORMED") || unframed && BROKEN_FRAME.matcher(payload()).lookingAt();
   }
 
   String payload() {
     return text(fetched);
+  }
+
+  /** Lettuce puts even a nil reply into a list. */
+  static boolean isNil(List<?> reply) {
+    return reply == null || reply.isEmpty() || reply.get(0) == null;
   }
 
   static String text(Object bytes) {

@@ -63,12 +63,16 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
             throw error;
           }
         }
-        try {
-          backOff();
-        } catch (InterruptedException interrupt) {
-          Thread.currentThread().interrupt();
-          throw new CancellationException("the operation on '%s' was cancelled".formatted(key));
-        }
+        backOffOrCancel();
+      }
+    }
+
+    void backOffOrCancel() {
+      try {
+        backOff();
+      } catch (InterruptedException interrupt) {
+        Thread.currentThread().interrupt();
+        throw new CancellationException("the operation on '%s' was cancelled".formatted(key));
       }
     }
   }

@@ -23,17 +23,29 @@ public final class Slices {
       Clauses conditions,
       Function<List<String>, List<?>> send)
       throws InterruptedException {
+    return repeat(List.of(key, witness), timeout, conditions, send)
+        .map(reply -> Outcome.of(reply, false));
+  }
+
+  /** The first reply that isn't nil. {@code first} is the arguments before the timeout. */
+  static Optional<List<?>> repeat(
+      List<String> first,
+      Duration timeout,
+      Clauses conditions,
+      Function<List<String>, List<?>> send)
+      throws InterruptedException {
     long start = System.nanoTime();
     Duration left = timeout;
     do {
       checkInterrupt();
       // To the server, 0 would mean for ever.
       long ms = Math.max(1, Math.min(left.toMillis(), MILLIS));
-      List<String> args = new ArrayList<>(List.of(key, witness, Long.toString(ms), "GET"));
+      List<String> args = new ArrayList<>(first);
+      args.addAll(List.of(Long.toString(ms), "GET"));
       args.addAll(conditions.words());
       List<?> reply = send.apply(args);
-      if (reply != null) {
-        return Optional.of(Outcome.of(reply, false));
+      if (!Outcome.isNil(reply)) {
+        return Optional.of(reply);
       }
       left = timeout.minusNanos(System.nanoTime() - start);
     } while (!left.isNegative());

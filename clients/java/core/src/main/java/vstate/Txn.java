@@ -4,13 +4,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
-/** The arguments of a VSTATE.TXN, built one key and step at a time. */
+/** The raw arguments of a VSTATE.TXN. {@link Transaction} has typed steps and results. */
 public final class Txn {
-  private static final Duration RECEIPT_TTL = Duration.ofMinutes(10);
-  private static final int FEED_LENGTH = 100_000;
-
   private final List<String> keys = new ArrayList<>();
   private final List<String> steps = new ArrayList<>();
   private int logStep = -1;
@@ -44,7 +40,7 @@ public final class Txn {
       return this;
     }
     logStep = keys.size();
-    return step(feed, "LOG", "MAXLEN", "~", "" + FEED_LENGTH, "NEW");
+    return step(feed).with(Log.DEFAULT.words());
   }
 
   /** Leaves a receipt in a key, unless that is null. */
@@ -53,7 +49,7 @@ public final class Txn {
       return this;
     }
     receiptStep = keys.size();
-    return step(receipt, "ONCE", Long.toString(RECEIPT_TTL.toMillis()));
+    return step(receipt, "ONCE", Long.toString(Settings.DEFAULT.receiptTtl().toMillis()));
   }
 
   /** The key to route by. */
@@ -63,7 +59,11 @@ public final class Txn {
 
   /** All that follows the command's name. */
   public List<String> arguments() {
-    return Stream.of(List.of("" + keys.size()), keys, steps).flatMap(List::stream).toList();
+    List<String> all = new ArrayList<>(1 + keys.size() + steps.size());
+    all.add(Integer.toString(keys.size()));
+    all.addAll(keys);
+    all.addAll(steps);
+    return all;
   }
 
   /** An outcome for each step but the log. All were carried out if all are OK, or else none. */

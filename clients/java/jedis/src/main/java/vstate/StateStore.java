@@ -6,22 +6,20 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import redis.clients.jedis.UnifiedJedis;
-import redis.clients.jedis.exceptions.JedisDataException;
-import redis.clients.jedis.params.SetParams;
-import vstate.Clauses.Picked;
 
 /**
- * JSON state on vstate, with the operations and the keys of Seqera's lib-data-store-state-redis.
+ * JSON state on vstate, with the operations and the keys of Seqera's lib-data-store-state-redis,
+ * and those of {@link Operations}.
  *
- * <p>After a lost reply a cluster client resends, which can apply a write twice, and a pool throws,
- * which leaves you in doubt. An operation id settles both: for ten minutes, another call with that
- * id changes nothing, and succeeds.
+ * <p>After a lost reply a cluster client resends, which is safe, and a pool throws, which leaves
+ * you in doubt. To settle that, give the call an operation id, from which the store names its
+ * receipt, and call again. That id is also what {@link Operations} takes as {@code once}.
  *
  * @param redis is a RedisClient or a RedisClusterClient, or in Jedis 5 a JedisPooled or a
  *     JedisCluster
  * @param prefix starts every key; in a cluster, give it a {hash tag} to use request ids, counters
  *     or operation ids
- * @param ttl is set by every write but an edit; null for none
+ * @param ttl is set by every write of a whole value; null for none
  * @param decoder is given the payload, without a frame
  * @param feed is a stream that logs this store's writes; null for none
  */
@@ -32,7 +30,9 @@ public record StateStore<V extends Versioned<V>>(
     Function<V, String> encoder,
     Function<String, V> decoder,
     Retry retry,
-    String feed) {
+    String feed,
+    Settings settings)
+    implements Operations<V, V> {
 
   /** A store without a feed. */
   public StateStore(
@@ -45,31 +45,50 @@ public record StateStore<V extends Versioned<V>>(
     this(redis, prefix, ttl, encoder, decoder, retry, null);
   }
 
+  /** A store with the default settings. */
+  public StateStore(
+      UnifiedJedis redis,
+      String prefix,
+      Duration ttl,
+      Function<V, String> encoder,
+      Function<String, V> decoder,
+      Retry retry,
+      String feed) {
+    this(redis, prefix, ttl, encoder, decoder, retry, feed, Settings.DEFAULT);
+  }
+
   /** A field of a hash, and JSON Pointers to where its count goes in the value. */
   public record Counter(String hash, String field, List<String> into) {}
 
   /** The value that the key now holds, and the counter, which is 0 if it was never raised. */
   public record Counted<V>(boolean created, V value, long count) {}
 
-  /** The status is MISSING, MALFORMED or UNMET, so a retry can't help. */
+  /** A witness or a condition didn't hold, and nothing has changed. */
   public static final class RefusedException extends RuntimeException {
-    private static final long serialVersionUID = 1;
+    private static final long serialVersionUID = 2;
     public final String status;
+    public final Refusal refusal;
 
-    RefusedException(String key, String status) {
-      super("can't use '%s': it is %s".formatted(key, status));
-      this.status = status;
+    RefusedException(Refusal refusal) {
+      super(refusal.message());
+      this.status = refusal.status();
+      this.refusal = refusal;
     }
   }
 
   /** The same store with another TTL, for one write or for many. */
   public StateStore<V> withTtl(Duration other) {
-    return new StateStore<>(redis, prefix, other, encoder, decoder, retry, feed);
+    return new StateStore<>(redis, prefix, other, encoder, decoder, retry, feed, settings);
   }
 
   /** The same store, which logs its writes to this stream. */
   public StateStore<V> withFeed(String stream) {
-    return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, stream);
+    return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, stream, settings);
+  }
+
+  /** The same store, with other records in its feed or other lives for its receipts. */
+  public StateStore<V> withSettings(Settings other) {
+    return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, feed, other);
   }
 
   /**
@@ -80,26 +99,20 @@ public record StateStore<V extends Versioned<V>>(
     return new Watcher<>(this, waiters);
   }
 
-  /** The value with its version, which is 0 for an entry that has none. */
-  public Optional<V> get(String key) {
-    return Optional.ofNullable(begin(key).get(entryKey(key), List.of()))
-        .map(found -> readable(key, found));
-  }
-
-  /** Some members of the value, by JSON Pointer. */
-  public Optional<Picked> pick(String key, String pointer, String... more) {
-    Clauses picks = new Clauses().pick(pointer).pick(more);
-    return Optional.ofNullable(begin(key).get(entryKey(key), picks.words())).map(picks::picked);
-  }
-
   /** The value that was last written with this request id. */
   public Optional<V> findByRequestId(String requestId) {
-    return Optional.ofNullable(redis.get(indexKey(requestId))).flatMap(this::get);
+    String key = redis.get(new Layout<>(this).indexKeyOf(requestId));
+    return Optional.ofNullable(key).flatMap(this::get);
   }
 
   /** Writes whatever the key holds, and returns the value with its new version. */
   public V put(String key, V value) {
-    return putIf(key, null, "ANY", value).orElseThrow();
+    return put(key, null, value);
+  }
+
+  /** The same, unless an earlier call with this operation id has. */
+  public V put(String key, String operationId, V value) {
+    return engine().apply(operationId, feed != null, txn -> txn.put(key, value, null));
   }
 
   /** Empty if the key exists. */
@@ -109,12 +122,18 @@ public record StateStore<V extends Versioned<V>>(
 
   /** Empty if the key exists, unless an earlier call with this operation id created it. */
   public Optional<V> putIfAbsent(String key, String operationId, V value) {
-    return putIf(key, operationId, "ABSENT", value);
+    return engine().attempt(operationId, txn -> txn.create(key, value, null));
   }
 
   /** Empty unless the key is still at {@code value.version()}. */
   public Optional<V> replaceIf(String key, V value) {
-    return putIf(key, null, Long.toString(value.version()), value);
+    return replaceIf(key, null, value);
+  }
+
+  /** The same, unless an earlier call with this operation id replaced it. */
+  public Optional<V> replaceIf(String key, String operationId, V value) {
+    String version = Long.toString(value.version());
+    return engine().attempt(operationId, txn -> txn.putIf(key, version, value, new Clauses()));
   }
 
   /** Creates the entry with the number of times that it was created in its member "count". */
@@ -123,93 +142,14 @@ public record StateStore<V extends Versioned<V>>(
         key, value, new Counter(prefix + "/counter", key, List.of("/count")));
   }
 
-  /** Creates the entry and raises the counter, or does neither. */
+  /** Creates the entry and its index and raises the counter, or does none of that. */
   public Counted<V> putIfAbsentAndCount(String key, V value, Counter counter) {
-    Txn txn =
-        write(key, "ABSENT", value, "GET").log(feed).step(counter.hash(), "COUNT", counter.field());
-    counter.into().forEach(pointer -> txn.with("INTO", pointer));
-    List<Outcome> outcomes;
-    try {
-      outcomes = begin(key).send(txn);
-    } catch (JedisDataException error) {
-      // The server looks for the pointers before it looks at the key.
-      Optional<V> existing = error.getMessage().startsWith("BADJSON") ? get(key) : Optional.empty();
-      V found = existing.orElseThrow(() -> error);
-      String count = redis.hget(counter.hash(), counter.field());
-      return new Counted<>(false, found, count == null ? 0 : Long.parseLong(count));
-    }
-    Outcome entry = outcomes.get(0);
-    V stored = entry.payload() == null ? value.withVersion(entry.version()) : readable(key, entry);
-    // A request id that contains the count is known only now.
-    if (entry.ok() && stored.requestId() != null && !stored.requestId().equals(value.requestId())) {
-      SetParams expiry = ttl == null ? new SetParams() : new SetParams().px(ttl.toMillis());
-      redis.set(indexKey(stored.requestId()), key, expiry);
-    }
-    Long count = outcomes.get(outcomes.size() - 1).version();
-    return new Counted<>(entry.ok(), stored, count == null ? 0 : count);
+    return new Counting<>(this, key, value, counter).run();
   }
 
-  /** Deletes the entry. Its index finds nothing from then on, and expires by itself. */
-  public void remove(String key) {
-    if (feed == null) {
-      begin(key).call(entryKey(key), "DEL", List.of(entryKey(key), "ANY"));
-    } else {
-      send(begin(key), key, null, new Txn().step(entryKey(key), "DEL", "ANY"));
-    }
-  }
-
-  /** As {@link #update(String, String, UnaryOperator)}, with no guard against a resend. */
+  /** As {@link #update(String, String, UnaryOperator)}, with no operation id. */
   public V update(String key, UnaryOperator<V> change) throws InterruptedException {
     return update(key, null, change);
-  }
-
-  /**
-   * Stores {@code change(current value)}, calling it again whenever another writer was first.
-   *
-   * @throws InterruptedException before the next attempt, also during a pause
-   */
-  public V update(String key, String operationId, UnaryOperator<V> change)
-      throws InterruptedException {
-    Commands op = begin(key);
-    V current = read(op, key);
-    while (!Thread.interrupted()) {
-      // The change must not see this operation's own result, so each read is followed by a look at
-      // the receipt.
-      if (operationId != null && op.exists(receiptKey(key, operationId))) {
-        return read(op, key);
-      }
-      V changed = change.apply(current);
-      Txn txn = write(key, Long.toString(current.version()), changed, "GET");
-      Outcome outcome = send(op, key, operationId, txn);
-      if (outcome.appliedBefore()) {
-        return read(op, key);
-      }
-      if (outcome.ok()) {
-        return changed.withVersion(outcome.version());
-      }
-      current = decode(key, outcome);
-      if (op.attempts().backOff()) {
-        // The entry may have moved during the pause. If not, no payload is sent.
-        Outcome latest = op.check(entryKey(key), Long.toString(current.version()));
-        current = latest.ok() ? current : decode(key, latest);
-      }
-    }
-    throw new InterruptedException("the update of '%s' was cancelled".formatted(key));
-  }
-
-  /**
-   * Changes members, and gives what it picks. It leaves the TTL and the index as they are.
-   *
-   * @param operationId may be null
-   * @throws RefusedException with UNMET if a condition doesn't hold
-   */
-  public Picked edit(String key, String operationId, Clauses edit) {
-    Txn txn = new Txn().step(entryKey(key), "EDIT", "PRESENT").with(edit.words());
-    Outcome outcome = send(begin(key), key, operationId, txn);
-    if (!outcome.edited()) {
-      throw new RefusedException(key, outcome.status());
-    }
-    return edit.picked(outcome);
   }
 
   /**
@@ -217,66 +157,15 @@ public record StateStore<V extends Versioned<V>>(
    * key is still at {@code value.version()}.
    */
   public boolean renew(String key, V value) {
-    Txn txn = new Txn().step(entryKey(key), "RENEW", Long.toString(value.version()));
-    txn = ttl == null ? txn.with("PERSIST") : txn.expire(ttl);
-    return begin(key).send(indexed(txn, key, value)).get(0).ok();
+    return engine().renew(key, value.version(), ttl, new Layout<>(this).indexKey(value));
   }
 
-  private Optional<V> putIf(String key, String operationId, String witness, V value) {
-    Commands op = begin(key);
-    Outcome outcome = send(op, key, operationId, write(key, witness, value));
-    if (outcome.appliedBefore()) {
-      return Optional.of(read(op, key));
-    }
-    return outcome.ok() ? Optional.of(value.withVersion(outcome.version())) : Optional.empty();
+  @Override
+  public Engine<V, V> engine() {
+    return engineOn(redis);
   }
 
-  private Txn write(String key, String witness, V value, String... options) {
-    Txn txn = new Txn().step(entryKey(key), "CAS", witness, encoder.apply(value));
-    return indexed(txn.with(options).expire(ttl), key, value);
-  }
-
-  /** The entry and its index are written together, and expire together. */
-  private Txn indexed(Txn txn, String key, V value) {
-    return value.requestId() == null ? txn : txn.step(indexKey(value.requestId()), "INDEX", key);
-  }
-
-  private Outcome send(Commands op, String key, String operationId, Txn txn) {
-    txn.log(feed).once(operationId == null ? null : receiptKey(key, operationId));
-    return op.send(txn).get(0);
-  }
-
-  private V read(Commands op, String key) {
-    return decode(key, op.check(entryKey(key), Outcome.NO_VERSION));
-  }
-
-  /** A read reports a malformed entry as version 0, with its broken frame. */
-  private V readable(String key, Outcome found) {
-    boolean malformed =
-        found.version() == 0 && begin(key).check(entryKey(key), "0").status().equals("MALFORMED");
-    return decode(key, malformed ? new Outcome("MALFORMED", null, null, false) : found);
-  }
-
-  V decode(String key, Outcome outcome) {
-    if (!outcome.readable()) {
-      throw new RefusedException(key, outcome.status());
-    }
-    return decoder.apply(outcome.payload()).withVersion(outcome.version());
-  }
-
-  String entryKey(String key) {
-    return prefix + ":" + key;
-  }
-
-  private String indexKey(String requestId) {
-    return prefix + "/request-id:" + requestId;
-  }
-
-  private String receiptKey(String key, String operationId) {
-    return prefix + "/once:" + key + ":" + operationId;
-  }
-
-  private Commands begin(String key) {
-    return new Commands(redis, retry.begin(key));
+  Engine<V, V> engineOn(UnifiedJedis client) {
+    return new Engine<>(new Commands(client), new Layout<>(this), retry, feed, settings);
   }
 }

@@ -8,9 +8,8 @@ public interface Versioned<V> {
   /** A copy with this version. */
   V withVersion(long version);
 
-  /**
-   * The id under which the store indexes this value, or null for none. It has no default, so that a
-   * value whose accessor has another name can't go unindexed without a word.
-   */
-  String requestId();
+  /** The id under which the store indexes this value, or null for none. */
+  default String requestId() {
+    return null;
+  }
 }

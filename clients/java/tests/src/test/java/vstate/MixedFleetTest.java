@@ -59,7 +59,7 @@ class MixedFleetTest extends OnServers {
 
   @Test
   void noUpdateIsLost() throws Exception {
-    String script = Files.readString(Path.of("../../tests/support/cas.lua"));
+    String script = Files.readString(Path.of("../../../tests/support/cas.lua"));
     redis.set(prefix + ":a", "{\"count\":0}");
     List<Callable<Job>> writes = new ArrayList<>();
     try (Pool<Jedis> pool = ProviderTest.pool()) {

@@ -5,12 +5,16 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.lang.reflect.Modifier;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 import vstate.StateStore.Counted;
 import vstate.StateStore.Counter;
@@ -100,8 +104,56 @@ class OperationsTest extends OnServers {
   }
 
   @Test
-  void valuesMustSayWhetherTheyHaveRequestIds() throws Exception {
-    assertTrue(Modifier.isAbstract(Versioned.class.getMethod("requestId").getModifiers()));
+  void racingCreatorsOfManyKeysAreEachIndexedByTheirOwnCount() throws Exception {
+    Counter intoId = new Counter(prefix + "/builds", "x", List.of("/requestId"));
+    List<Callable<Job>> creators = new ArrayList<>();
+    for (int i = 0; i < 24; i++) {
+      String key = "k" + i;
+      creators.add(() -> store.putIfAbsentAndCount(key, new Job(0, "bd_0"), intoId).value());
+    }
+    List<Job> created = race(creators);
+    assertEquals("24", redis.hget(prefix + "/builds", "x"));
+    for (int i = 0; i < 24; i++) {
+      String index = prefix + "/request-id:" + created.get(i).requestId();
+      assertEquals("k" + i, redis.get(index));
+      assertEquals(redis.pexpireTime(prefix + ":k" + i), redis.pexpireTime(index));
+    }
+    assertFalse(redis.exists(prefix + "/request-id:bd_0"));
+  }
+
+  @Test
+  void theIndexOfCountedValueIsThereThoughTheReplyIsLost() {
+    Counter intoId = new Counter(prefix + "/builds", "x", List.of("/requestId"));
+    String id = "lose-reply:" + UUID.randomUUID() + "_";
+    if (cluster) {
+      assertTrue(store.putIfAbsentAndCount("a", new Job(0, id), intoId).created());
+    } else {
+      assertThrows(
+          JedisConnectionException.class,
+          () -> store.putIfAbsentAndCount("a", new Job(0, id), intoId));
+    }
+    assertEquals(id + 1, store.findByRequestId(id + 1).orElseThrow().requestId());
+    assertEquals("1", redis.hget(prefix + "/builds", "x"));
+  }
+
+  @Test
+  void transactionsAndUpdatesOfManyKeysIndexTheirValues() throws Exception {
+    Transaction<Job, Job> txn = store.transaction();
+    Step<Job> first = txn.create("a", new Job(1, "r"), null);
+    store.commit(txn, null);
+    assertEquals(Optional.of(first.result()), store.findByRequestId("r"));
+    Map<String, Job> both =
+        store.updateMany(
+            List.of("a", "b"), null, new Clauses(), old -> Map.of("b", new Job(2, "s")));
+    assertEquals(Optional.of(both.get("b")), store.findByRequestId("s"));
+    assertEquals(redis.pexpireTime(prefix + ":b"), redis.pexpireTime(prefix + "/request-id:s"));
+
+    txn = store.transaction();
+    txn.put("c", new Job(3, null), Duration.ofSeconds(1));
+    txn.put("d", new Job(4, "t"), null);
+    Transaction<Job, Job> unequal = txn;
+    assertThrows(IllegalStateException.class, () -> store.commit(unequal, null));
+    assertEquals(Map.of(), store.getMany(List.of("c", "d")));
   }
 
   @Test

@@ -49,8 +49,8 @@ class ProviderTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", "é😀", "{\"a\":1}", "{\"@v\":007,\"a\":1}"})
-  void keepsValuesWithoutFramesAsTheyAre(String value) {
+  @ValueSource(strings = {"", "é😀", "{\"a\":1}", "{\"@v\":007,\"a\":1}", "{\"@v\":7,\"a\":1}"})
+  void putsTheBytesThatItIsGiven(String value) {
     assertNull(provider.get(key));
     assertTrue(provider.putIfAbsent(key, value, HOUR));
     assertFalse(provider.putIfAbsent(key, "other"));
@@ -64,16 +64,16 @@ class ProviderTest {
   }
 
   @Test
-  void restampsFramedValuesAndSwapsOnTheNewVersion() {
+  void swapsOnTheVersionInTheFrameAndRestamps() {
     assertFalse(provider.replaceIf(key, 0, "{\"@v\":1}", HOUR));
     assertTrue(provider.putIfAbsent(key, "{\"@v\":1}"));
     assertFalse(provider.putIfAbsent(key, "{\"@v\":2,\"a\":0}"));
-    long first = stamped("}");
     provider.put(key, "{\"@v\":3,\"a\":1}");
-    assertFalse(provider.replaceIf(key, first, "{\"@v\":4,\"a\":2}", HOUR));
+    assertFalse(provider.replaceIf(key, 1, "{\"@v\":4,\"a\":2}", HOUR));
     assertFalse(provider.replaceIf(key, 0, "{\"@v\":4,\"a\":2}", HOUR));
-    assertTrue(provider.replaceIf(key, stamped(",\"a\":1}"), "{\"@v\":5,\"a\":3}", HOUR));
-    stamped(",\"a\":3}");
+    assertTrue(provider.replaceIf(key, 3, "{\"@v\":5,\"a\":3}", HOUR));
+    assertTrue(provider.replaceIf(key, stamped(",\"a\":3}"), "{\"@v\":6}", HOUR));
+    stamped("}");
     assertTrue(redis.ttl(key) > 0);
   }
 
@@ -111,7 +111,7 @@ class ProviderTest {
                   8,
                   () ->
                       provider.putJsonIfAbsentAndIncreaseCount(key, value, HOUR, counter, NUMBER)));
-      stamped(",\"id\":\"x_" + round + "\"}");
+      assertEquals(value.replace("#", "" + round), redis.get(key));
       assertEquals(
           1, Collections.frequency(results, new CountResult<>(true, redis.get(key), round)));
       assertEquals(
@@ -130,6 +130,8 @@ class ProviderTest {
     assertEquals(0, redis.dbSize());
     assertEquals(
         new CountResult<>(true, "{\"n\":1}", 1),
-        provider.putJsonIfAbsentAndIncreaseCount(key, "{\"n\":#}", HOUR, counter, NUMBER));
+        provider.putJsonIfAbsentAndIncreaseCount(
+            key, "{\"n\":#}", HOUR, key + "/counter/a", NUMBER));
+    assertEquals("1", redis.hget(counter.getKey(), counter.getField()));
   }
 }

@@ -1,69 +1,119 @@
 package vstate;
 
 import com.google.gson.JsonObject;
+import io.lettuce.core.ReadFrom;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.data.redis.connection.RedisClusterConfiguration;
 import org.springframework.data.redis.connection.RedisConfiguration;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
+import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.serializer.JacksonJsonRedisSerializer;
 import org.springframework.data.redis.serializer.RedisSerializer;
 import vstate.spring.Store;
 
 /** The driver's calls on the Spring store. */
-final class SpringTarget implements Driver.Target {
-  private final Store<String> base;
+final class SpringTarget extends Target<String, Store.Entry<String>> {
+  private static final Map<Integer, Store<String>> STORES = new ConcurrentHashMap<>();
 
-  SpringTarget(int port, boolean cluster) {
-    RedisConfiguration servers =
-        cluster
-            ? new RedisClusterConfiguration(List.of("127.0.0.1:" + port))
-            : new RedisStandaloneConfiguration("127.0.0.1", port);
+  record Account(BigInteger id, BigDecimal balance) {}
+
+  SpringTarget(Driver call) {
+    super(call);
+  }
+
+  private LettuceConnectionFactory connect() {
     // The default is a minute, which no test would outlast.
-    var timeout = LettuceClientConfiguration.builder().commandTimeout(Duration.ofSeconds(5));
-    LettuceConnectionFactory factory = new LettuceConnectionFactory(servers, timeout.build());
+    var client = LettuceClientConfiguration.builder().commandTimeout(Duration.ofSeconds(5));
+    RedisConfiguration servers = new RedisStandaloneConfiguration("127.0.0.1", request.port());
+    if (request.cluster()) {
+      servers = new RedisClusterConfiguration(List.of("127.0.0.1:" + request.port()));
+    } else if (request.replicaPort() != null) {
+      var both = new RedisStaticMasterReplicaConfiguration("127.0.0.1", request.replicaPort());
+      servers = both.node("127.0.0.1", request.port());
+      client.readFrom(ReadFrom.REPLICA);
+    }
+    if (servers instanceof RedisConfiguration.WithDatabaseIndex indexed) {
+      indexed.setDatabase(Driver.DATABASE);
+    }
+    LettuceConnectionFactory factory = new LettuceConnectionFactory(servers, client.build());
     factory.afterPropertiesSet();
-    base = new Store<>(factory, RedisSerializer.string());
-  }
-
-  private static JsonObject parse(String json) {
-    return Driver.GSON.fromJson(json, JsonObject.class);
-  }
-
-  private static Object shown(Store.Entry<String> entry) {
-    return entry == null ? null : Driver.shown(entry.version(), parse(entry.value()));
+    return factory;
   }
 
   @Override
-  public Object run(Driver call) throws InterruptedException {
-    Driver.Request r = call.request;
-    Store<String> store = base.withRetry(r.retry()).withFeed(r.feed());
+  Store<String> store() {
+    Store<String> base =
+        STORES.computeIfAbsent(
+            request.port(), port -> new Store<>(connect(), RedisSerializer.string()));
+    return base.withRetry(request.retry())
+        .withFeed(request.feed())
+        .withSettings(request.settings(base.settings()));
+  }
+
+  @Override
+  String value(JsonObject json) {
+    return json.toString();
+  }
+
+  @Override
+  JsonObject json(String value) {
+    return Driver.GSON.fromJson(value, JsonObject.class);
+  }
+
+  @Override
+  Object shown(Store.Entry<String> entry) {
+    return versioned(entry.version(), json(entry.value()));
+  }
+
+  @Override
+  String prefix() {
+    return "";
+  }
+
+  @Override
+  Object runOwn() throws InterruptedException {
+    Request r = request;
+    Store<String> store = store();
     String key = r.key();
-    Duration ttl = Duration.ofMillis(r.ttlMs());
-    switch (r.op()) {
-      case "remove" -> store.remove(key);
-      case "follow" -> store.follow(key, r.after(), call::relay);
+    return switch (r.op()) {
+      case "put" -> shown(store.put(key, r.once(), value(r.value()), r.ttl()));
+      case "create" ->
+          store.create(key, r.once(), value(r.value()), r.ttl()).map(this::shown).orElse(null);
+      case "renew" -> store.renew(key, Long.parseLong(r.witness()), r.ttl());
+      case "wait" ->
+          store.await(key, r.witness(), r.timeout(), r.conditions()).map(this::shown).orElse(null);
+      case "waitChange" ->
+          store
+              .awaitChange(key, r.witness(), r.timeout(), r.conditions())
+              .map(this::change)
+              .orElse(null);
+      case "waitAny" ->
+          store.awaitAny(witnesses(), r.timeout(), r.conditions()).stream()
+              .map(this::change)
+              .toList();
+      case "exact" -> exact(key);
       default -> {
-        return switch (r.op()) {
-          case "get" -> shown(store.get(key).orElse(null));
-          case "pick" ->
-              store.pick(key, r.pick().get(0), r.laterPicks()).map(Driver::shown).orElse(null);
-          case "put" -> shown(store.put(key, r.value().toString(), ttl));
-          case "create" ->
-              shown(store.create(key, r.once(), r.value().toString(), ttl).orElse(null));
-          case "update" ->
-              shown(store.update(key, r.once(), old -> call.change(parse(old)).toString()));
-          case "edit" -> Driver.shown(store.edit(key, r.once(), r.clauses()));
-          case "renew" -> store.renew(key, Long.parseLong(r.witness()), ttl);
-          default ->
-              shown(
-                  store
-                      .await(key, r.witness(), Duration.ofMillis(r.timeoutMs()), r.conditions())
-                      .orElse(null));
-        };
+        store.follow(key, r.after(), call::relay);
+        yield null;
       }
+    };
+  }
+
+  private Object exact(String key) throws InterruptedException {
+    LettuceConnectionFactory factory = connect();
+    try (var accounts = new Store<>(factory, new JacksonJsonRedisSerializer<>(Account.class))) {
+      String sum =
+          exactSum(accounts, old -> new Account(old.id().add(BigInteger.ONE), old.balance()));
+      return List.of(accounts.get(key).orElseThrow().value().id().toString(), sum);
+    } finally {
+      factory.destroy();
     }
-    return null;
   }
 }

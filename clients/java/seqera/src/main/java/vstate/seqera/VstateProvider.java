@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.seqera.data.store.state.CountParams;
 import io.seqera.data.store.state.CountResult;
+import io.seqera.data.store.state.impl.StateProvider;
+import io.seqera.data.store.state.impl.VersionProvider;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,25 +16,27 @@ import redis.clients.jedis.Jedis;
 import redis.clients.jedis.util.Pool;
 
 /**
- * A provider for the stores of Seqera's lib-data-store-state-redis. Copy this file, and give the
- * class the library's two interfaces as docs/migrating.md shows.
+ * A provider for the stores of Seqera's lib-data-store-state-redis, whose swaps go to vstate. A
+ * Micronaut application must make it a bean that replaces the library's, as docs/migrating.md
+ * shows.
  *
- * <p>A versioned store hands over values in a frame that it has stamped. Those go to vstate, which
- * stamps them anew. All other values, such as request ids, are stored as they are.
+ * <p>Only a versioned store swaps, so only there is a leading "@v" sure to be a frame, which vstate
+ * stamps anew. Every other write stores the bytes that it is given.
  */
-public class VstateProvider {
+public class VstateProvider
+    implements StateProvider<String, String>, VersionProvider<String, String> {
   private static final Pattern FRAME = Pattern.compile("\\{\"@v\":(?:0|[1-9]\\d{0,18})(?:,|(?=}))");
 
   /** The library describes how to number a value in Lua, so this one operation needs a script. */
   private static final String CREATE_AND_COUNT =
       """
       local entry, hash = unpack(KEYS)
-      local value, set, field, ttl = unpack(ARGV)
+      local value, field, ttl = unpack(ARGV)
       local created = 1 - redis.call('EXISTS', entry)
       if created == 1 then
         local counter_value = redis.call('HINCRBY', hash, field, 1)
         local numbered = %s
-        redis.call(set, entry, numbered, 'PX', ttl)
+        redis.call('SET', entry, numbered, 'PX', ttl)
       end
       return {created, redis.call('GET', entry), redis.call('HGET', hash, field)}
       """;
@@ -45,31 +49,37 @@ public class VstateProvider {
   }
 
   /** The string as it is stored, since the library's stores take the frame off themselves. */
+  @Override
   public String get(String key) {
     return withJedis(jedis -> jedis.get(key));
   }
 
   /** Writes with no TTL. */
+  @Override
   public void put(String key, String value) {
     put(key, value, null);
   }
 
   /** Writes whatever the key holds. */
+  @Override
   public void put(String key, String value, Duration ttl) {
-    send(setCommand(value), ttl, key, payload(value));
+    send("SET", ttl, key, value);
   }
 
   /** Creates with no TTL. */
+  @Override
   public boolean putIfAbsent(String key, String value) {
     return putIfAbsent(key, value, null);
   }
 
   /** False if the key exists. */
+  @Override
   public boolean putIfAbsent(String key, String value, Duration ttl) {
-    return send(setCommand(value), ttl, key, payload(value), "NX") != null;
+    return send("SET", ttl, key, value, "NX") != null;
   }
 
   /** False unless the key is at this version, which is 0 for an entry without a frame. */
+  @Override
   public boolean replaceIf(String key, long expected, String value, Duration ttl) {
     List<?> outcome = (List<?>) send("VSTATE.CAS", ttl, key, "" + expected, payload(value));
     // Under `vstate.legacy digest` such an entry has a negative version. The library can only
@@ -85,29 +95,33 @@ public class VstateProvider {
    *
    * @param luaScript is an expression of {@code value} and {@code counter_value}, for what to store
    */
+  @Override
   public CountResult<String> putJsonIfAbsentAndIncreaseCount(
       String key, String value, Duration ttl, CountParams counter, String luaScript) {
     String script = CREATE_AND_COUNT.formatted(luaScript);
     List<String> keys = List.of(key, counter.getKey());
-    List<String> args =
-        List.of(payload(value), setCommand(value), counter.getField(), "" + ttl.toMillis());
+    List<String> args = List.of(value, counter.getField(), "" + ttl.toMillis());
     List<?> reply = (List<?>) withJedis(jedis -> jedis.eval(script, keys, args));
     Integer count = reply.get(2) == null ? null : Integer.valueOf((String) reply.get(2));
     return new CountResult<>(reply.get(0).equals(1L), (String) reply.get(1), count);
   }
 
+  /** The same, for a counter that is named by its hash and its field, joined by a slash. */
+  public CountResult<String> putJsonIfAbsentAndIncreaseCount(
+      String key, String value, Duration ttl, String counterKey, String luaScript) {
+    return putJsonIfAbsentAndIncreaseCount(key, value, ttl, CountParams.of(counterKey), luaScript);
+  }
+
   /** Deletes the key. */
+  @Override
   public void remove(String key) {
     withJedis(jedis -> jedis.del(key));
   }
 
   /** Empties every database of the server, as the library's own provider does. */
+  @Override
   public void clear() {
     withJedis(Jedis::flushAll);
-  }
-
-  private static String setCommand(String value) {
-    return FRAME.matcher(value).lookingAt() ? "VSTATE.SET" : "SET";
   }
 
   private static String payload(String value) {

@@ -1,166 +1,114 @@
 package vstate.spring;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import io.lettuce.core.Limit;
-import io.lettuce.core.Range;
-import io.lettuce.core.Range.Boundary;
 import io.lettuce.core.RedisCommandInterruptedException;
-import io.lettuce.core.XReadArgs;
-import io.lettuce.core.XReadArgs.StreamOffset;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.UnaryOperator;
 import org.springframework.dao.NonTransientDataAccessException;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.serializer.RedisSerializer;
+import vstate.Change;
 import vstate.Clauses;
-import vstate.Clauses.Picked;
-import vstate.Outcome;
+import vstate.Engine;
+import vstate.GapException;
+import vstate.Operations;
+import vstate.Refusal;
 import vstate.Retry;
-import vstate.Slices;
-import vstate.Txn;
+import vstate.Settings;
+import vstate.Wire;
 
 /**
  * JSON state on vstate, for Spring Data Redis on Lettuce. Make it a bean: it holds one connection,
- * which all threads share, and opens another for each call that blocks.
+ * which all threads share, and keeps a few more for calls that block.
  *
- * <p>Lettuce resends a command whose reply was lost, which can apply a write twice. To prevent
- * that, name a receipt key in {@code once}: one per operation, in the key's cluster slot. Calling
- * again with the same receipt changes nothing, and succeeds. {@code once} and a TTL may be null.
+ * <p>{@link Operations} has more of its methods. {@code once} is a receipt's key: one for each
+ * operation, in the entry's cluster slot. It may be null, and so may a TTL.
  *
  * <p>An interrupt ends any call. While Lettuce awaits a reply it reports that in its own way, with
  * a {@link RedisCommandInterruptedException}.
  */
-public final class Store<V> implements AutoCloseable {
-  private final LettuceConnectionFactory factory;
-  private final RedisSerializer<V> json;
-  private final Retry retry;
-  private final String feed;
-  private final Connection shared;
+public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoCloseable {
+  // Lettuce resends until the command times out, and the store retries for a while after that.
+  private static final Duration PAST_TIMEOUT = Duration.ofSeconds(30);
+
+  private final Connections connections;
+  private final Engine<V, Entry<V>> engine;
 
   /** A value with the version at which it was read or written. */
   public record Entry<V>(long version, V value) {}
 
-  /** The status is MISSING, MALFORMED or UNMET, so a retry can't help. */
+  /** A witness or a condition didn't hold, and nothing has changed. */
   public static final class RefusedException extends NonTransientDataAccessException {
-    private static final long serialVersionUID = 1;
+    private static final long serialVersionUID = 2;
     public final String status;
+    public final Refusal refusal;
 
-    RefusedException(String key, Outcome outcome) {
-      super("can't use '%s': it is %s".formatted(key, outcome.status()));
-      status = outcome.status();
+    RefusedException(Refusal refusal) {
+      super(refusal.message());
+      this.status = refusal.status();
+      this.refusal = refusal;
     }
   }
 
   /** The serializer must make JSON objects, in UTF-8. */
   public Store(LettuceConnectionFactory factory, RedisSerializer<V> json) {
-    this(factory, json, Retry.DEFAULT, null, Connection.open(factory));
+    Settings settings =
+        Settings.DEFAULT.withResendTtl(PAST_TIMEOUT.plusMillis(factory.getTimeout()));
+    connections = new Connections(factory);
+    engine = new Engine<>(connections.shared(), new Layout<>(json), Retry.DEFAULT, null, settings);
   }
 
-  private Store(
-      LettuceConnectionFactory factory,
-      RedisSerializer<V> json,
-      Retry retry,
-      String feed,
-      Connection shared) {
-    this.factory = factory;
-    this.json = json;
-    this.retry = retry;
-    this.feed = feed;
-    this.shared = shared;
+  private Store(Store<V> base, Retry retry, String feed, Settings settings) {
+    connections = base.connections;
+    engine = new Engine<>(connections.shared(), base.engine.schema(), retry, feed, settings);
   }
 
   /** A store on the same connection, with other bounds. */
   public Store<V> withRetry(Retry other) {
-    return new Store<>(factory, json, other, feed, shared);
+    return new Store<>(this, other, engine.feed(), settings());
   }
 
   /** A store on the same connection, which logs its writes to this stream. */
   public Store<V> withFeed(String stream) {
-    return new Store<>(factory, json, retry, stream, shared);
+    return new Store<>(this, engine.retry(), stream, settings());
   }
 
-  /** Empty if there is no key. */
-  public Optional<Entry<V>> get(String key) {
-    return Optional.ofNullable(begin(key).call("GET", List.of(key)))
-        .map(reply -> decode(key, Outcome.ofGet(reply)));
+  /** A store on the same connection, with other records in its feed or other receipts. */
+  public Store<V> withSettings(Settings other) {
+    return new Store<>(this, engine.retry(), engine.feed(), other);
   }
 
-  /** Some members of the value, by JSON Pointer. */
-  public Optional<Picked> pick(String key, String pointer, String... more) {
-    Clauses picks = new Clauses().pick(pointer).pick(more);
-    List<String> args = new ArrayList<>(List.of(key));
-    args.addAll(picks.words());
-    return Optional.ofNullable(begin(key).call("GET", args)).map(Outcome::ofGet).map(picks::picked);
+  /** At first the defaults, but its own receipts outlive the factory's command timeout. */
+  public Settings settings() {
+    return engine.settings();
   }
 
-  /** Writes whatever the key holds. */
+  /** Replaces whatever the key holds, and its TTL. */
   public Entry<V> put(String key, V value, Duration ttl) {
-    return new Entry<>(
-        begin(key).send(cas(key, "ANY", value).expire(ttl).log(feed)).version(), value);
+    return put(key, null, value, ttl);
+  }
+
+  /** The same, unless an earlier call with this receipt has. */
+  public Entry<V> put(String key, String once, V value, Duration ttl) {
+    return engine.apply(once, engine.feed() != null, txn -> txn.put(key, value, ttl));
   }
 
   /** Empty if the key exists. */
   public Optional<Entry<V>> create(String key, String once, V value, Duration ttl) {
-    Commands op = begin(key);
-    Outcome outcome = op.send(cas(key, "ABSENT", value).expire(ttl).log(feed).once(once));
-    if (outcome.appliedBefore()) {
-      return Optional.of(read(op, key));
-    }
-    return outcome.ok() ? Optional.of(new Entry<>(outcome.version(), value)) : Optional.empty();
+    return engine.attempt(once, txn -> txn.create(key, value, ttl));
   }
 
-  /** Deletes the entry, if there is one. */
-  public void remove(String key) {
-    begin(key).send(new Txn().step(key, "DEL", "ANY").log(feed));
-  }
-
-  /** Stores {@code change(current value)}, calling it again whenever another writer was first. */
-  public Entry<V> update(String key, String once, UnaryOperator<V> change)
-      throws InterruptedException {
-    Commands op = begin(key);
-    Entry<V> current = read(op, key);
-    // The change must not see this operation's own result, so each read is followed by a look at
-    // the receipt.
-    while (once == null || op.send("CHECK", once, "ABSENT").ok()) {
-      V changed = change.apply(current.value());
-      Txn txn = cas(key, Long.toString(current.version()), changed).with("KEEPTTL", "GET");
-      Outcome outcome = op.send(txn.log(feed).once(once));
-      if (outcome.appliedBefore()) {
-        break;
-      }
-      if (outcome.ok()) {
-        return new Entry<>(outcome.version(), changed);
-      }
-      current = decode(key, outcome);
-      if (op.attempts().backOff()) {
-        // The entry may have moved during the pause. If not, no payload is sent.
-        Outcome latest = op.send("CHECK", key, Long.toString(current.version()), "GET");
-        current = latest.ok() ? current : decode(key, latest);
-      }
-    }
-    return read(op, key);
-  }
-
-  /** Changes members, and gives what it picks. A condition that doesn't hold throws, with UNMET. */
-  public Picked edit(String key, String once, Clauses edit) {
-    Txn txn = new Txn().step(key, "EDIT", "PRESENT").with(edit.words());
-    Outcome outcome = begin(key).send(txn.log(feed).once(once));
-    if (!outcome.edited()) {
-      throw new RefusedException(key, outcome);
-    }
-    return edit.picked(outcome);
-  }
-
-  /** Sets a new TTL, and keeps the version. False unless the key is still at that version. */
+  /** Sets a new TTL or none, and keeps the version. False unless the key is at that version. */
   public boolean renew(String key, long version, Duration ttl) {
-    return begin(key).send("RENEW", key, "" + version, "PX", "" + ttl.toMillis()).ok();
+    return engine.renew(key, version, ttl, null);
+  }
+
+  /** As {@link #awaitChange}, but it gives the entry, and throws if there is none. */
+  public Optional<Entry<V>> await(String key, String witness, Duration timeout, Clauses conditions)
+      throws InterruptedException {
+    return awaitChange(key, witness, timeout, conditions).map(engine::present);
   }
 
   /**
@@ -168,72 +116,45 @@ public final class Store<V> implements AutoCloseable {
    *
    * @param witness is a version, ABSENT, PRESENT or ANY
    */
-  public Optional<Entry<V>> await(String key, String witness, Duration timeout, Clauses conditions)
+  public Optional<Change<Entry<V>>> awaitChange(
+      String key, String witness, Duration timeout, Clauses conditions)
       throws InterruptedException {
-    try (Connection own = Connection.open(factory)) {
-      return Slices.await(
-              key,
-              witness,
-              timeout,
-              conditions,
-              args -> new Commands(own.redis(), retry.begin(key)).call("WAIT", args))
-          .map(outcome -> decode(key, outcome));
-    }
+    return awaitAny(Map.of(key, witness), timeout, conditions).stream().findFirst();
+  }
+
+  /** Blocks while every key's witness and the conditions hold. Empty on timeout. */
+  public List<Change<Entry<V>>> awaitAny(
+      Map<String, String> witnesses, Duration timeout, Clauses conditions)
+      throws InterruptedException {
+    return connections.onItsOwn(wire -> on(wire).awaitAny(witnesses, timeout, conditions));
   }
 
   /**
-   * Hands over the id and the fields of each record after the one with this id, or of all for "0",
-   * and then of each new one.
+   * Hands over the id and the fields of each record after the one with this id, and then of each
+   * new one. "0" starts at the oldest, and "$" at the end.
+   *
+   * @throws GapException if records are gone
    */
-  @SuppressWarnings("unchecked") // Lettuce's xread has generic varargs.
   public void follow(String stream, String after, BiConsumer<String, Map<String, String>> handler)
       throws InterruptedException {
-    byte[] key = stream.getBytes(UTF_8);
-    try (Connection own = Connection.open(factory)) {
-      while (true) {
-        Slices.checkInterrupt();
-        Range<String> rest = Range.from(Boundary.excluding(after), Boundary.unbounded());
-        var records = own.redis().xrange(key, rest, Limit.from(100));
-        if (records.isEmpty()) {
-          own.redis()
-              .xread(
-                  XReadArgs.Builder.count(1).block(Slices.MILLIS), StreamOffset.from(key, after));
-        }
-        for (var record : records) {
-          Map<String, String> fields = new LinkedHashMap<>();
-          record.getBody().forEach((name, value) -> fields.put(text(name), text(value)));
-          after = record.getId();
-          handler.accept(after, fields);
-        }
-      }
-    }
+    connections.onItsOwn(
+        wire -> {
+          on(wire).follow(stream, after, handler);
+          return null;
+        });
+  }
+
+  @Override
+  public Engine<V, Entry<V>> engine() {
+    return engine;
   }
 
   @Override
   public void close() {
-    shared.close();
+    connections.close();
   }
 
-  private Commands begin(String key) {
-    return new Commands(shared.redis(), retry.begin(key));
-  }
-
-  private Txn cas(String key, String witness, V value) {
-    return new Txn().step(key, "CAS", witness, text(json.serialize(value)));
-  }
-
-  private Entry<V> read(Commands op, String key) {
-    return decode(key, op.send("CHECK", key, Outcome.NO_VERSION, "GET"));
-  }
-
-  private Entry<V> decode(String key, Outcome outcome) {
-    if (!outcome.readable()) {
-      throw new RefusedException(key, outcome);
-    }
-    return new Entry<>(outcome.version(), json.deserialize((byte[]) outcome.fetched()));
-  }
-
-  private static String text(byte[] bytes) {
-    return new String(bytes, UTF_8);
+  private Engine<V, Entry<V>> on(Wire wire) {
+    return new Engine<>(wire, engine.schema(), engine.retry(), engine.feed(), settings());
   }
 }

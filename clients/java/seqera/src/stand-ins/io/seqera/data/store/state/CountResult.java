@@ -1,4 +1,4 @@
 package io.seqera.data.store.state;
 
-/** Stands in for the library's class, so that VstateProvider compiles here. Don't copy it. */
+/** Stands in for the library's class, so that VstateProvider compiles here. No jar has it. */
 public record CountResult<V>(Boolean getSucceed, V getValue, Integer getCount) {}

@@ -1,0 +1,55 @@
+package vstate;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Names for the keys that a store makes itself, and patterns for the keys that it lists. */
+final class Keys {
+  /** Is in the name of every key that a store makes, so that a listing can pass over them. */
+  static final String OWN = ":vstate-once:";
+
+  private static final int SLOTS = 16384;
+
+  private Keys() {}
+
+  /** The part of the key that decides its cluster slot: its hash tag, or else all of it. */
+  static String hashed(String key) {
+    int open = key.indexOf('{');
+    int close = key.indexOf('}', open + 1);
+    return open >= 0 && close > open + 1 ? key.substring(open + 1, close) : key;
+  }
+
+  /** A key in the same slot. It begins with {@code key}, so that the same ACL patterns allow it. */
+  static String beside(String key, String name) {
+    if (!key.isEmpty() && key.indexOf('{') < 0 && key.indexOf('}') < 0) {
+      return key + OWN + "{" + key + "}:" + name;
+    }
+    if (hashed(key).length() < key.length()) {
+      return key + OWN + name;
+    }
+    // Stray braces would spoil a hash tag, so this looks for an ending that gives the same slot.
+    String stem = key + OWN + name + ":";
+    int slot = crc16(key, 0) % SLOTS;
+    int crc = crc16(stem, 0);
+    int ending = 0;
+    while (crc16(Integer.toString(ending), crc) % SLOTS != slot) {
+      ending++;
+    }
+    return stem + ending;
+  }
+
+  /** A pattern for SCAN. */
+  static String startingWith(String prefix) {
+    return prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + "*";
+  }
+
+  /** The cluster's checksum, XMODEM, carried on from {@code crc}. */
+  private static int crc16(String text, int crc) {
+    for (byte next : text.getBytes(UTF_8)) {
+      crc ^= (next & 0xff) << 8;
+      for (int bit = 0; bit < 8; bit++) {
+        crc = (crc << 1 ^ (crc >> 15) * 0x1021) & 0xffff;
+      }
+    }
+    return crc;
+  }
+}

@@ -1,0 +1,139 @@
+package vstate;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+
+/** A call to the driver, or a step of one. */
+record Request(
+    String store,
+    boolean cluster,
+    int port,
+    Integer replicaPort,
+    String op,
+    String key,
+    String once,
+    String feed,
+    String witness,
+    String after,
+    String text,
+    int attempts,
+    long windowMs,
+    long pauseMs,
+    Long ttlMs,
+    long timeoutMs,
+    Long resendMs,
+    Long feedLength,
+    JsonObject value,
+    JsonObject log,
+    JsonObject edit,
+    JsonObject options,
+    JsonElement when,
+    Map<String, String> fields,
+    List<String> keys,
+    List<String> witnesses,
+    List<String> pick,
+    List<String> into,
+    List<Request> steps) {
+  Retry retry() {
+    Duration pause = Duration.ofMillis(pauseMs);
+    return new Retry(attempts, Duration.ofMillis(windowMs), pause, pause);
+  }
+
+  Duration ttl() {
+    return ttlMs == null ? null : Duration.ofMillis(ttlMs);
+  }
+
+  Duration timeout() {
+    return Duration.ofMillis(timeoutMs);
+  }
+
+  Settings settings(Settings usual) {
+    Settings settings = resendMs == null ? usual : usual.withResendTtl(Duration.ofMillis(resendMs));
+    if (log == null) {
+      return settings;
+    }
+    Request parts = Driver.GSON.fromJson(log, Request.class);
+    return settings.withLog(
+        Log.DEFAULT
+            .withPayloads(log.get("new").getAsBoolean(), log.get("old").getAsBoolean())
+            .withPicks(parts.pick.toArray(String[]::new))
+            .withFields(parts.fields)
+            .withLength(feedLength == null ? Log.KEEP_ALL : feedLength));
+  }
+
+  Clauses conditions() {
+    Clauses clauses = new Clauses();
+    add(clauses, "when", when);
+    return clauses;
+  }
+
+  /** The parts of an edit, and the options of a write. */
+  Clauses clauses() {
+    Clauses clauses = new Clauses();
+    for (JsonObject given : new JsonObject[] {edit, options}) {
+      if (given != null) {
+        given.asMap().forEach((name, part) -> add(clauses, name, part));
+      }
+    }
+    return clauses;
+  }
+
+  private static void add(Clauses all, String name, JsonElement part) {
+    Consumer<BiConsumer<String, JsonElement>> members =
+        edit -> part.getAsJsonObject().asMap().forEach((at, to) -> edit.accept(source(at), to));
+    switch (name) {
+      case "when" ->
+          part.getAsJsonArray().forEach(c -> condition(all, c.getAsJsonArray().asList()));
+      case "put" -> members.accept((at, value) -> all.put(at, operand(value)));
+      case "incr" -> members.accept((at, value) -> all.incr(at, value.getAsNumber()));
+      case "append" -> members.accept((at, value) -> all.append(at, operand(value)));
+      case "default" -> members.accept((at, value) -> all.putDefault(at, operand(value)));
+      case "min" -> members.accept((at, value) -> all.min(at, operand(value)));
+      case "max" -> members.accept((at, value) -> all.max(at, operand(value)));
+      case "remove" -> part.getAsJsonArray().forEach(at -> all.remove(source(at.getAsString())));
+      case "pick" -> part.getAsJsonArray().forEach(at -> all.pick(source(at.getAsString())));
+      case "ttlMs" -> all.ttl(Duration.ofMillis(part.getAsLong()));
+      case "ifNew" -> all.ifNew();
+      case "ifChanged" -> all.ifChanged();
+      default -> throw new IllegalArgumentException("a call of " + name + " wouldn't compile");
+    }
+  }
+
+  private static void condition(Clauses clauses, List<JsonElement> words) {
+    boolean not = words.get(0).getAsString().equals("NOT");
+    List<JsonElement> parts = words.subList(not ? 1 : 0, words.size());
+    String source = source(parts.get(0).getAsString());
+    String test = parts.get(1).getAsString();
+    if (not && parts.size() == 2) {
+      clauses.whenNot(source, test);
+    } else if (not) {
+      clauses.whenNot(source, test, operand(parts.get(2)));
+    } else if (parts.size() == 2) {
+      clauses.when(source, test);
+    } else {
+      clauses.when(source, test, operand(parts.get(2)));
+    }
+  }
+
+  private static String source(String text) {
+    String[] words = text.split(" ", 2);
+    return switch (words[0]) {
+      case "FIRST" -> Clauses.first(words[1]);
+      case "COUNT" -> Clauses.count(words[1]);
+      case "OPTIONAL" -> Clauses.optional(words[1]);
+      case "WAS" -> Clauses.was(source(words[1]));
+      default -> text;
+    };
+  }
+
+  private static String operand(JsonElement value) {
+    return value instanceof JsonObject now && now.has("$now")
+        ? Clauses.now(Duration.ofMillis(now.get("$now").getAsLong()))
+        : value.toString();
+  }
+}
