@@ -3,6 +3,7 @@
 
 mod baseline;
 mod chart;
+mod clients;
 mod contention;
 mod costs;
 mod feeds;
@@ -24,6 +25,7 @@ const SECTIONS: [(&str, fn()); 11] = [
     ("scaling", scaling::report),
     ("contention", contention::report),
     ("waiting", waiting::report),
+    ("clients", clients::report),
     ("worst", worst::report),
     ("detail", costs::detail),
     ("baseline", baseline::report),
