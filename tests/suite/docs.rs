@@ -8,8 +8,9 @@ use testkit::{Server, cli_path, project_path, run};
 
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir(project_path("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let readmes = ["", "examples", "clients/python", "clients/node", "clients/go", "clients/java"];
     docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
-        .chain(["README.md", "examples/README.md"].map(project_path))
+        .chain(readmes.map(|folder| project_path(folder).join("README.md")))
         .collect()
 }
 
