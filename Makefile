@@ -6,18 +6,18 @@ PORT ?=
 FUZZ_SECONDS ?= 600
 PREFIX ?= /usr/local
 IMAGE ?= vstate
-# Where dist-all writes.
+# Where dist-all and dist-clients write.
 DIST = dist
 platforms = x86_64-gnu x86_64-musl aarch64-gnu aarch64-musl
 
-# Where scripts/need puts Go if the machine has none: Debian's is too old for the example.
+# Where scripts/need puts Go if the machine has none: Debian's is too old for the package.
 export PATH := $(PATH):$(CURDIR)/.tools/go/bin
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 
-.PHONY: help build run demo install dist dist-all image test test-servers test-clients test-shipping \
-	test-platforms test-valgrind fuzz soak bench lint
+.PHONY: help build run demo install dist dist-module dist-clients dist-all image test test-servers \
+	test-clients test-shipping test-platforms test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -34,8 +34,13 @@ demo: ## Play a race, a retry and an adoption against a throwaway server
 install: ## Install the module and the example config (PREFIX, DESTDIR)
 	@scripts/install "$(DESTDIR)$(PREFIX)" "$(PREFIX)"
 
-dist: ## Write the release archive and its checksum into dist/
+dist: dist-module dist-clients ## Write the module's archive and the client packages into dist/
+
+dist-module: ## Write only the module's archive and its checksum, which needs no Go, Java or Node
 	@scripts/dist
+
+dist-clients: ## Write only the packages for Python, Node, Go and Java
+	@scripts/clients dist "$(DIST)"
 
 dist-all: ## Write archives for x86-64 and arm64, each for glibc and for musl, into dist/
 	@for platform in $(platforms); do scripts/dist $$platform "$(DIST)" || exit; done
@@ -52,9 +57,10 @@ test-servers: ## Run the tests on every supported server, and try the load on Re
 		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
-test-clients: build ## Run the Go, Java, Node and Python examples against a server and a cluster (SERVER)
-	@scripts/examples
-	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture $(ONLY)
+test-clients: build ## Install each client package, and run it against a server and a cluster (SERVER, ONLY)
+	@scripts/clients dist target/packages
+# They wait a good deal, so more of them run at once than there are cores.
+	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture --test-threads 4 $(ONLY)
 
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
 	@scripts/need git buildah busybox qemu-aarch64
@@ -95,4 +101,4 @@ lint: ## Check formatting and lints
 	shellcheck .ci/run scripts/* image/* tests/shipping/stand-in tests/shipping/*.sh
 	scripts/tool actionlint .github/workflows/*.yml
 	scripts/lint-manifests deploy/*.yaml
-	scripts/examples lint
+	scripts/clients lint

@@ -29,6 +29,8 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
+      # Older releases can't install a folder of a git repository, which the tests do.
+      - run: npm install --global npm@11
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -41,9 +43,9 @@ jobs:
       - name: Check that the tag names the crate's version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid | sed 's/.*[#@]//')"
-      - name: Build the release archives, and test them
+      - name: Build the release archives and the packages, and test the archives
         if: github.ref_type == 'tag'
-        run: make dist-all test-platforms
+        run: make dist-all dist-clients test-platforms
       - uses: actions/upload-artifact@v4
         if: github.ref_type == 'tag'
         with:

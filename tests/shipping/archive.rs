@@ -22,7 +22,7 @@ fn fresh_clone() -> TempDir {
 #[test]
 fn the_archive_and_the_installed_files_work_without_the_checkout() {
     let (clone, outside) = (fresh_clone(), TempDir::new().unwrap());
-    let line = r#"umask 077; make dist; cp -r dist "$OUT"
+    let line = r#"umask 077; make dist-module; cp -r dist "$OUT"
         make install DESTDIR="$OUT/staged"; make install PREFIX="$OUT/my prefix""#;
     output(shell(clone.path(), line).env("OUT", outside.path()));
     drop(clone);
