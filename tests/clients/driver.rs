@@ -1,20 +1,25 @@
-//! Calls an example's store through its driver, a program that prints a port and listens on it.
+//! Calls a package's store through its driver, a program that prints a port and listens on it.
 //!
-//! A call is one connection, with a JSON object on each line. The first is the request: `op`,
-//! `key` and the operation's arguments. The driver's last line is one of `{"ok": result}`,
-//! `{"refused": status}`, `{"gaveUp": message}`, `{"cancelled": true}` and `{"error": text}`.
+//! A call is one connection, with a JSON object on each line. The first is the request: `op`, `key`,
+//! the server's `port`, the store's settings and the operation's arguments. The driver's last line
+//! is one of `{"ok": result}`, `{"refused": status, "key", "version", "picked", "step"}`,
+//! `{"gaveUp": message}`, `{"receipt": message}`, `{"gap": message}`, `{"cancelled": true}` and
+//! `{"error": text}`.
 //!
+//! - A source may begin with keywords, a condition with `"NOT"`, and an operand may be
+//!   `{"$now": ms}`. The driver makes each of these with its package's own function.
+//! - A `commit` has `steps`, each like a request, and gives their results.
 //! - An update sends `{"change": value}` whenever the store calls its function. The answer is
 //!   `{"value": new}`, or null there to make the function throw.
 //! - A follower sends `{"record": {"id", "fields"}}` for each record.
 //! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
 
-use crate::rig::Rig;
+use crate::rig::{DATABASE, Rig};
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
-use testkit::{Client, PATIENCE};
+use testkit::{Client, PATIENCE, must};
 
 pub struct Driver {
     child: Child,
@@ -23,7 +28,8 @@ pub struct Driver {
 
 impl Driver {
     pub fn start(rig: &Rig, line: &str) -> Self {
-        let child = rig.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
+        let child =
+            rig.shell.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
         let mut driver = Self { child, port: 0 };
         let mut port = String::new();
         BufReader::new(driver.child.stdout.as_mut().unwrap()).read_line(&mut port).unwrap();
@@ -100,7 +106,8 @@ pub struct Store<'a> {
 impl Store<'_> {
     pub fn begin(&self, op: &str, key: &str, arguments: Value) -> Call {
         let mut request = json!({
-            "store": self.name, "cluster": self.cluster, "op": op, "key": key, "when": [],
+            "store": self.name, "cluster": self.cluster, "port": self.rig.port(self.cluster),
+            "op": op, "key": key, "when": [],
             "attempts": 100_000, "windowMs": 60_000, "pauseMs": 5, "ttlMs": 900_000,
             "timeoutMs": 60_000,
         });
@@ -128,9 +135,23 @@ impl Store<'_> {
         self.ok("put", key, json!({"value": value}))
     }
 
+    /// The last line of a call that has no function to play.
+    pub fn ending(&self, op: &str, key: &str, arguments: Value) -> Value {
+        self.begin(op, key, arguments).receive()
+    }
+
     /// A connection to the server that holds `key`, past the store and the proxy.
     pub fn server(&self, key: &str) -> Client {
-        let rig = self.rig;
-        if self.cluster { rig.cluster.nodes[rig.owner(key)].client() } else { rig.single.client() }
+        if self.cluster {
+            return self.rig.cluster.nodes[self.rig.owner(key)].client();
+        }
+        let mut client = self.rig.single.client();
+        must!(client, "SELECT", DATABASE);
+        client
+    }
+
+    /// A pool of Jedis throws after a lost reply. Every other client resends.
+    pub fn resends(&self) -> bool {
+        self.cluster || self.name != "jedis"
     }
 }

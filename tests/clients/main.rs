@@ -1,48 +1,48 @@
-//! Runs each example's own tests, its programs, and the cases that all stores share, against a
-//! single server and a cluster. It needs the examples' toolchains, so it stands apart from the suite.
+//! Runs each client package's own tests and the cases that all stores share, against a single
+//! server and a cluster, and installs each as a user would. It needs the packages' toolchains, so
+//! it stands apart from the suite.
 
 mod cases;
 mod driver;
+mod install;
 mod rig;
+mod shell;
 
 use rig::Rig;
+use shell::{JAVA, MAVEN, python};
 
 #[test]
-fn java() {
+fn cases_in_java() {
     let rig = Rig::start("java");
     let echo = "exec:exec -Dexec.executable=echo -Dexec.classpathScope=test";
-    let report = rig.own_tests(&format!("mvn -B -ntp test {echo} -Dexec.args=path=%classpath"));
-    let path = report.lines().find_map(|line| line.strip_prefix("path=")).unwrap();
-    let java = format!("java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp '{path}'");
-    rig.program("mvn -B -q exec:java -Dexec.args='ARGS'");
-    rig.program(&format!("{java} vstate.spring.Main ARGS"));
-    cases::check(&rig, &format!("{java} vstate.Driver"), &["jedis", "spring"]);
+    let report = rig.own_tests(&format!(
+        "{MAVEN} -Pchecks -pl tests -am test {echo} -Dexec.args=path=%classpath"
+    ));
+    let path = report.lines().rev().find_map(|line| line.strip_prefix("path=")).unwrap();
+    cases::check(&rig, &format!("{JAVA} -cp '{path}' vstate.Driver"), &["jedis", "spring"]);
 }
 
 #[test]
-fn go() {
+fn cases_in_go() {
     let rig = Rig::start("go");
-    rig.own_tests("go test -vet=off ./vstate");
+    rig.own_tests("go test -vet=off .");
     // `go run` would leave the driver running when it is killed.
-    let built = env!("CARGO_TARGET_TMPDIR");
-    rig.shell(&format!("go build -buildvcs=false -o '{built}/go/' . ./driver"));
-    rig.program(&format!("'{built}/go/example' ARGS"));
-    cases::check(&rig, &format!("'{built}/go/driver'"), &["go-redis"]);
+    let driver = format!("'{}/go-driver'", env!("CARGO_TARGET_TMPDIR"));
+    rig.shell.run(&format!("go build -buildvcs=false -o {driver} ./internal/driver"));
+    cases::check(&rig, &driver, &["go-redis"]);
 }
 
 #[test]
-fn node() {
+fn cases_in_node() {
     let rig = Rig::start("node");
     rig.own_tests("npm test");
-    rig.program("node main.js ARGS");
-    cases::check(&rig, "node driver.js", &["ioredis"]);
+    cases::check(&rig, "node test/driver.js", &["ioredis"]);
 }
 
 #[test]
-fn python() {
-    let (rig, python) = (Rig::start("python"), "../../.tools/python/bin/python");
+fn cases_in_python() {
+    let (rig, python) = (Rig::start("python"), python());
     rig.own_tests(&format!("{python} -m pytest -q"));
-    rig.program(&format!("{python} main.py ARGS"));
-    rig.program(&format!("{python} async_main.py ARGS"));
-    cases::check(&rig, &format!("{python} driver.py"), &["redis-py", "asyncio"]);
+    let driver = format!("env PYTHONPATH=src {python} tests/driver.py");
+    cases::check(&rig, &driver, &["redis-py", "asyncio"]);
 }

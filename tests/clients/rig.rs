@@ -1,16 +1,19 @@
 //! A server and a cluster behind proxies that can lose a reply, and a shell that knows their ports.
 
+use crate::shell::Shell;
 use std::collections::HashSet;
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 use testkit::{Cluster, Proxy, Server, eventually, project_path, run};
+
+/// The database that the drivers use outside a cluster. A client that forgets it reads 0.
+pub const DATABASE: i32 = 3;
 
 pub struct Rig {
     pub single: Server,
     pub cluster: Cluster,
     /// The ids of the replies that were lost.
     pub lost: Arc<Mutex<HashSet<String>>>,
-    language: &'static str,
+    pub shell: Shell,
     front: Proxy,
     proxies: Vec<Proxy>,
 }
@@ -20,9 +23,7 @@ fn lossy(server: &Server, seen: Arc<Mutex<HashSet<String>>>) -> Proxy {
     Proxy::dropping(server.port, move |request| {
         let request = String::from_utf8_lossy(request);
         let id = request.split_once("lose-reply:").and_then(|(_, rest)| rest.get(..36));
-        // redis-py asks a cluster for a transaction's keys before it sends it.
-        !request.contains("GETKEYS")
-            && id.is_some_and(|id| seen.lock().unwrap().insert(id.to_owned()))
+        id.is_some_and(|id| seen.lock().unwrap().insert(id.to_owned()))
     })
 }
 
@@ -40,47 +41,32 @@ fn announce(cluster: &Cluster, proxies: &[Proxy]) {
 }
 
 impl Rig {
-    pub fn start(language: &'static str) -> Self {
+    pub fn start(language: &str) -> Self {
         let (single, cluster) = (Server::start(), Cluster::start(3, false));
         let lost = Arc::<Mutex<HashSet<String>>>::default();
         let lossy = |server| lossy(server, lost.clone());
         let (front, proxies) = (lossy(&single), Vec::from_iter(cluster.nodes.iter().map(lossy)));
         announce(&cluster, &proxies);
-        Self { single, cluster, lost, language, front, proxies }
+        let variables = vec![
+            ("VSTATE_PORT", front.port.to_string()),
+            ("VSTATE_CLUSTER_PORT", proxies[0].port.to_string()),
+            ("VSTATE_DB", DATABASE.to_string()),
+        ];
+        let shell = Shell { folder: project_path("clients").join(language), variables };
+        Self { single, cluster, lost, shell, front, proxies }
     }
 
-    pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new("sh");
-        command
-            .args(["-c", line])
-            .current_dir(project_path("examples").join(self.language))
-            .env("VSTATE_PORT", self.front.port.to_string())
-            .env("VSTATE_CLUSTER_PORT", self.proxies[0].port.to_string());
-        command
-    }
-
-    pub fn shell(&self, line: &str) -> String {
-        let output = self.command(&format!("timeout 300 {line} 2>&1")).output().unwrap();
-        let text = String::from_utf8_lossy(&output.stdout).into_owned();
-        assert!(output.status.success(), "{line}\n{text}");
-        text
+    pub fn port(&self, cluster: bool) -> u16 {
+        if cluster { self.proxies[0].port } else { self.front.port }
     }
 
     /// Shows the end of their report, and returns all of it.
     pub fn own_tests(&self, line: &str) -> String {
-        let report = self.shell(line);
+        let report = self.shell.run(line);
         let telling = |line: &&str| (8..200).contains(&line.len()) && !line.contains("---");
         let lines: Vec<_> = report.lines().filter(telling).collect();
         println!("{}", lines[lines.len().saturating_sub(10)..].join("\n"));
         report
-    }
-
-    /// In `line`, `ARGS` stands for the program's arguments.
-    pub fn program(&self, line: &str) {
-        for args in [self.front.port.to_string(), format!("{} --cluster", self.proxies[0].port)] {
-            let printed = self.shell(&line.replace("ARGS", &args));
-            assert!(printed.contains("n = 100 at version "), "{printed}");
-        }
     }
 
     /// The node that serves a key. The nodes name each other by their proxies.

@@ -56,7 +56,15 @@ export async function* scan(redis, options, prefix) {
   for (const node of await primaries(redis)) {
     let cursor = "0";
     do {
-      const [next, scanned] = await node.scan(cursor, "MATCH", pattern, "COUNT", SCAN_COUNT, "TYPE", "string");
+      const [next, scanned] = await node.scan(
+        cursor,
+        "MATCH",
+        pattern,
+        "COUNT",
+        SCAN_COUNT,
+        "TYPE",
+        "string",
+      );
       cursor = next;
       const fresh = scanned.filter((key) => !key.includes(OWN) && !seen.has(key) && seen.add(key));
       while (fresh.length) {

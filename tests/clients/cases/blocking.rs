@@ -1,14 +1,16 @@
-use super::{Case, add, refused};
+use super::{Case, Refused, add};
 use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
 use std::time::Instant;
-use testkit::eventually;
+use testkit::{eventually, must};
 
 pub const CASES: &[Case] = &[
     a_wait_reports_what_ended_it,
     waiters_and_followers_stall_no_other_caller,
-    a_follower_resumes_from_its_saved_id,
+    a_wait_can_return_the_end_of_a_lease,
+    a_wait_on_many_keys_reports_those_that_changed,
+    one_wait_after_another_opens_no_connection,
 ];
 
 fn a_wait_reports_what_ended_it(store: Store, key: &str) {
@@ -28,9 +30,9 @@ fn a_wait_reports_what_ended_it(store: Store, key: &str) {
     wait(json!({"witness": third["version"]})).cancel();
 
     store.ok("remove", key, json!({}));
-    assert_eq!(removal.receive(), refused("MISSING"));
+    assert_eq!(removal.receive(), Refused("MISSING"));
     let unmet = wait(json!({"witness": "ANY", "when": [["/n", "PRESENT"]]})).receive();
-    assert_eq!(unmet, refused("UNMET"));
+    assert_eq!(unmet, Refused("UNMET"));
 }
 
 /// There are more of each than a pool of the drivers has connections for ordinary calls.
@@ -53,38 +55,48 @@ fn waiters_and_followers_stall_no_other_caller(store: Store, key: &str) {
     });
 }
 
-fn a_follower_resumes_from_its_saved_id(store: Store, key: &str) {
-    let feed = format!("{key}:feed");
-    let write = |op, mut arguments: Value| {
-        arguments["feed"] = feed.as_str().into();
-        ok(store.begin(op, key, arguments).changing(add))["version"].clone()
+fn a_wait_can_return_the_end_of_a_lease(store: Store, key: &str) {
+    let lease = store.put(key, json!({}));
+    let wait =
+        |ms| store.begin("waitChange", key, json!({"witness": lease["version"], "timeoutMs": ms}));
+    assert_eq!(wait(0).ok(), Value::Null);
+    let mut expiry = wait(60_000);
+    must!(store.server(key), "PEXPIRE", key, 50);
+    assert_eq!(expiry.ok(), json!({"key": key, "status": "MISSING", "entry": null}));
+    let next = store.put(key, json!({"by": "w2"}));
+    assert_eq!(wait(60_000).ok(), json!({"key": key, "status": "STALE", "entry": next}));
+}
+
+fn a_wait_on_many_keys_reports_those_that_changed(store: Store, key: &str) {
+    let keys = ["a", "b", "c"].map(|name| format!("{key}:{name}"));
+    let running = store.put(&keys[0], json!({"state": "running"}));
+    store.put(&keys[1], json!({"state": "running"}));
+    let wait = |ms| {
+        let (witnesses, when) =
+            (json!([running["version"], "PRESENT", "ABSENT"]), json!([["/state", "NE", "done"]]));
+        store.begin(
+            "waitAny",
+            key,
+            json!({"keys": keys, "witnesses": witnesses, "when": when, "timeoutMs": ms}),
+        )
     };
-    let mut follower = store.begin("follow", &feed, json!({"after": "0"}));
-    let created = write("create", json!({"value": {"n": 0}}));
-    let first = follower.record();
-    let fields =
-        json!({"key": key, "op": "create", "version": created, "more": "0", "new": r#"{"n":0}"#});
-    assert_eq!(first["fields"], fields);
-    follower.cancel();
+    assert_eq!(wait(0).ok(), json!([]));
+    let mut waiting = wait(60_000);
+    store.put(&keys[1], json!({"state": "running", "progress": 1}));
+    let done = json!({"key": keys[1], "status": "UNMET", "entry": store.put(&keys[1], json!({"state": "done"}))});
+    assert_eq!(waiting.ok(), json!([done]));
+    store.ok("remove", &keys[0], json!({}));
+    assert_eq!(wait(0).ok(), json!([{"key": keys[0], "status": "MISSING", "entry": null}, done]));
+}
 
-    assert_eq!(write("create", json!({"value": {}})), Value::Null);
-    let mut missed = vec![
-        write("put", json!({"value": {"n": 1}})),
-        write("update", json!({"once": format!("{key}:op")})),
-    ];
-    // More than a store reads at a time.
-    missed.extend((0..101).map(|_| write("edit", json!({"edit": {"incr": {"/n": 1}}}))));
-    let mut follower = store.begin("follow", &feed, json!({"after": first["id"]}));
-    for version in missed {
-        assert_eq!(follower.record()["fields"]["version"], version);
-    }
-    write("remove", json!({}));
-    assert_eq!(follower.record()["fields"]["op"], "delete");
-    follower.cancel();
-
-    // Sent again and again, "$" would skip what comes between two calls.
-    let ending = store.begin("follow", &feed, json!({"after": "$"})).receive();
-    assert!(ending["error"].is_string(), "{ending}");
+fn one_wait_after_another_opens_no_connection(store: Store, key: &str) {
+    let (entry, mut server) = (store.put(key, json!({})), store.server(key));
+    let wait = || assert_eq!(store.ok("wait", key, json!({"witness": "ABSENT"})), entry);
+    wait();
+    let before = server.stat("stats", "total_connections_received");
+    (0..20).for_each(|_| wait());
+    // A cluster client may look at the topology meanwhile.
+    assert!(server.stat("stats", "total_connections_received") < before + 5);
 }
 
 /// The longest timeout of a driver's client is five seconds.

@@ -1,52 +1,71 @@
-use super::{Case, add};
+use super::{Case, Refused, add, with};
 use crate::driver::{Store, ok};
+use crate::rig::DATABASE;
 use serde_json::{Value, json};
 use std::thread;
-use testkit::{eventually, run};
+use testkit::{Launch, Server, eventually, must, run};
 
-pub const CASES: &[Case] =
-    &[a_write_whose_reply_is_lost_applies_once, a_receipt_answers_for_other_arguments_too];
+pub const CASES: &[Case] = &[a_large_payload_is_sent_once];
 
-fn a_write_whose_reply_is_lost_applies_once(store: Store, key: &str) {
-    for (op, n) in [("create", 0), ("update", 1), ("edit", 2)] {
-        let id = format!("{:036x}", fastrand::u128(..));
-        let value = json!({"n": n, "marker": format!("lose-reply:{id}")});
-        let edit = json!({
-            "when": [["/n", "EQ", 1]], "incr": {"/n": 1}, "put": {"/marker": value["marker"]},
-        });
-        let arguments = json!({"once": format!("{key}:{op}"), "value": value, "edit": edit});
-        let step = |old: &Value| if old["n"] == 0 { value.clone() } else { Value::Null };
-        let call = || store.begin(op, key, arguments.clone()).changing(step);
-        let replays = || store.server(key).stat("vstate", "vstate_replays");
+/// These start servers of their own.
+pub const ON_OWN_SERVERS: &[Case] =
+    &[removals_and_renewals_work_when_memory_is_full, a_replica_that_is_behind_is_not_asked];
 
-        let (before, first) = (replays(), call());
-        assert!(store.rig.lost.lock().unwrap().contains(&id), "no reply was lost");
-        let entry = store.get(key);
-        assert_eq!(entry["value"], value);
-        if store.name == "jedis" && !store.cluster {
-            assert!(first["error"].to_string().contains("JedisConnectionException"), "{first}");
-        } else {
-            assert_eq!(ok(first)["version"], entry["version"]);
-            assert_eq!(replays(), before + 1, "nothing was resent");
-        }
-        assert_eq!(ok(call())["version"], entry["version"]);
-        assert_eq!(store.get(key), entry);
-    }
+fn a_large_payload_is_sent_once(store: Store, key: &str) {
+    let rig = store.rig;
+    let servers =
+        if store.cluster { &rig.cluster.nodes } else { std::slice::from_ref(&rig.single) };
+    let received = || {
+        servers
+            .iter()
+            .map(|server| server.client().stat("stats", "total_net_input_bytes"))
+            .sum::<i64>()
+    };
+    let before = received();
+    store.ok(
+        "create",
+        key,
+        json!({"value": {"text": "x".repeat(270_000)}, "feed": format!("{key}:feed")}),
+    );
+    assert!((270_000..400_000).contains(&(received() - before)));
 }
 
-/// A caller that starts again may well send another timestamp.
-fn a_receipt_answers_for_other_arguments_too(store: Store, key: &str) {
-    let create =
-        |at| store.ok("create", key, json!({"value": {"at": at}, "once": format!("{key}:new")}));
-    assert_eq!([create(1), create(2)], [store.get(key), store.get(key)]);
-    let claim = |at| {
-        let edit =
-            json!({"when": [["/since", "ABSENT"]], "put": {"/since": at}, "pick": ["/since"]});
-        store.ok("edit", key, json!({"edit": edit, "once": format!("{key}:claim")}))
-    };
-    let won = claim(1);
-    assert_eq!(claim(2), won);
-    assert_eq!(store.get(key)["value"], json!({"at": 1, "since": 1}));
+fn removals_and_renewals_work_when_memory_is_full(store: Store, key: &str) {
+    let (server, other) = (Server::start(), format!("{key}:other"));
+    let call =
+        |op, key, arguments| store.ending(op, key, with(arguments, json!({"port": server.port})));
+    let [first, second] = [key, &other].map(|key| ok(call("put", key, json!({"value": {}}))));
+    must!(server.client(), "CONFIG SET maxmemory 1");
+    assert!(call("put", key, json!({"value": {}}))["error"].to_string().contains("maxmemory"));
+
+    assert_eq!(ok(call("renew", key, json!({"witness": first["version"]}))), true);
+    assert_eq!(call("removeIf", &other, json!({"witness": first["version"]})), Refused("STALE"));
+    ok(call("removeIf", &other, json!({"witness": second["version"]})));
+    ok(call("remove", key, json!({})));
+    assert_eq!(ok(call("getMany", key, json!({"keys": [key, other]}))), json!([null, null]));
+}
+
+/// Spring is given both servers, as a RedisStaticMasterReplicaConfiguration that reads from replicas.
+fn a_replica_that_is_behind_is_not_asked(store: Store, key: &str) {
+    let (primary, feed) = (Server::start(), format!("{key}:feed"));
+    let replica = primary.replica(Launch::new(""));
+    let ports = json!({"port": primary.port, "replicaPort": replica.port, "feed": feed});
+    let begin = |op, key, arguments| store.begin(op, key, with(arguments, ports.clone()));
+    assert_eq!(begin("get", key, json!({})).ok(), Value::Null);
+    must!(replica.client(), "CLIENT PAUSE 60000 WRITE");
+
+    let mut waiter = begin("wait", key, json!({"witness": "ANY", "when": [["/n", "NE", 1]]}));
+    primary.client().await_waiters(1);
+    begin("create", key, json!({"value": {"n": 0}})).ok();
+    let entry = ok(begin("update", key, json!({})).changing(add));
+    assert_eq!(waiter.ok(), entry);
+    assert_eq!(begin("scan", key, json!({})).ok(), json!([[key, entry]]));
+    let mut follower = begin("follow", &feed, json!({"after": "0"}));
+    assert_eq!([(); 2].map(|()| follower.record()["fields"]["op"].clone()), ["create", "update"]);
+    follower.cancel();
+    let mut direct = primary.client();
+    must!(direct, "SELECT", DATABASE);
+    assert_eq!(run!(direct, "VSTATE.GET", key)[0].text(), entry["version"]);
 }
 
 pub fn a_slot_move_delays_and_loses_nothing(store: Store, key: &str) {

@@ -2,7 +2,12 @@
 
 mod blocking;
 mod faults;
+mod feeds;
+mod many;
 mod operations;
+mod paths;
+mod receipts;
+mod transactions;
 mod updates;
 
 use crate::driver::{Driver, Store};
@@ -17,8 +22,25 @@ fn add(value: &Value) -> Value {
     json!({"n": value["n"].as_i64().unwrap() + 1})
 }
 
-fn refused(status: &str) -> Value {
-    json!({"refused": status})
+/// Equals an ending with this status, whatever else that carries.
+#[derive(Debug)]
+struct Refused(&'static str);
+
+impl PartialEq<Refused> for Value {
+    fn eq(&self, expected: &Refused) -> bool {
+        self["refused"] == expected.0
+    }
+}
+
+/// The members of both.
+fn with(mut arguments: Value, more: Value) -> Value {
+    arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    arguments
+}
+
+#[track_caller]
+fn assert_ending(ending: &Value, kind: &str, part: &str) {
+    assert!(ending[kind].as_str().is_some_and(|text| text.contains(part)), "{ending}");
 }
 
 /// Runs the cases in turn for each store, and the stores side by side. A thread's name tells which
@@ -37,17 +59,35 @@ fn run<'a>(stores: impl Iterator<Item = Store<'a>>, cases: &[Case]) {
 pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
     let driver = &Driver::start(rig, driver);
     let both = |name| [false, true].map(|cluster| Store { rig, driver, name, cluster });
-    let cases = [operations::CASES, updates::CASES, blocking::CASES, faults::CASES].concat();
+    let cases = [
+        operations::CASES,
+        &paths::CASES[..0],
+        updates::CASES,
+        transactions::CASES,
+        many::CASES,
+        blocking::CASES,
+        feeds::CASES,
+        receipts::CASES,
+        faults::CASES,
+    ]
+    .concat();
     thread::scope(|scope| {
-        // This one mostly sleeps. The others read the servers' counters, so the stores take turns.
+        // These mostly sleep, and leave the shared servers' counters alone.
+        let singles = || names.iter().map(|name| both(name)[0]);
+        scope.spawn(move || run(singles(), faults::ON_OWN_SERVERS));
         let all = names.iter().flat_map(|name| both(name));
-        scope.spawn(|| run(all, &[blocking::no_default_timeout_ends_a_call]));
-        names.iter().for_each(|name| run(both(name).into_iter(), &cases));
+        run(all, &[blocking::no_default_timeout_ends_a_call]);
     });
+    // These read the servers' counters, so the stores take turns.
+    names.iter().for_each(|name| run(both(name).into_iter(), &cases));
     // After a lost reply ioredis tries a random node. Every other command must find its own.
     assert!(rig.lost.lock().unwrap().len() >= rig.errors("MOVED"), "keys were misrouted");
     for name in names {
         run(both(name).into_iter().skip(1), &[faults::a_slot_move_delays_and_loses_nothing]);
     }
-    println!("{}: {} shared cases passed", names.join(" and "), cases.len() + 2);
+    println!(
+        "{}: {} shared cases passed",
+        names.join(" and "),
+        cases.len() + faults::ON_OWN_SERVERS.len() + 2
+    );
 }

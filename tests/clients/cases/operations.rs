@@ -1,8 +1,8 @@
-use super::{Case, refused};
-use crate::driver::Store;
+use super::{Case, Refused, add, with};
+use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
-use testkit::must;
+use testkit::{must, now_ms, run};
 
 pub const CASES: &[Case] = &[
     values_and_versions_come_back_exactly,
@@ -12,6 +12,12 @@ pub const CASES: &[Case] = &[
     an_edit_says_why_it_was_refused,
     contending_edits_each_get_their_own_sum,
     a_renewal_keeps_the_version,
+    a_write_at_a_version_is_refused_with_the_current_state,
+    each_write_sets_or_keeps_the_ttl,
+    a_misspelled_edit_changes_nothing,
+    a_malformed_entry_is_refused_and_not_decoded,
+    a_version_tells_its_time,
+    decimals_and_large_integers_survive,
 ];
 
 fn values_and_versions_come_back_exactly(store: Store, key: &str) {
@@ -59,12 +65,12 @@ fn an_edit_says_why_it_was_refused(store: Store, key: &str) {
     let edit = json!({"when": [["/n", "GT", 0]], "incr": {"/n": -1}});
     for arguments in [json!({"edit": edit}), json!({"edit": edit, "once": format!("{key}:op")})] {
         let edit = || store.begin("edit", key, arguments.clone()).receive();
-        assert_eq!(edit(), refused("MISSING"));
+        assert_eq!(edit(), Refused("MISSING"));
         let entry = store.put(key, json!({"n": 0}));
-        assert_eq!(edit(), refused("UNMET"));
+        assert_eq!(edit(), Refused("UNMET"));
         assert_eq!(store.get(key), entry);
         must!(store.server(key), "SET", key, r#"{"@v":1"#);
-        assert_eq!(edit(), refused("MALFORMED"));
+        assert_eq!(edit(), Refused("MALFORMED"));
         store.ok("remove", key, json!({}));
     }
     store.put(key, json!({"n": "text"}));
@@ -94,4 +100,90 @@ fn a_renewal_keeps_the_version(store: Store, key: &str) {
     assert_eq!(store.get(key), entry);
     store.ok("remove", key, json!({}));
     assert_eq!(renew(&entry), false);
+}
+
+fn a_write_at_a_version_is_refused_with_the_current_state(store: Store, key: &str) {
+    for op in ["putIf", "edit", "removeIf"] {
+        let (old, entry) = (store.put(key, json!({"n": 0})), store.put(key, json!({"n": 1})));
+        let write = |held: &Value, n: i32| {
+            let options = json!({"when": [["/n", "EQ", n]], "pick": ["/n", "/none"]});
+            let arguments = match op {
+                "edit" => json!({"edit": with(options, json!({"incr": {"/n": 1}}))}),
+                _ => json!({"options": options, "value": {"n": 2}}),
+            };
+            store.ending(op, key, with(arguments, json!({"witness": held["version"]})))
+        };
+        let current =
+            json!({"key": key, "version": entry["version"], "picked": {"/n": 1}, "step": 0});
+        assert_eq!(write(&old, 1), with(json!({"refused": "STALE"}), current.clone()));
+        assert_eq!(write(&entry, 0), with(json!({"refused": "UNMET"}), current));
+        assert_eq!(store.get(key), entry);
+
+        let written = ok(write(&entry, 1));
+        let expected = json!({"version": written["version"], "value": {"n": 2}});
+        assert_eq!(store.get(key), if op == "removeIf" { Value::Null } else { expected });
+        store.ok("remove", key, json!({}));
+        let missing =
+            json!({"refused": "MISSING", "key": key, "version": null, "picked": {}, "step": 0});
+        assert_eq!(write(&entry, 1), missing);
+    }
+}
+
+fn each_write_sets_or_keeps_the_ttl(store: Store, key: &str) {
+    let hours = || (run!(store.server(key), "PTTL", key).int() + 1_800_000) / 3_600_000;
+    let write = |op, more: Value| {
+        let arguments = json!({"value": {"n": 0}, "witness": "PRESENT", "keys": [key]});
+        let edit = if op == "edit" { json!({"edit": {"incr": {"/n": 1}}}) } else { json!({}) };
+        let change = |old: &Value| if op == "update" { add(old) } else { old.clone() };
+        ok(store.begin(op, key, with(with(arguments, edit), more)).changing(change));
+    };
+    write("create", json!({"ttlMs": 7_200_000}));
+    assert_eq!(hours(), 2);
+    for op in ["putIf", "update", "updateMany", "edit"] {
+        write(op, json!({"options": {"ttlMs": 10_800_000}}));
+        assert_eq!(hours(), 3, "{op}");
+        // The Jedis store has a TTL of its own, which every write of a whole value sets.
+        write(op, json!({"ttlMs": 3_600_000}));
+        assert_eq!(hours(), if store.name == "jedis" && op != "edit" { 1 } else { 3 }, "{op}");
+        write("put", json!({"ttlMs": 7_200_000}));
+        assert_eq!(hours(), 2);
+    }
+}
+
+fn a_misspelled_edit_changes_nothing(store: Store, key: &str) {
+    let entry = store.put(key, json!({"n": 0}));
+    for fault in [json!({"set": {"/a": 1}}), json!({"when": [["/n", "EQUALS", 0]]})] {
+        let ending =
+            store.ending("edit", key, json!({"edit": with(fault, json!({"incr": {"/n": 1}}))}));
+        assert!(ending["error"].is_string(), "{ending}");
+    }
+    assert_eq!(store.get(key), entry);
+}
+
+fn a_malformed_entry_is_refused_and_not_decoded(store: Store, key: &str) {
+    for stored in [&br#"{"@v":99999999999999999999,"n":1}"#[..], b""] {
+        must!(store.server(key), "SET", key, stored);
+        assert_eq!(store.ending("get", key, json!({})), Refused("MALFORMED"));
+        assert_eq!(store.ending("getMany", key, json!({"keys": [key]})), Refused("MALFORMED"));
+        assert_eq!(store.ending("wait", key, json!({"witness": "ABSENT"})), Refused("MALFORMED"));
+    }
+    must!(store.server(key), "SET", key, r#"{"n":1}"#);
+    assert_eq!(store.get(key), json!({"version": "0", "value": {"n": 1}}));
+}
+
+fn a_version_tells_its_time(store: Store, key: &str) {
+    let time = |version: &Value| store.ok("time", key, json!({"witness": version}));
+    let (before, entry) = (now_ms(), store.put(key, json!({})));
+    assert!((before..=now_ms()).contains(&time(&entry["version"]).as_i64().unwrap()));
+    assert_eq!([time(&json!("0")), time(&json!("-7"))], [Value::Null, Value::Null]);
+}
+
+/// The driver has a type of its own for the account, and adds to both numbers.
+fn decimals_and_large_integers_survive(store: Store, key: &str) {
+    let account = r#"{"id":9007199254740994,"balance":0.10000000000000000001}"#;
+    must!(store.server(key), "VSTATE.SET", key, account);
+    let sums = ["9007199254740995", "0.30000000000000000002"];
+    assert_eq!(store.ok("exact", key, json!({})), json!(sums));
+    let stored = run!(store.server(key), "VSTATE.GET", key, "PICK /id PICK /balance");
+    assert_eq!(stored[1], format!("[{}]", sums.join(" ")));
 }

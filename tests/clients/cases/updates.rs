@@ -1,4 +1,4 @@
-use super::{Case, add, refused};
+use super::{Case, add};
 use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
@@ -12,6 +12,7 @@ pub const CASES: &[Case] = &[
     giving_up_names_the_bound,
     cancelling_ends_a_pause_of_hours,
     the_change_never_sees_its_own_result,
+    an_entry_with_a_version_is_read_by_a_plain_get,
 ];
 
 /// An update that `rival` gets ahead of the first few times: its ending, and each `n` that it saw.
@@ -63,8 +64,10 @@ fn it_stops_at_once_where_a_retry_cannot_help(store: Store, key: &str) {
     for (status, spoil) in [("MISSING", "DEL #"), ("MALFORMED", r#"SET # {"@v":1"#)] {
         store.put(key, json!({"n": 0}));
         let spoil = |_: &Value| must!(store.server(key), spoil.replace('#', key));
-        assert_eq!(beaten(store, key, json!({}), 9, spoil), (refused(status), json!([0])));
-        assert_eq!(beaten(store, key, json!({}), 9, spoil), (refused(status), json!([])));
+        for expected in [json!([0]), json!([])] {
+            let (ending, seen) = beaten(store, key, json!({}), 9, spoil);
+            assert_eq!((&ending["refused"], seen), (&json!(status), expected));
+        }
     }
     let entry = store.put(key, json!({"n": 0}));
     let ending = store.begin("update", key, json!({})).changing(|_| Value::Null);
@@ -127,4 +130,12 @@ fn the_change_never_sees_its_own_result(store: Store, key: &str) {
     eventually("it pauses", || server.stat("vstate", "vstate_refused_stale") == before + 2);
     let won = update("pausing");
     assert_eq!(ok(call.changing(claim)), won);
+}
+
+fn an_entry_with_a_version_is_read_by_a_plain_get(store: Store, key: &str) {
+    store.put(key, json!({"n": 0}));
+    let checks = || store.server(key).info("commandstats", "cmdstat_vstate.check");
+    let before = checks();
+    assert_eq!(ok(store.begin("update", key, json!({})).changing(add)), store.get(key));
+    assert_eq!(checks(), before);
 }

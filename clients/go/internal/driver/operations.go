@@ -63,7 +63,7 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 	case "renew":
 		return store.Renew(ctx, key, version, ms(r.TTLMs))
 	case "update":
-		if options == nil {
+		if r.Options == nil {
 			return shown(store.Update(ctx, key, changing[object](c)))
 		}
 		return shown(store.UpdateWith(ctx, key, changing[object](c), options...))

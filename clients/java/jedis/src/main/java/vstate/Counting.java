@@ -134,7 +134,7 @@ final class Counting<V extends Versioned<V>> {
       }
     }
     if (found instanceof JsonPrimitive old && old.isString()) {
-      replace.accept(new JsonPrimitive(old.getAsString().replaceFirst("\\d*\\z", "" + count)));
+      replace.accept(new JsonPrimitive(old.getAsString().replaceFirst("\\d+\\z", "" + count)));
     } else if (found instanceof JsonPrimitive old && old.isNumber()) {
       replace.accept(new JsonPrimitive(count));
     }

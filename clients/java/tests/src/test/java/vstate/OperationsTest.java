@@ -126,11 +126,11 @@ class OperationsTest extends OnServers {
     Counter intoId = new Counter(prefix + "/builds", "x", List.of("/requestId"));
     String id = "lose-reply:" + UUID.randomUUID() + "_";
     if (cluster) {
-      assertTrue(store.putIfAbsentAndCount("a", new Job(0, id), intoId).created());
+      assertTrue(store.putIfAbsentAndCount("a", new Job(0, id + 0), intoId).created());
     } else {
       assertThrows(
           JedisConnectionException.class,
-          () -> store.putIfAbsentAndCount("a", new Job(0, id), intoId));
+          () -> store.putIfAbsentAndCount("a", new Job(0, id + 0), intoId));
     }
     assertEquals(id + 1, store.findByRequestId(id + 1).orElseThrow().requestId());
     assertEquals("1", redis.hget(prefix + "/builds", "x"));

@@ -1,0 +1,22 @@
+// tests/clients compiles this against the installed package's declarations. It isn't run.
+import { Redis } from "ioredis";
+import { Store, type Change, type Entry } from "vstate";
+
+type Job = { n: number };
+const jobs = new Store<Job>(new Redis({ lazyConnect: true }));
+const txn = jobs.transaction();
+
+export const job: Entry<Job> = txn.create("a", { n: 1 }, 5000).result;
+export const count: number = txn.count("counts", "a").result;
+export const change: Change<Job> | null = await jobs.waitChange("a", job.version, 1000);
+export const both: Record<"a" | "b", Entry<Job> | null> = await jobs.updateMany(
+  ["a", "b"],
+  ({ a }) => ({ b: a }),
+);
+
+// @ts-expect-error: a job has no text
+await jobs.put("a", { n: "1" });
+// @ts-expect-error: an edit has no such part
+await jobs.edit("a", { set: { "/n": 1 } });
+// @ts-expect-error: the other store holds other values
+new Store<{ name: string }>(new Redis({ lazyConnect: true })).join(txn).put("b", { n: 1 });

@@ -1,0 +1,129 @@
+use super::{Case, add, assert_ending};
+use crate::driver::{Call, Store, ok};
+use serde_json::{Value, json};
+use testkit::{eventually, must, run, words};
+
+pub const CASES: &[Case] = &[
+    a_follower_resumes_from_its_saved_id,
+    a_feed_logs_and_keeps_what_it_is_told_to,
+    a_follower_can_start_at_the_end,
+    a_gap_is_an_error,
+];
+
+fn a_follower_resumes_from_its_saved_id(store: Store, key: &str) {
+    let feed = format!("{key}:feed");
+    let write = |op, mut arguments: Value| {
+        arguments["feed"] = feed.as_str().into();
+        ok(store.begin(op, key, arguments).changing(add))["version"].clone()
+    };
+    let mut follower = store.begin("follow", &feed, json!({"after": "0"}));
+    let created = write("create", json!({"value": {"n": 0}}));
+    let first = follower.record();
+    let fields =
+        json!({"key": key, "op": "create", "version": created, "more": "0", "new": r#"{"n":0}"#});
+    assert_eq!(first["fields"], fields);
+    follower.cancel();
+
+    assert_eq!(write("create", json!({"value": {}})), Value::Null);
+    let mut missed = vec![
+        write("put", json!({"value": {"n": 1}})),
+        write("update", json!({"once": format!("{key}:op")})),
+    ];
+    // More than a store reads at a time.
+    missed.extend((0..101).map(|_| write("edit", json!({"edit": {"incr": {"/n": 1}}}))));
+    let mut follower = store.begin("follow", &feed, json!({"after": first["id"]}));
+    for version in missed {
+        assert_eq!(follower.record()["fields"]["version"], version);
+    }
+    write("remove", json!({}));
+    assert_eq!(follower.record()["fields"]["op"], "delete");
+    follower.cancel();
+}
+
+fn a_feed_logs_and_keeps_what_it_is_told_to(store: Store, key: &str) {
+    let (feed, mut server) = (format!("{key}:feed"), store.server(key));
+    let log = json!({"new": false, "old": true, "pick": ["/n"], "fields": {"by": "w 1"}});
+    let put = |length: Value| {
+        store.ok(
+            "put",
+            key,
+            json!({"value": {"n": 1}, "feed": feed, "log": log, "feedLength": length}),
+        )
+    };
+    let (old, new) = (store.put(key, json!({"n": 0})), put(Value::Null));
+    let fields = json!({
+        "key": key, "op": "update", "version": new["version"], "previous": old["version"],
+        "more": "0", "old": r#"{"n":0}"#, "/n": "1", "by": "w 1",
+    });
+    let mut follower = store.begin("follow", &feed, json!({"after": "0"}));
+    assert_eq!(follower.record()["fields"], fields);
+    follower.cancel();
+
+    server.must_pipeline(&vec![words!("XADD", feed, "* a b"); 500]);
+    put(Value::Null);
+    assert_eq!(run!(server, "XLEN", feed), ":502");
+    put(json!(200));
+    // The server trims whole nodes, of up to 100 records.
+    assert!((200..300).contains(&run!(server, "XLEN", feed).int()));
+}
+
+/// Adds a record, and trims the feed to exactly `length` in the same step.
+fn append(store: Store, feed: &str, length: i32) -> Value {
+    run!(store.server(feed), "XADD", feed, "MAXLEN", length, "* a b").text().into()
+}
+
+/// Gives the follower once it has read all that there is.
+fn caught_up(store: Store, feed: &str, after: &Value) -> Call {
+    let mut server = store.server(feed);
+    let mut reads = || {
+        run!(server, "CLIENT LIST")
+            .text()
+            .lines()
+            .filter(|client| client.contains("flags=b") && client.contains("cmd=xread"))
+            .count()
+    };
+    eventually("no other follower waits", || reads() == 0);
+    let follower = store.begin("follow", feed, json!({"after": after}));
+    eventually("the follower waits", || reads() == 1);
+    follower
+}
+
+fn a_follower_can_start_at_the_end(store: Store, key: &str) {
+    let feed = format!("{key}:feed");
+    assert_eq!(store.ok("position", &feed, json!({})), "0-0");
+    // At first there is no stream, then it has a record, and then it is trimmed to nothing.
+    for length in [9, 0, 9] {
+        let mut follower = caught_up(store, &feed, &json!("$"));
+        let id = append(store, &feed, 9);
+        assert_eq!(follower.record()["id"], id);
+        follower.cancel();
+        must!(store.server(key), "XTRIM", feed, "MAXLEN", length);
+        assert_eq!(store.ok("position", &feed, json!({})), id);
+    }
+}
+
+fn a_gap_is_an_error(store: Store, key: &str) {
+    let feed = format!("{key}:feed");
+    let follow = |after: &Value| store.begin("follow", &feed, json!({"after": after}));
+    let is_gap =
+        |mut follower: Call| assert_ending(&follower.receive(), "gap", "take a new snapshot");
+    let burst = || store.server(key).must_multi(&vec![words!("XADD", feed, "MAXLEN 1 * a b"); 2]);
+
+    // While it waits for its first record, and while it waits for a later one.
+    let follower = caught_up(store, &feed, &json!("0"));
+    burst();
+    is_gap(follower);
+    let saved = store.ok("position", &feed, json!({}));
+    let follower = caught_up(store, &feed, &saved);
+    burst();
+    is_gap(follower);
+
+    // While it was away. Only "0" asks for whatever is left.
+    let oldest = append(store, &feed, 1);
+    is_gap(follow(&saved));
+    is_gap(follow(&json!("0-0")));
+    let mut follower = follow(&json!("0"));
+    assert_eq!(follower.record()["id"], oldest);
+    must!(store.server(key), "DEL", feed);
+    is_gap(follower);
+}
