@@ -109,7 +109,8 @@ func (s *Store[T]) decode(key string, o outcome) (*Entry[T], error) {
 		return nil, err
 	}
 	entry := &Entry[T]{Version: o.number()}
-	if err := s.Unmarshal([]byte(payload), &entry.Value); err != nil {
+	// The server drops a byte-order mark only from what is written through it.
+	if err := s.Unmarshal([]byte(strings.TrimPrefix(payload, "\ufeff")), &entry.Value); err != nil {
 		return nil, fmt.Errorf("can't decode %q: %w", key, err)
 	}
 	return entry, nil

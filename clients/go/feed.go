@@ -28,8 +28,6 @@ func (s *Store[T]) Follow(ctx context.Context, feed, after string) iter.Seq2[red
 		f := follower{s.waiters, feed, after, unknown}
 		if after == beginning {
 			f.lost = 0
-		} else if after != oldest && after != "$" && !strings.Contains(after, "-") {
-			f.after += "-0"
 		}
 		for {
 			records, err := f.nextPage(ctx)
@@ -69,10 +67,8 @@ type follower struct {
 
 // nextPage gives no record if it had to wait.
 func (f *follower) nextPage(ctx context.Context) (records []redis.XMessage, err error) {
-	if f.after == "$" {
-		if f.after, f.lost, err = extent(ctx, f.client, f.feed); err != nil {
-			return nil, err
-		}
+	if err := f.findStart(ctx); err != nil {
+		return nil, err
 	}
 	if records, err = f.client.XRangeN(ctx, f.feed, f.after, "+", page).Result(); err != nil {
 		return nil, err
@@ -92,6 +88,20 @@ func (f *follower) nextPage(ctx context.Context) (records []redis.XMessage, err 
 		return nil, nil
 	}
 	return nil, err
+}
+
+// findStart makes an id of "$", and of a time, for which it takes the last record before it.
+func (f *follower) findStart(ctx context.Context) (err error) {
+	if f.after == "$" {
+		f.after, f.lost, err = extent(ctx, f.client, f.feed)
+	} else if f.after != oldest && !strings.Contains(f.after, "-") {
+		var earlier []redis.XMessage
+		earlier, err = f.client.XRevRangeN(ctx, f.feed, f.after+"-0", "-", 1).Result()
+		if f.after, f.lost = beginning, 0; len(earlier) > 0 {
+			f.after, f.lost = earlier[0].ID, unknown
+		}
+	}
+	return err
 }
 
 func (f *follower) ruleOutGap(ctx context.Context) error {

@@ -1,7 +1,7 @@
 // Conditions, edits and picks, and the words in which the server takes them.
 // A source or a target is a JSON Pointer or a JSONPath. `first` and its kin put a keyword before it.
 import { encode } from "./codec.js";
-import { known } from "./options.js";
+import { known, list } from "./options.js";
 
 /** @import { Options } from "./options.js" */
 /** @typedef {(string | number)[]} Words */
@@ -67,11 +67,16 @@ export const now = (offsetMs = 0) => new Now(offsetMs);
 export function editWords(options, edit) {
   const words = conditionWords(options, known(edit, EDIT).when);
   for (const name of OPERATIONS) {
-    for (const [target, value] of Object.entries(edit[name] ?? {})) {
+    const operands = edit[name];
+    if (!operands) continue;
+    if (Symbol.iterator in Object(operands)) {
+      throw new TypeError(`${name} takes an object, such as { "/n": 1 }`);
+    }
+    for (const [target, value] of Object.entries(operands)) {
       words.push(name.toUpperCase(), ...split(target), operand(options, value));
     }
   }
-  for (const target of edit.remove ?? []) words.push("REMOVE", ...split(target));
+  for (const target of list(edit.remove ?? [])) words.push("REMOVE", ...split(target));
   return words.concat(pickWords(edit.pick));
 }
 
@@ -79,7 +84,8 @@ export function editWords(options, edit) {
 export function conditionWords(options, conditions = []) {
   /** @type {Words} */
   const words = [];
-  for (const [source, test, ...rest] of conditions) {
+  for (const condition of list(conditions)) {
+    const [source, test, ...rest] = list(condition);
     words.push("IF", ...split(source), test, ...rest.map((value) => operand(options, value)));
   }
   return words;
@@ -89,7 +95,7 @@ export function conditionWords(options, conditions = []) {
 export function pickWords(sources = []) {
   /** @type {Words} */
   const words = [];
-  for (const source of sources) {
+  for (const source of list(sources)) {
     if (!source.startsWith("WAS ")) words.push("PICK");
     words.push(...split(source));
   }
@@ -102,6 +108,11 @@ export function writeWords({ ttlMs, ifNew, ifChanged }) {
   if (ifNew) words.push("IFNEW");
   if (ifChanged) words.push("IFCHANGED");
   return words;
+}
+
+/** For a CAS that keeps the TTL unless it is given one. @param {Write} write */
+export function swapWords(write) {
+  return write.ttlMs === undefined ? [...writeWords(write), "KEEPTTL"] : writeWords(write);
 }
 
 /** @param {Record<string, string>} fields @param {number | null} length @returns {Words} */

@@ -44,7 +44,8 @@ export function checkFrame(key, version, payload) {
  */
 export function entry({ parse }, key, version, payload) {
   checkFrame(key, version, payload);
-  return { version, value: parse(payload) };
+  // The server drops a byte-order mark only from what is written through it.
+  return { version, value: parse(payload.startsWith("\uFEFF") ? payload.slice(1) : payload) };
 }
 
 /** @param {Options} options @param {readonly string[]} sources @param {string[] | null} [texts] */

@@ -31,7 +31,6 @@ export async function extent(op) {
  * @param {AbortSignal} [signal] @returns {AsyncGenerator<FeedRecord>}
  */
 export async function* follow(redis, options, feed, after, signal) {
-  if (/^[1-9]\d*$/.test(after)) after += "-0";
   let lost = after === BEGINNING ? 0 : undefined;
   const loan = borrow(redis);
   try {
@@ -39,6 +38,11 @@ export async function* follow(redis, options, feed, after, signal) {
       const op = new Attempts(loan.redis, feed, options, signal);
       const key = op.full(feed);
       if (after === "$") ({ last: after, lost } = await extent(op));
+      if (/^[1-9]\d*$/.test(after)) {
+        // A time names no record, so this starts from the last one before it.
+        const [earlier] = await op.call("XREVRANGE", key, [key, `${after}-0`, "-", "COUNT", 1]);
+        [after, lost] = earlier ? [earlier[0], undefined] : [BEGINNING, 0];
+      }
       /** @type {[string, string[]][]} */
       const records = await op.call("XRANGE", key, [key, after, "+", "COUNT", PAGE]);
       if (records[0]?.[0] === after) {

@@ -32,7 +32,7 @@ const DEFAULTS = {
 
 /** @param {Partial<Options>} given @returns {Options} */
 export function withDefaults(given) {
-  const entries = Object.entries(known(given, Object.keys(DEFAULTS)));
+  const entries = Object.entries(known(given ?? {}, Object.keys(DEFAULTS)));
   return { ...DEFAULTS, ...Object.fromEntries(entries.filter(([, value]) => value !== undefined)) };
 }
 
@@ -50,4 +50,13 @@ export function known(options, names) {
     }
   }
   return options;
+}
+
+/**
+ * JavaScript would take a string for a list of its characters.
+ * @template {readonly unknown[]} L @param {L} items
+ */
+export function list(items) {
+  if (typeof items === "string") throw new TypeError(`expected a list, and got "${items}"`);
+  return items;
 }

@@ -17,10 +17,10 @@ import { commit, send } from "./writes.js";
 /** @import { Client } from "./retry.js" */
 /** @import { Step } from "./transaction.js" */
 /** @typedef {{ once?: string }} Once */
-/** @typedef {{ once?: string, signal?: AbortSignal, ttlMs?: number }} Updating */
+/** @typedef {Write & Once & { signal?: AbortSignal }} Updating */
 /** @typedef {{ when?: Condition[], signal?: AbortSignal }} Until */
 
-const UPDATING = ["once", "signal", "ttlMs"];
+const UPDATING = ["once", "signal", "ttlMs", "ifNew", "ifChanged"];
 
 /**
  * JSON state on vstate. A write that ioredis resends after a lost reply applies once.

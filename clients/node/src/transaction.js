@@ -1,5 +1,5 @@
 // The steps of a transaction. Every write of a store is a transaction of one step or more.
-import { conditionWords, editWords, pickWords, recordWords, writeWords } from "./clauses.js";
+import { conditionWords, editWords, pickWords, recordWords, swapWords, writeWords } from "./clauses.js";
 import { encode, picked } from "./codec.js";
 import { RefusedError } from "./errors.js";
 import { known } from "./options.js";
@@ -94,8 +94,7 @@ export class Transaction {
 
   /** @param {string} key @param {string} witness @param {T} value @param {Tests & Write} [options] */
   putIf(key, witness, value, options = {}) {
-    const words = [...this.#tests(known(options, PUT_IF)), ...writeWords(options)];
-    if (options.ttlMs === undefined) words.push("KEEPTTL");
+    const words = [...this.#tests(known(options, PUT_IF)), ...swapWords(options)];
     return this.#swap(key, witness, value, words, options.pick);
   }
 
@@ -205,5 +204,5 @@ export class Transaction {
  * @template {{ ttlMs?: number }} O @param {number | O} [ttl]
  */
 export function ttlOptions(ttl) {
-  return /** @type {O} */ (typeof ttl === "number" ? { ttlMs: ttl } : (ttl ?? {}));
+  return /** @type {O} */ (typeof ttl === "object" ? (ttl ?? {}) : { ttlMs: ttl });
 }

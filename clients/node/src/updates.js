@@ -1,10 +1,12 @@
 // Read, change and swap, until no other writer gets in between.
 import { createHash } from "node:crypto";
+import { swapWords } from "./clauses.js";
 import { checkFrame, encode, entry } from "./codec.js";
 import { ReceiptError, RefusedError } from "./errors.js";
 import { beside } from "./keys.js";
 import { receiptFor, send, withLog } from "./writes.js";
 
+/** @import { Write } from "./clauses.js" */
 /** @import { Entry, Outcome } from "./codec.js" */
 /** @import { Attempts } from "./retry.js" */
 /** @import { Part } from "./writes.js" */
@@ -18,21 +20,21 @@ export class Update {
   #keys;
   #once;
   #single;
-  #expiry;
+  #write;
   /** @type {Map<string, [version: string, payload: string] | null>} */
   #held = new Map();
 
   /**
    * @param {Attempts} op @param {readonly string[]} keys
-   * @param {{ once?: string, ttlMs?: number }} options @param {boolean} single
+   * @param {Write & { once?: string }} options @param {boolean} single
    */
-  constructor(op, keys, { once, ttlMs }, single) {
+  constructor(op, keys, { once, ...write }, single) {
     if (!Array.isArray(keys) || !keys.length) throw new TypeError("an update needs a list of keys");
     this.#op = op;
     this.#keys = [...new Set(keys)];
     this.#once = once;
     this.#single = single;
-    this.#expiry = ttlMs === undefined ? ["KEEPTTL"] : ["PX", ttlMs];
+    this.#write = swapWords(write);
   }
 
   /** @param {(values: any) => any} change @returns {Promise<Record<string, any>>} */
@@ -80,7 +82,7 @@ export class Update {
       if (!changes.has(key)) return [full, ["CHECK", witness, "GET"]];
       if (changes.get(key) === null && !this.#single) return [full, ["DEL", witness, "GET"]];
       const payload = encode(this.#op.options, changes.get(key));
-      return [full, ["CAS", witness, payload, ...this.#expiry, "GET"]];
+      return [full, ["CAS", witness, payload, ...this.#write, "GET"]];
     });
   }
 

@@ -155,13 +155,16 @@ for (const [name, connect] of Object.entries(clients)) {
         () => new Store(redis, { ttl: 1 }),
         () => new Store(redis, { log: { neww: false } }),
         () => store.put(key, {}, { ttl: 1 }),
-        () => store.put(key, {}, "5000"),
         () => store.create(key, {}, { ttl: 1 }),
         () => store.edit(key, { incr: { "/n": 1 } }, 5000),
         () => store.edit(key, { incr: { "/n": 1 } }, { when: [["/n", "EQ", 1]] }),
         () => store.edit(key, { put: { "/n": undefined } }),
         () => store.edit(key, { put: { "/n": NaN } }),
         () => store.edit(key, { put: { "/n": { at: now() } } }),
+        () => store.edit(key, { incr: { "/n": 1 }, put: new Map([["/a", 1]]) }),
+        () => store.edit(key, { incr: { "/n": 1 }, when: ["/n", "ABSENT"] }),
+        () => store.edit(key, { incr: { "/n": 1 }, pick: "/" }),
+        () => store.edit(key, { remove: "/" }),
         () => store.remove(key, entry.version),
         () => store.removeIf(key, "ANY", { if: [["/n", "EQ", 1]] }),
         () => store.update(key, add, { receipt: "a" }),
@@ -172,6 +175,16 @@ for (const [name, connect] of Object.entries(clients)) {
         await assert.rejects(async () => call(), TypeError, String(call));
       }
       assert.deepEqual(await store.get(key), entry);
+    });
+
+    test("a TTL may be a number, its text or an option", async () => {
+      for (const write of ["put", "create"]) {
+        for (const ttl of [500_000, "500000", { ttlMs: 500_000 }]) {
+          await store.remove(key);
+          await store[write](key, {}, ttl);
+          assert((await redis.pttl(key)) > 400_000);
+        }
+      }
     });
 
     test("an operation that is run again changes nothing", async () => {

@@ -1,6 +1,7 @@
 """Run by `make test-clients`, which starts the servers behind proxies that can lose a reply."""
 
 import os
+import pickle
 import re
 import threading
 import uuid
@@ -9,6 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 import pytest
 from redis import ConnectionError, Redis, RedisCluster, ResponseError
 
+import vstate
 from vstate import Edit, GaveUpError, RefusedError, Retry, Store
 
 
@@ -159,3 +161,37 @@ def test_a_client_from_a_url_does_not_resend():
     with pytest.raises(ConnectionError):
         store.create(key, value)
     assert store.get(key).value == value
+
+
+def test_a_string_in_place_of_a_list_is_an_error(store, key):
+    entry = store.get(key)
+    for call in [
+        lambda: store.edit(key, Edit(remove="/")),
+        lambda: store.edit(key, Edit(incr={"/n": 1}, pick="/")),
+        lambda: store.edit(key, Edit(incr={"/n": 1}, when=("/n", "ABSENT"))),
+        lambda: store.get_many(key),
+        lambda: store.update_many(key, dict),
+    ]:
+        with pytest.raises(TypeError):
+            call()
+    assert store.get(key) == entry
+
+
+def test_errors_reach_another_process():
+    for error in [RefusedError("a", "STALE", 7, {"/n": 1}), GaveUpError("a", 2, 1, "attempt cap")]:
+        copy = pickle.loads(pickle.dumps(error))
+        assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
+
+
+def test_the_pieces_for_raw_commands_fit_together(redis, store, key):
+    def send(name, *args):
+        return redis.execute_command(f"VSTATE.{name}", *args, NEVER_DECODE=True)
+
+    edit = Edit(incr={"/n": 1}, pick=["/n"])
+    step = ("EDIT", "PRESENT", *edit.words(), *vstate.expiry(5_000_000))
+    outcome = send(*vstate.txn(key, step, f"{key}:feed", 10, f"{key}:op", 60_000))[1]
+    assert vstate.edited(key, edit, outcome, False) == store.pick(key, "/n")
+    assert vstate.entry(key, send("CHECK", key, "ANY", "GET")) == store.get(key)
+    assert redis.xlen(f"{key}:feed") == 1 and redis.ttl(key) > 900
+    with pytest.raises(RefusedError):
+        vstate.edited(key, edit, outcome, True)

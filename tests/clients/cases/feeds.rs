@@ -7,6 +7,7 @@ pub const CASES: &[Case] = &[
     a_follower_resumes_from_its_saved_id,
     a_feed_logs_and_keeps_what_it_is_told_to,
     a_follower_can_start_at_the_end,
+    a_follower_can_start_at_a_time,
     a_gap_is_an_error,
 ];
 
@@ -100,6 +101,24 @@ fn a_follower_can_start_at_the_end(store: Store, key: &str) {
         must!(store.server(key), "XTRIM", feed, "MAXLEN", length);
         assert_eq!(store.ok("position", &feed, json!({})), id);
     }
+}
+
+fn a_follower_can_start_at_a_time(store: Store, key: &str) {
+    let (feed, mut server) = (format!("{key}:feed"), store.server(key));
+    let follow = |ms: &str| store.begin("follow", &feed, json!({"after": ms}));
+    let starts_with = |ms, id: &str| {
+        let mut follower = follow(ms);
+        assert_eq!(follower.record()["id"], id);
+        follower
+    };
+    must!(server, "XADD", feed, "20-1 a b");
+    let mut early = starts_with("10", "20-1");
+    must!(server, "XADD", feed, "40-1 a b");
+    assert_eq!(early.record()["id"], "40-1");
+    early.cancel();
+    starts_with("30", "40-1").cancel();
+    must!(server, "XTRIM", feed, "MAXLEN 1");
+    assert_ending(&follow("10").receive(), "gap", "take a new snapshot");
 }
 
 fn a_gap_is_an_error(store: Store, key: &str) {

@@ -16,6 +16,7 @@ pub const CASES: &[Case] = &[
     each_write_sets_or_keeps_the_ttl,
     a_misspelled_edit_changes_nothing,
     a_malformed_entry_is_refused_and_not_decoded,
+    json_that_an_editor_has_saved_is_read_and_updated,
     a_version_tells_its_time,
     decimals_and_large_integers_survive,
 ];
@@ -169,6 +170,17 @@ fn a_malformed_entry_is_refused_and_not_decoded(store: Store, key: &str) {
     }
     must!(store.server(key), "SET", key, r#"{"n":1}"#);
     assert_eq!(store.get(key), json!({"version": "0", "value": {"n": 1}}));
+}
+
+fn json_that_an_editor_has_saved_is_read_and_updated(store: Store, key: &str) {
+    let entry = json!({"version": "0", "value": {"n": 1}});
+    for saved in ["\u{feff}{\"n\":1}", "\r\n{\r\n\t\"n\": 1\r\n}\r\n"] {
+        must!(store.server(key), "SET", key, saved.as_bytes());
+        assert_eq!(store.get(key), entry);
+        assert_eq!(store.ok("scan", key, json!({})), json!([[key, entry]]));
+        let updated = ok(store.begin("update", key, json!({})).changing(add));
+        assert_eq!(updated["value"], json!({"n": 2}));
+    }
 }
 
 fn a_version_tells_its_time(store: Store, key: &str) {

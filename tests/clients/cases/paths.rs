@@ -81,6 +81,8 @@ fn a_limit_keeps_the_deadline_of_its_first_hit(store: Store, key: &str) {
     assert_eq!(hit(600_000), Refused("UNMET"));
     let options = json!({"ttlMs": 9_000_000, "ifNew": true});
     store.ok("putIf", key, json!({"witness": "ANY", "value": {}, "options": options}));
+    let mut update = store.begin("updateMany", key, json!({"keys": [key], "options": options}));
+    ok(update.changing(Value::clone));
     assert!((1..=600).contains(&run!(store.server(key), "TTL", key).int()));
 }
 
@@ -91,6 +93,10 @@ fn a_write_that_changes_nothing_keeps_the_version(store: Store, key: &str) {
     assert_eq!(edit(0)["version"], entry["version"]);
     let same = json!({"witness": "PRESENT", "value": {"n": 1}, "options": options});
     assert_eq!(store.ok("putIf", key, same), entry);
+    for op in ["update", "updateMany"] {
+        ok(store.begin(op, key, json!({"keys": [key], "options": options})).changing(Value::clone));
+        assert_eq!(store.get(key), entry, "{op}");
+    }
     assert_ne!(edit(2)["version"], entry["version"]);
 }
 

@@ -11,7 +11,7 @@ from redis.client import NEVER_DECODE
 
 from . import feeds, reads, writes
 from .base import BaseStore, Operation, R, slot_is_moving
-from .clauses import Condition, Edit, Witness, Words
+from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
 from .results import Change, Entry, Json, Record, T
 from .retry import Attempts
@@ -129,9 +129,10 @@ class AsyncStore(BaseStore[T]):
         *,
         once: str | None = None,
         ttl_ms: int | None = None,
+        if_changed: bool = False,
     ) -> Entry[T]:
         attempts = Attempts(key, self.retry)
-        update = Update(self, [key], ttl_ms, once, single=True)
+        update = Update(self, [key], swap_words(ttl_ms, False, if_changed), once, single=True)
         entries = await self._run(update.run(change, attempts), attempts, shield=True)
         return cast("Entry[T]", entries[key])
 
@@ -144,8 +145,10 @@ class AsyncStore(BaseStore[T]):
         *,
         once: str | None = None,
         ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
     ) -> dict[str, Entry[T] | None]:
-        update = Update(self, keys, ttl_ms, once)
+        update = Update(self, keys, swap_words(ttl_ms, if_new, if_changed), once)
         attempts = Attempts(keys[0], self.retry)
         return await self._run(update.run(change, attempts), attempts, shield=True)
 

@@ -84,7 +84,7 @@ class Edit:
             if operands:
                 for target, value in operands.items():
                     words += (name, *_split(target), _operand(value, dumps))
-        for target in self.remove:
+        for target in as_list(self.remove):
             words += ("REMOVE", *_split(target))
         return (*words, *pick_words(self.pick))
 
@@ -111,14 +111,17 @@ class Log:
 
 def condition_words(conditions: Sequence[Condition], dumps: Dumps) -> list[Word]:
     words: list[Word] = []
-    for source, test, *operand in conditions:
+    for condition in conditions:
+        if isinstance(condition, str):
+            raise TypeError('a condition is a tuple, as in when=[("/status", "EQ", "queued")]')
+        source, test, *operand = condition
         words += ("IF", *_split(source), test, *[_operand(value, dumps) for value in operand])
     return words
 
 
 def pick_words(sources: Sequence[str]) -> list[Word]:
     words: list[Word] = []
-    for source in sources:
+    for source in as_list(sources):
         words += _split(source) if source.startswith("WAS ") else ("PICK", *_split(source))
     return words
 
@@ -134,6 +137,18 @@ def length_words(length: int | None) -> Words:
 def write_words(ttl_ms: int | None, if_new: bool = False, if_changed: bool = False) -> Words:
     expiry = () if ttl_ms is None else ("PX", ttl_ms)
     return expiry + ("IFNEW",) * if_new + ("IFCHANGED",) * if_changed
+
+
+def swap_words(ttl_ms: int | None, if_new: bool, if_changed: bool) -> Words:
+    """For a CAS that keeps the TTL unless it is given one."""
+    return write_words(ttl_ms, if_new, if_changed) + ("KEEPTTL",) * (ttl_ms is None)
+
+
+def as_list(names: Sequence[str]) -> Sequence[str]:
+    """A string is a sequence of strings too, so no type checker notices the missing brackets."""
+    if isinstance(names, str):
+        raise TypeError(f"expected a list, such as [{names!r}]")
+    return names
 
 
 def _operand(value: Any, dumps: Dumps) -> Word:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
@@ -77,7 +78,10 @@ class Codec(Generic[T]):
 
     def entry(self, key: str, version: bytes | int, payload: bytes) -> Entry[T]:
         number = int(version)
-        check_frame(key, number, payload)
+        if number <= 0:
+            check_frame(key, number, payload)
+            # The server drops a byte-order mark only from what is written through it.
+            payload = payload.removeprefix(BOM_UTF8)
         return Entry(number, self.decode(payload))
 
     def picked(self, sources: Sequence[str], texts: Sequence[bytes | None] | None) -> Json:

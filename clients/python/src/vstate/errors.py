@@ -3,7 +3,13 @@
 from typing import Any, Literal
 
 
-class RefusedError(Exception):
+class _StoreError(Exception):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A process pool or a task queue pickles errors, and `args` holds only the message."""
+        return Exception.__new__, (type(self), *self.args), self.__dict__
+
+
+class RefusedError(_StoreError):
     """A witness or a condition didn't hold, and nothing has changed.
 
     `version` is the key's current version, or None if there is no key. `picked` holds the picks
@@ -23,7 +29,7 @@ class RefusedError(Exception):
         self.picked = picked or {}
 
 
-class GaveUpError(Exception):
+class GaveUpError(_StoreError):
     """Other writers kept winning, or the key's slot kept moving."""
 
     def __init__(
@@ -35,7 +41,7 @@ class GaveUpError(Exception):
         self.key, self.attempts, self.spent, self.bound = key, attempts, spent, bound
 
 
-class ReceiptError(Exception):
+class ReceiptError(_StoreError):
     """A different command has used the receipt that was named in `once`. This one didn't apply."""
 
     def __init__(self, receipt: str) -> None:
@@ -43,7 +49,7 @@ class ReceiptError(Exception):
         self.receipt = receipt
 
 
-class GapError(Exception):
+class GapError(_StoreError):
     """Records that the follower hasn't seen may be gone from the feed."""
 
     def __init__(self, feed: str, after: str) -> None:

@@ -34,8 +34,7 @@ class Follower:
     """
 
     def __init__(self, feed: str, after: str) -> None:
-        self._feed = feed
-        self._after = after if "-" in after or after in (_OLDEST, "$") else f"{after}-0"
+        self._feed, self._after = feed, after
         self._lost = 0 if after == _BEGINNING else None
 
     def next_page(self) -> Operation[list[Record]]:
@@ -43,6 +42,10 @@ class Follower:
         feed = self._feed
         if self._after == "$":
             self._after, self._lost = yield from _extent(feed)
+        elif self._after.isdigit() and self._after != _OLDEST:
+            # A time names no record, so this starts from the last one before it.
+            earlier = yield feed, ("XREVRANGE", feed, f"{self._after}-0", "-", "COUNT", 1)
+            self._after, self._lost = (text(earlier[0][0]), None) if earlier else (_BEGINNING, 0)
         reply = yield feed, ("XRANGE", feed, self._after, "+", "COUNT", _PAGE)
         records = [Record.of(*record) for record in reply]
         if records and records[0].id == self._after:

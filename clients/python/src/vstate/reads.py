@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from .base import BaseStore, Operation
-from .clauses import Condition, Witness, condition_words, pick_words
+from .clauses import Condition, Witness, as_list, condition_words, pick_words
 from .errors import RefusedError
 from .keys import OWN, hash_tag
 from .results import Change, Entry, T, text
@@ -27,6 +27,7 @@ def pick(store: BaseStore[T], key: str, sources: Sequence[str]) -> Operation[Ent
 
 
 def get_many(store: BaseStore[T], keys: Sequence[str]) -> Operation[list[Entry[T] | None]]:
+    keys = list(as_list(keys))
     found = yield from _fetch(store, keys)
     return [store._codec.entry(key, *one) if (one := found[key]) else None for key in keys]
 

@@ -11,7 +11,7 @@ from redis.client import NEVER_DECODE
 
 from . import feeds, reads, writes
 from .base import BaseStore, Operation, R, slot_is_moving
-from .clauses import Condition, Edit, Witness, Words
+from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
 from .results import Change, Entry, Json, Record, T
 from .retry import Attempts
@@ -136,10 +136,11 @@ class Store(BaseStore[T]):
         once: str | None = None,
         cancel: threading.Event | None = None,
         ttl_ms: int | None = None,
+        if_changed: bool = False,
     ) -> Entry[T]:
         """Stores `change(current value)`, calling it again whenever another writer was first."""
         attempts = Attempts(key, self.retry, cancel)
-        update = Update(self, [key], ttl_ms, once, single=True)
+        update = Update(self, [key], swap_words(ttl_ms, False, if_changed), once, single=True)
         return cast("Entry[T]", self._run(update.run(change, attempts), cancel, attempts)[key])
 
     def update_many(
@@ -150,11 +151,13 @@ class Store(BaseStore[T]):
         once: str | None = None,
         cancel: threading.Event | None = None,
         ttl_ms: int | None = None,
+        if_new: bool = False,
+        if_changed: bool = False,
     ) -> dict[str, Entry[T] | None]:
         """As `update`, in one transaction. None stands for no key, so `change` can create and
         remove. A key that it leaves out isn't written, but must not have changed either.
         """
-        update = Update(self, keys, ttl_ms, once)
+        update = Update(self, keys, swap_words(ttl_ms, if_new, if_changed), once)
         attempts = Attempts(keys[0], self.retry, cancel)
         return self._run(update.run(change, attempts), cancel, attempts)
 

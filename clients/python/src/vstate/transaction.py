@@ -12,6 +12,7 @@ from .clauses import (
     field_words,
     length_words,
     pick_words,
+    swap_words,
     write_words,
 )
 from .codec import Codec
@@ -106,7 +107,7 @@ class Transaction(Generic[T]):
         if_new: bool = False,
         if_changed: bool = False,
     ) -> Step[Entry[T]]:
-        write = write_words(ttl_ms, if_new, if_changed) + ("KEEPTTL",) * (ttl_ms is None)
+        write = swap_words(ttl_ms, if_new, if_changed)
         return self._swap(key, witness, value, (*self._options(when, pick), *write), pick)
 
     def edit(

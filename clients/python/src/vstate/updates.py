@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Generic, NamedTuple
 
 from .base import BaseStore, Operation
-from .clauses import Witness, Words, write_words
+from .clauses import Witness, Words, as_list
 from .codec import check_frame
 from .errors import ReceiptError, RefusedError
 from .keys import beside
@@ -31,14 +31,13 @@ class Update(Generic[T]):
         self,
         store: BaseStore[T],
         keys: Sequence[str],
-        ttl_ms: int | None,
+        write: Words,
         once: str | None,
         single: bool = False,
     ) -> None:
-        if not keys or isinstance(keys, str):
+        if not as_list(keys):
             raise ValueError("an update needs a list of keys")
-        self._store, self._once, self._single = store, once, single
-        self._expiry = write_words(ttl_ms) or ("KEEPTTL",)
+        self._store, self._write, self._once, self._single = store, write, once, single
         self._held: dict[str, _Held | None] = dict.fromkeys(keys)
         self._keys = list(self._held)
 
@@ -88,7 +87,7 @@ class Update(Generic[T]):
             return ("CHECK", witness, "GET")
         if changes[key] is None and not self._single:
             return ("DEL", witness, "GET")
-        return ("CAS", witness, self._store._codec.encode(changes[key]), *self._expiry, "GET")
+        return ("CAS", witness, self._store._codec.encode(changes[key]), *self._write, "GET")
 
     def _written(
         self, changes: Mapping[str, Any], outcomes: Sequence[Outcome]

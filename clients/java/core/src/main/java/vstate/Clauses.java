@@ -9,7 +9,7 @@ import java.util.Map;
 /**
  * Conditions, edits, picks and the options of a write. A source or a target is a JSON Pointer or a
  * JSONPath, to which {@link #first} and its kin can add a keyword. Operands are JSON text, so a
- * string needs its quotes.
+ * string needs its quotes: see {@link #text}.
  */
 public final class Clauses {
   private static final List<String> KEYWORDS = List.of("WAS ", "FIRST ", "COUNT ", "OPTIONAL ");
@@ -20,6 +20,19 @@ public final class Clauses {
 
   /** The JSON text of the members that were found, by their sources. */
   public record Picked(long version, Map<String, String> members) {}
+
+  /** A string as JSON text, for an operand or for a literal in a path's filter. */
+  public static String text(String string) {
+    StringBuilder json = new StringBuilder("\"");
+    for (char next : string.toCharArray()) {
+      if (next < ' ') {
+        json.append("\\u%04x".formatted((int) next));
+      } else {
+        json.append(next == '"' || next == '\\' ? "\\" : "").append(next);
+      }
+    }
+    return json.append('"').toString();
+  }
 
   /** Only the first value that the path selects. */
   public static String first(String path) {

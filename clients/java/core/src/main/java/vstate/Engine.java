@@ -149,9 +149,7 @@ public record Engine<V, E>(
   /** Null if there is no key. */
   V value(String key, Outcome found) {
     checkFrame(key, found);
-    return found.version() == null
-        ? null
-        : schema.decode((byte[]) found.fetched(), found.version());
+    return found.version() == null ? null : schema.decode(found.json(), found.version());
   }
 
   Optional<E> entry(String key, Outcome found) {

@@ -34,9 +34,8 @@ record Follower(Engine<?, ?> engine, String feed) {
 
   void follow(String from, BiConsumer<String, Map<String, String>> handler)
       throws InterruptedException {
-    Extent start =
-        from.equals("$") ? extent() : new Extent(from, from.equals(BEGINNING) ? 0 : UNKNOWN);
-    String after = start.last().replaceFirst("^[1-9]\\d*$", "$0-0");
+    Extent start = start(from);
+    String after = start.last();
     long lost = start.lost();
     while (true) {
       Slices.checkInterrupt();
@@ -66,6 +65,15 @@ record Follower(Engine<?, ?> engine, String feed) {
         handler.accept(after, fields);
       }
     }
+  }
+
+  private Extent start(String from) {
+    if (from.matches("[1-9]\\d*")) {
+      // A time names no record, so this starts from the last one before it.
+      List<?> earlier = call("XREVRANGE", 0, feed, from + "-0", "-", "COUNT", "1");
+      return start(earlier.isEmpty() ? BEGINNING : id(earlier.get(0)));
+    }
+    return from.equals("$") ? extent() : new Extent(from, from.equals(BEGINNING) ? 0 : UNKNOWN);
   }
 
   private List<?> call(String command, int keyAt, String... args) {

@@ -12,8 +12,7 @@ import vstate.Clauses.Picked;
  * What the Jedis and the Spring store have in common. A write that the client resends after a lost
  * reply applies once.
  *
- * <p>To make a call safe to repeat as well, name a receipt in {@code once}, which may otherwise be
- * null. If a different command has used it, the call throws {@link ReceiptException}. A witness is
+ * <p>To make a call safe to repeat as well, name a receipt in {@code once}. Null is the same as leaving it out. If a different command has used it, the call throws {@link ReceiptException}. A witness is
  * a version, ABSENT, PRESENT or ANY. A refusal is the store's own RefusedException.
  *
  * @param <V> is a value
@@ -47,6 +46,11 @@ public interface Operations<V, E> {
   }
 
   /** Writes if the witness and the conditions hold, or else throws. */
+  default E putIf(String key, String witness, V value, Clauses options) {
+    return putIf(key, null, witness, value, options);
+  }
+
+  /** The same, with a receipt. */
   default E putIf(String key, String once, String witness, V value, Clauses options) {
     return engine().apply(once, true, txn -> txn.putIf(key, witness, value, options));
   }
@@ -62,6 +66,11 @@ public interface Operations<V, E> {
   }
 
   /** Deletes and gives what {@link Clauses#was} picks, or else throws. */
+  default Map<String, String> removeIf(String key, String witness, Clauses options) {
+    return removeIf(key, null, witness, options);
+  }
+
+  /** The same, with a receipt. */
   default Map<String, String> removeIf(String key, String once, String witness, Clauses options) {
     try {
       return engine().apply(once, true, txn -> txn.removeIf(key, witness, options));
@@ -75,11 +84,21 @@ public interface Operations<V, E> {
   }
 
   /** Changes members, and gives what it picks. A condition that doesn't hold throws, with UNMET. */
+  default Picked edit(String key, Clauses edit) {
+    return edit(key, null, edit);
+  }
+
+  /** The same, with a receipt. */
   default Picked edit(String key, String once, Clauses edit) {
     return editIf(key, once, "PRESENT", edit);
   }
 
   /** As {@link #edit}, with another witness than PRESENT. */
+  default Picked editIf(String key, String witness, Clauses edit) {
+    return editIf(key, null, witness, edit);
+  }
+
+  /** The same, with a receipt. */
   default Picked editIf(String key, String once, String witness, Clauses edit) {
     return engine().apply(once, true, txn -> txn.editIf(key, witness, edit));
   }
@@ -89,6 +108,11 @@ public interface Operations<V, E> {
    *
    * @throws InterruptedException before the next attempt, also during a pause
    */
+  default E update(String key, UnaryOperator<V> change) throws InterruptedException {
+    return update(key, null, change);
+  }
+
+  /** The same, with a receipt. */
   default E update(String key, String once, UnaryOperator<V> change) throws InterruptedException {
     return update(key, once, new Clauses(), change);
   }
@@ -107,6 +131,12 @@ public interface Operations<V, E> {
    *
    * @return the entries that exist afterwards
    */
+  default Map<String, E> updateMany(List<String> keys, UnaryOperator<Map<String, V>> change)
+      throws InterruptedException {
+    return updateMany(keys, null, new Clauses(), change);
+  }
+
+  /** The same, with a receipt and the options of {@code update}. */
   default Map<String, E> updateMany(
       List<String> keys, String once, Clauses options, UnaryOperator<Map<String, V>> change)
       throws InterruptedException {
@@ -124,6 +154,11 @@ public interface Operations<V, E> {
   }
 
   /** Carries out all the steps, or throws for the first that doesn't hold. */
+  default void commit(Transaction<?, ?> transaction) {
+    commit(transaction, null);
+  }
+
+  /** The same, with a receipt. */
   default void commit(Transaction<?, ?> transaction, String once) {
     Engine<V, E> engine = engine();
     engine.commit(transaction, once, true).ifPresent(engine::refuse);

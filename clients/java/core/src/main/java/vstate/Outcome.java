@@ -59,6 +59,12 @@ public record Outcome(String status, Long version, Object fetched, boolean appli
     return text(fetched);
   }
 
+  /** The server drops a byte-order mark only from what is written through it. */
+  byte[] json() {
+    boolean marked = version <= 0 && payload().startsWith("\uFEFF"); // a byte-order mark
+    return marked ? payload().substring(1).getBytes(UTF_8) : (byte[]) fetched;
+  }
+
   /** Lettuce puts even a nil reply into a list. */
   static boolean isNil(List<?> reply) {
     return reply == null || reply.isEmpty() || reply.get(0) == null;

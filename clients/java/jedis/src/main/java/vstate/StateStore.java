@@ -4,7 +4,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import redis.clients.jedis.UnifiedJedis;
 
 /**
@@ -145,11 +144,6 @@ public record StateStore<V extends Versioned<V>>(
   /** Creates the entry and its index and raises the counter, or does none of that. */
   public Counted<V> putIfAbsentAndCount(String key, V value, Counter counter) {
     return new Counting<>(this, key, value, counter).run();
-  }
-
-  /** As {@link #update(String, String, UnaryOperator)}, with no operation id. */
-  public V update(String key, UnaryOperator<V> change) throws InterruptedException {
-    return update(key, null, change);
   }
 
   /**

@@ -96,6 +96,11 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
   }
 
   /** Empty if the key exists. */
+  public Optional<Entry<V>> create(String key, V value, Duration ttl) {
+    return create(key, null, value, ttl);
+  }
+
+  /** The same, unless an earlier call with this receipt created it. */
   public Optional<Entry<V>> create(String key, String once, V value, Duration ttl) {
     return engine.attempt(once, txn -> txn.create(key, value, ttl));
   }
