@@ -9,6 +9,7 @@ pub const CASES: &[Case] = &[
     picks_tell_null_from_missing,
     one_of_many_creators_wins,
     an_edit_changes_members_and_keeps_the_ttl,
+    an_operand_that_is_text_stays_text,
     an_edit_says_why_it_was_refused,
     contending_edits_each_get_their_own_sum,
     a_renewal_keeps_the_version,
@@ -60,6 +61,14 @@ fn an_edit_changes_members_and_keeps_the_ttl(store: Store, key: &str) {
     let value = json!({"status": "running", "n": 3, "tags": [{"by": "w1"}]});
     assert_eq!(store.get(key), json!({"version": picked["version"], "value": value}));
     assert_eq!(run!(store.server(key), "PEXPIRETIME", key), deadline);
+}
+
+fn an_operand_that_is_text_stays_text(store: Store, key: &str) {
+    store.put(key, json!({}));
+    for text in ["", "7", "GET", "a\",\"b\":\"\\", "é\0\r\n😀"] {
+        store.ok("edit", key, json!({"edit": {"put": {"/a": text}}}));
+        assert_eq!(store.get(key)["value"], json!({"a": text}));
+    }
 }
 
 fn an_edit_says_why_it_was_refused(store: Store, key: &str) {

@@ -2,6 +2,7 @@ package vstate;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -132,6 +133,9 @@ record Request(
   }
 
   private static String operand(JsonElement value) {
+    if (value instanceof JsonPrimitive text && text.isString()) {
+      return Clauses.text(text.getAsString());
+    }
     return value instanceof JsonObject now && now.has("$now")
         ? Clauses.now(Duration.ofMillis(now.get("$now").getAsLong()))
         : value.toString();
