@@ -1,5 +1,12 @@
 // The steps of a transaction. Every write of a store is a transaction of one step or more.
-import { conditionWords, editWords, pickWords, recordWords, swapWords, writeWords } from "./clauses.js";
+import {
+  conditionWords,
+  editWords,
+  pickWords,
+  recordWords,
+  swapWords,
+  writeWords,
+} from "./clauses.js";
 import { encode, picked } from "./codec.js";
 import { RefusedError } from "./errors.js";
 import { known } from "./options.js";

@@ -12,8 +12,9 @@ import vstate.Clauses.Picked;
  * What the Jedis and the Spring store have in common. A write that the client resends after a lost
  * reply applies once.
  *
- * <p>To make a call safe to repeat as well, name a receipt in {@code once}. Null is the same as leaving it out. If a different command has used it, the call throws {@link ReceiptException}. A witness is
- * a version, ABSENT, PRESENT or ANY. A refusal is the store's own RefusedException.
+ * <p>To make a call safe to repeat as well, name a receipt in {@code once}. Null is the same as
+ * leaving it out. If a different command has used it, the call throws {@link ReceiptException}. A
+ * witness is a version, ABSENT, PRESENT or ANY. A refusal is the store's own RefusedException.
  *
  * @param <V> is a value
  * @param <E> is a value with its version
