@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,9 @@ import (
 
 // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
 const scanCount, batch = 1000, 100
+
+// A brace alone doesn't tell: an index often holds a key that begins with a hash tag.
+var startOfObject = regexp.MustCompile(`^\x{FEFF}?\s*\{\s*["}]`)
 
 // Listed is an entry that Scan found.
 type Listed[T any] struct {
@@ -118,7 +122,7 @@ func (s *Store[T]) listed(ctx context.Context, keys []string) (entries []Listed[
 	found, err := s.fetch(ctx, keys)
 	for key, o := range found {
 		payload, _ := o.fetched.(string)
-		if strings.HasPrefix(strings.TrimLeft(payload, "\ufeff \t\r\n"), "{") {
+		if o.number() > 0 || startOfObject.MatchString(payload) {
 			entry, err := s.decode(key, o)
 			if err != nil {
 				return entries, err
@@ -136,8 +140,8 @@ func (s *Store[T]) scanKeys(ctx context.Context, prefix string) iter.Seq2[[]stri
 		seen, keys := map[string]bool{}, []string(nil)
 		for i := 0; err == nil && i < len(nodes); i++ {
 			scan := nodes[i].ScanType(ctx, 0, globEscaper.Replace(prefix)+"*", scanCount, "string").Iterator()
-			for scan.Next(ctx) {
-				if key := scan.Val(); !seen[key] && !strings.Contains(key, own) {
+			for key := range scan.Vals(ctx) {
+				if !seen[key] && !strings.Contains(key, own) {
 					seen[key], keys = true, append(keys, key)
 				}
 				if len(keys) == batch {

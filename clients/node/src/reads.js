@@ -18,6 +18,8 @@ import { borrow } from "./waiters.js";
 
 // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
 const [SCAN_COUNT, BATCH] = [1000, 100];
+// A brace alone doesn't tell: an index often holds a key that begins with a hash tag.
+const OBJECT = /^\s*\{\s*["}]/;
 
 /**
  * The version and the payload of each key, or null.
@@ -70,7 +72,8 @@ export async function* scan(redis, options, prefix) {
       while (fresh.length) {
         const keys = fresh.splice(0, BATCH).map((key) => key.slice(own.length));
         for (const [key, found] of await fetchAll(redis, options, keys)) {
-          if (found && /^\s*\{/.test(found[1])) yield [key, entry(options, key, ...found)];
+          if (found && (Number(found[0]) > 0 || OBJECT.test(found[1])))
+            yield [key, entry(options, key, ...found)];
         }
       }
     } while (cursor !== "0");

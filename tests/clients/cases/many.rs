@@ -41,7 +41,9 @@ fn a_listing_has_each_entry_once_and_nothing_else(store: Store, key: &str) {
     let filler: Vec<_> = (0..1500).map(|n| format!("{{t}}{key}{n} x")).collect();
     must!(server, "MSET", filler.join(" "));
     keys.push(set("legacy", "SET", r#"{"n":1}"#));
+    keys.push(set("empty", "SET", "{}"));
     set("index", "SET", "job:7");
+    set("tagged-index", "SET", "{jobs}:7");
     set("hash", "HSET", "a b");
     store.put(&format!("{}*x", untagged(key)), json!({}));
     store.ok("edit", &keys[0], json!({"edit": {"incr": {"/n": 1}}}));

@@ -1,5 +1,6 @@
 """Reading entries, and waiting for them to change."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +15,8 @@ from .retry import slices
 Found = list[bytes] | None
 # How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
 SCAN_COUNT, BATCH = 1000, 100
+# A brace alone doesn't tell: an index often holds a key that begins with a hash tag.
+_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
 
 
 def get(store: BaseStore[T], key: str) -> Operation[Entry[T] | None]:
@@ -42,7 +45,7 @@ def listed(
     return [
         (key, store._codec.entry(key, *one))
         for key, one in found.items()
-        if one and one[1].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+        if one and (int(one[0]) > 0 or _OBJECT.match(one[1]))
     ]
 
 

@@ -20,7 +20,8 @@ record Reader<V, E>(Engine<V, E> engine) {
   // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
   private static final int SCAN_COUNT = 1000;
   private static final int BATCH = 100;
-  private static final Pattern OBJECT = Pattern.compile("[\\uFEFF\\s]*\\{");
+  // A brace alone doesn't tell: an index often holds a key that begins with a hash tag.
+  private static final Pattern OBJECT = Pattern.compile("\\uFEFF?\\s*\\{\\s*[\"}]");
 
   Outcome get(String key, List<String> picks) {
     List<String> args = new ArrayList<>(picks);
