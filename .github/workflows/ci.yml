@@ -29,8 +29,6 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 20
-      # Older releases can't install a folder of a git repository, which the tests do.
-      - run: npm install --global npm@11
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

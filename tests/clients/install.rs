@@ -95,10 +95,10 @@ fn the_packages_have_the_modules_version_and_licence() {
     ] {
         expected.push((file.into(), text));
     }
-    for (file, text) in expected {
-        let compact = read(&format!("clients/{file}")).replace(char::is_whitespace, "");
-        assert!(compact.contains(&text), "clients/{file} lacks {text}");
-    }
+    expected.retain(|(file, text)| {
+        !read(&format!("clients/{file}")).replace(char::is_whitespace, "").contains(text)
+    });
+    assert!(expected.is_empty(), "these files in clients/ lack their text: {expected:#?}");
     for language in ["python", "node", "go", "java"] {
         assert_eq!(read(&format!("clients/{language}/LICENSE")), read("LICENSE"));
     }
@@ -127,14 +127,15 @@ fn of_python() {
 #[test]
 fn of_node() {
     let user = User::of("node");
-    for (project, source) in [
-        ("built", format!("$PACKAGES/vstate-{VERSION}.tgz")),
-        ("cloned", "git+file://$REPOSITORY#main::path:clients/node".into()),
+    // Older releases of npm can't install a folder of a git repository.
+    for (project, npm, source) in [
+        ("built", "npm", format!("$PACKAGES/vstate-{VERSION}.tgz")),
+        ("cloned", "npx -y npm@11.19", "git+file://$REPOSITORY#main::path:clients/node".into()),
     ] {
         user.write(&format!("{project}/package.json"), r#"{"type": "module"}"#);
         user.write_example(&format!("{project}/example.js"), &user.blocks("js")[0]);
         user.runs_the_readme(&format!(
-            r#"cd {project}; npm install --no-audit --prefer-offline ioredis@6 "{source}"
+            r#"cd {project}; {npm} install --no-audit --prefer-offline ioredis@6 "{source}"
             ls node_modules/vstate/types/index.d.ts node_modules/vstate/LICENSE; node example.js"#
         ));
     }

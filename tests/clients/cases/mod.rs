@@ -61,7 +61,7 @@ pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
     let both = |name| [false, true].map(|cluster| Store { rig, driver, name, cluster });
     let cases = [
         operations::CASES,
-        &paths::CASES[..0],
+        paths::CASES,
         updates::CASES,
         transactions::CASES,
         many::CASES,
