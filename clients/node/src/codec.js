@@ -44,8 +44,16 @@ export function checkFrame(key, version, payload) {
  */
 export function entry({ parse }, key, version, payload) {
   checkFrame(key, version, payload);
-  // The server drops a byte-order mark only from what is written through it.
-  return { version, value: parse(payload.startsWith("\uFEFF") ? payload.slice(1) : payload) };
+  try {
+    // The server drops a byte-order mark only from what is written through it.
+    return { version, value: parse(payload.startsWith("\uFEFF") ? payload.slice(1) : payload) };
+  } catch (error) {
+    // Callers catch their parser's own errors, so the type stays.
+    if (error instanceof Error) {
+      Reflect.set(error, "message", `can't decode ${JSON.stringify(key)}: ${error.message}`);
+    }
+    throw error;
+  }
 }
 
 /** @param {Options} options @param {readonly string[]} sources @param {string[] | null} [texts] */

@@ -221,7 +221,7 @@ class Call(socketserver.StreamRequestHandler):
         except CancelledError:
             self.send(cancelled=True)
         except Exception as error:
-            self.send(error=f"{type(error).__name__}: {error}")
+            self.send(error=f"{type(error).__name__}: {error} {getattr(error, '__notes__', '')}")
 
 
 socketserver.ThreadingTCPServer.request_queue_size = 128

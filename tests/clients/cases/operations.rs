@@ -1,4 +1,4 @@
-use super::{Case, Refused, add, with};
+use super::{Case, Refused, add, assert_ending, with};
 use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
@@ -17,6 +17,7 @@ pub const CASES: &[Case] = &[
     each_write_sets_or_keeps_the_ttl,
     a_misspelled_edit_changes_nothing,
     a_malformed_entry_is_refused_and_not_decoded,
+    a_payload_that_cannot_be_decoded_is_named,
     json_that_an_editor_has_saved_is_read_and_updated,
     a_version_tells_its_time,
     decimals_and_large_integers_survive,
@@ -179,6 +180,16 @@ fn a_malformed_entry_is_refused_and_not_decoded(store: Store, key: &str) {
     }
     must!(store.server(key), "SET", key, r#"{"n":1}"#);
     assert_eq!(store.get(key), json!({"version": "0", "value": {"n": 1}}));
+}
+
+fn a_payload_that_cannot_be_decoded_is_named(store: Store, key: &str) {
+    let broken = format!("{key}:broken");
+    store.put(key, json!({}));
+    must!(store.server(key), "VSTATE.SET", broken, r#"{"n":1,}"#);
+    for (op, key) in [("get", &*broken), ("update", &broken), ("getMany", key), ("scan", key)] {
+        let ending = store.ending(op, key, json!({"keys": [key, broken]}));
+        assert_ending(&ending, "error", &broken);
+    }
 }
 
 fn json_that_an_editor_has_saved_is_read_and_updated(store: Store, key: &str) {

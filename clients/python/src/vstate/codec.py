@@ -82,7 +82,12 @@ class Codec(Generic[T]):
             check_frame(key, number, payload)
             # The server drops a byte-order mark only from what is written through it.
             payload = payload.removeprefix(BOM_UTF8)
-        return Entry(number, self.decode(payload))
+        try:
+            return Entry(number, self.decode(payload))
+        except Exception as error:
+            # Callers catch their decoder's own errors. This is `add_note`, which 3.10 lacks.
+            vars(error).setdefault("__notes__", []).append(f"can't decode {key!r}")
+            raise
 
     def picked(self, sources: Sequence[str], texts: Sequence[bytes | None] | None) -> Json:
         if not texts or not sources:

@@ -149,7 +149,13 @@ public record Engine<V, E>(
   /** Null if there is no key. */
   V value(String key, Outcome found) {
     checkFrame(key, found);
-    return found.version() == null ? null : schema.decode(found.json(), found.version());
+    try {
+      return found.version() == null ? null : schema.decode(found.json(), found.version());
+    } catch (RuntimeException error) {
+      // Callers catch their decoder's own exceptions, so this isn't wrapped.
+      error.addSuppressed(new IllegalStateException("can't decode '%s'".formatted(full(key))));
+      throw error;
+    }
   }
 
   Optional<E> entry(String key, Outcome found) {

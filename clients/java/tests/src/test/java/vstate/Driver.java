@@ -15,6 +15,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Collections;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
@@ -101,7 +102,7 @@ final class Driver {
     } catch (InterruptedException | CancellationException | RedisCommandInterruptedException e) {
       send("cancelled", true);
     } catch (RuntimeException error) {
-      send("error", error.toString());
+      send("error", error + " " + List.of(error.getSuppressed()));
     }
   }
 

@@ -1,5 +1,7 @@
 package vstate;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.gson.JsonObject;
 import io.lettuce.core.ReadFrom;
 import java.math.BigDecimal;
@@ -19,10 +21,22 @@ import org.springframework.data.redis.serializer.RedisSerializer;
 import vstate.spring.Store;
 
 /** The driver's calls on the Spring store. */
-final class SpringTarget extends Target<String, Store.Entry<String>> {
-  private static final Map<Integer, Store<String>> STORES = new ConcurrentHashMap<>();
+final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
+  private static final Map<Integer, Store<JsonObject>> STORES = new ConcurrentHashMap<>();
 
   record Account(BigInteger id, BigDecimal balance) {}
+
+  private record AsJson() implements RedisSerializer<JsonObject> {
+    @Override
+    public byte[] serialize(JsonObject value) {
+      return value.toString().getBytes(UTF_8);
+    }
+
+    @Override
+    public JsonObject deserialize(byte[] payload) {
+      return Driver.GSON.fromJson(new String(payload, UTF_8), JsonObject.class);
+    }
+  }
 
   SpringTarget(Driver call) {
     super(call);
@@ -48,28 +62,27 @@ final class SpringTarget extends Target<String, Store.Entry<String>> {
   }
 
   @Override
-  Store<String> store() {
-    Store<String> base =
-        STORES.computeIfAbsent(
-            request.port(), port -> new Store<>(connect(), RedisSerializer.string()));
+  Store<JsonObject> store() {
+    Store<JsonObject> base =
+        STORES.computeIfAbsent(request.port(), port -> new Store<>(connect(), new AsJson()));
     return base.withRetry(request.retry())
         .withFeed(request.feed())
         .withSettings(request.settings(base.settings()));
   }
 
   @Override
-  String value(JsonObject json) {
-    return json.toString();
+  JsonObject value(JsonObject json) {
+    return json;
   }
 
   @Override
-  JsonObject json(String value) {
-    return Driver.GSON.fromJson(value, JsonObject.class);
+  JsonObject json(JsonObject value) {
+    return value;
   }
 
   @Override
-  Object shown(Store.Entry<String> entry) {
-    return versioned(entry.version(), json(entry.value()));
+  Object shown(Store.Entry<JsonObject> entry) {
+    return versioned(entry.version(), entry.value());
   }
 
   @Override
@@ -80,7 +93,7 @@ final class SpringTarget extends Target<String, Store.Entry<String>> {
   @Override
   Object runOwn() throws InterruptedException {
     Request r = request;
-    Store<String> store = store();
+    Store<JsonObject> store = store();
     String key = r.key();
     return switch (r.op()) {
       case "put" -> shown(store.put(key, r.once(), value(r.value()), r.ttl()));
