@@ -2,13 +2,14 @@
 //! its README's first example and the programs in examples/.
 
 use crate::shell::{JAVA, MAVEN, Shell, python};
+use serde_json::Value;
 use std::fs;
 use tempfile::TempDir;
 use testkit::{Cluster, Server, project_path};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// An empty folder, beside a git repository that has one package, and servers to run it on.
+/// An empty folder, beside a git repository of the project, and servers to run a package on.
 struct User {
     shell: Shell,
     readme: String,
@@ -29,8 +30,7 @@ impl User {
         let shell = Shell { folder: folder.path().into(), variables };
         shell.run(&format!(
             r#"git init -q -b main "$REPOSITORY"
-            (cd "$CHECKOUT"; git ls-files -z -co --exclude-standard clients/{language} examples/{language} |
-                xargs -0 cp --parents -t "$REPOSITORY")
+            (cd "$CHECKOUT"; git ls-files -z -co --exclude-standard | xargs -0 cp --parents -t "$REPOSITORY")
             cp -r "$REPOSITORY/examples/{language}" examples
             cd "$REPOSITORY"; git add .; git -c user.name=test -c user.email=test@localhost commit -qm all"#
         ));
@@ -105,6 +105,18 @@ fn the_packages_have_the_modules_version_and_licence() {
 }
 
 #[test]
+fn the_manifest_for_git_describes_the_node_package() {
+    let [root, own] = ["package.json", "clients/node/package.json"]
+        .map(|file| serde_json::from_str::<Value>(&read(file)).unwrap());
+    for member in ["name", "version", "license", "type", "engines", "peerDependencies"] {
+        assert_eq!(root[member], own[member], "{member}");
+    }
+    for member in ["exports", "files"] {
+        assert_eq!(root[member].to_string().replace("clients/node/", ""), own[member].to_string());
+    }
+}
+
+#[test]
 fn of_python() {
     let (user, python) = (User::of("python"), python());
     user.write_example("example.py", &user.blocks("python")[0]);
@@ -112,7 +124,7 @@ fn of_python() {
     let run = |site| format!("PYTHONPATH={site} {python} -S");
     for (site, source) in [
         ("built", format!("$PACKAGES/vstate-{VERSION}-py3-none-any.whl")),
-        ("cloned", "vstate @ git+file://$REPOSITORY#subdirectory=clients/python".into()),
+        ("cloned", "git+file://$REPOSITORY#subdirectory=clients/python".into()),
     ] {
         user.shell.run(&format!(
             r#"{python} -m pip install -q --no-compile --target {site} "{source}"
@@ -127,16 +139,15 @@ fn of_python() {
 #[test]
 fn of_node() {
     let user = User::of("node");
-    // Older releases of npm can't install a folder of a git repository.
-    for (project, npm, source) in [
-        ("built", "npm", format!("$PACKAGES/vstate-{VERSION}.tgz")),
-        ("cloned", "npx -y npm@11.19", "git+file://$REPOSITORY#main::path:clients/node".into()),
+    for (project, source, types) in [
+        ("built", format!("$PACKAGES/vstate-{VERSION}.tgz"), "types"),
+        ("cloned", "git+file://$REPOSITORY".into(), "clients/node/types"),
     ] {
         user.write(&format!("{project}/package.json"), r#"{"type": "module"}"#);
         user.write_example(&format!("{project}/example.js"), &user.blocks("js")[0]);
         user.runs_the_readme(&format!(
-            r#"cd {project}; {npm} install --no-audit --prefer-offline ioredis@6 "{source}"
-            ls node_modules/vstate/types/index.d.ts node_modules/vstate/LICENSE; node example.js"#
+            r#"cd {project}; npm install --no-audit --prefer-offline ioredis@6 "{source}"
+            ls node_modules/vstate/{types}/index.d.ts node_modules/vstate/LICENSE; node example.js"#
         ));
     }
     user.shell.run(
