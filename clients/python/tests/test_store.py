@@ -1,5 +1,7 @@
 """Run by `make test-clients`, which starts the servers behind proxies that can lose a reply."""
 
+import asyncio
+import gc
 import os
 import pickle
 import re
@@ -9,9 +11,10 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 import pytest
 from redis import ConnectionError, Redis, RedisCluster, ResponseError
+from redis.asyncio import Redis as AsyncRedis
 
 import vstate
-from vstate import Edit, GaveUpError, RefusedError, Retry, Store
+from vstate import AsyncStore, Edit, GaveUpError, RefusedError, Retry, Store
 
 
 @pytest.fixture(scope="module", params=["single", "decoding", "resp2", "cluster"])
@@ -161,6 +164,20 @@ def test_a_client_from_a_url_does_not_resend():
     with pytest.raises(ConnectionError):
         store.create(key, value)
     assert store.get(key).value == value
+
+
+def test_a_cancelled_wait_logs_nothing_when_its_command_fails(caplog):
+    async def cancel_a_wait():
+        async with AsyncRedis(host="127.0.0.1", port=int(os.environ["VSTATE_PORT"])) as redis:
+            await redis.hset(key := str(uuid.uuid4()), "another", "type")
+            wait = asyncio.create_task(AsyncStore(redis).wait(key, "ABSENT", 1000))
+            await asyncio.sleep(0)
+            wait.cancel()
+            await asyncio.wait(asyncio.all_tasks() - {asyncio.current_task()})
+
+    asyncio.run(cancel_a_wait())
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 def test_a_string_in_place_of_a_list_is_an_error(store, key):

@@ -211,7 +211,7 @@ class AsyncStore(BaseStore[T]):
                     sending = self._route(key, words)
                 else:
                     sending = redis.execute_command(*words, **{NEVER_DECODE: True})
-                return await (asyncio.shield(sending) if shield else sending)
+                return await (_shielded(sending) if shield else sending)
             except Exception as error:
                 if slot_is_moving(error):
                     await asyncio.sleep(attempts.next_pause())
@@ -225,3 +225,10 @@ class AsyncStore(BaseStore[T]):
         redis: Any = await self.redis.initialize()
         node = redis.get_node_from_key(key)
         return await redis.execute_command(*words, target_nodes=node, **{NEVER_DECODE: True})
+
+
+def _shielded(sending: Awaitable[R]) -> Awaitable[R]:
+    """If the caller is cancelled and the command then fails, asyncio would log that as an error."""
+    task = asyncio.ensure_future(sending)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return asyncio.shield(task)
