@@ -96,7 +96,9 @@ fn anchors(page: &Path) -> Vec<String> {
 fn links_lead_to_files_and_headings_that_exist() {
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        // In a block of code, a call of a generic Go function looks like a link.
+        let prose: String = text.split("```").step_by(2).collect();
+        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target =
