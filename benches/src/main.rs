@@ -16,7 +16,7 @@ mod scaling;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 12] = [
     ("targets", costs::targets),
     ("members", members::report),
     ("paths", paths::report),
