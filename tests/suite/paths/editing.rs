@@ -147,6 +147,8 @@ fn targets_must_be_separate_but_a_removal_by_path_gives_way() {
             ("REMOVE $.l[*] REMOVE $.l[*][0]", OVERLAP),
             ("REMOVE /h/a PUT $.h.* 7", OVERLAP),
             ("REMOVE /h/a REMOVE /h/a", OVERLAP),
+            // The removal would give way, so the fault is the first edit's.
+            ("APPEND $.* 1 PUT /l/0 7 REMOVE $.l", "BADJSON an edit"),
         ],
     );
 }

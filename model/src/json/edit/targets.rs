@@ -75,7 +75,8 @@ impl<'s, 't> Targets<'s, 't> {
             let selects = group.iter().any(|target| target.edit.path.selection.is_some());
             give_way(&mut group);
             if !group.is_empty() && at < replaced_until || overlap(&group) {
-                return Err(Error::OverlappingEdits);
+                // After a failure, targets that a `REMOVE` would give way to are no longer taken.
+                return Err(failure.0.map_or(Error::OverlappingEdits, |(_, error)| error));
             }
             if let Some(whole) = group.iter().find(|target| target.is_whole_value()) {
                 replaced_until = whole.value.span.end;
