@@ -4,6 +4,7 @@
 const MAX_DIGITS: usize = 19;
 
 /// Splits a canonical number off the front. Reads 20 bytes at most, however long the run is.
+#[inline]
 pub fn leading(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut value, mut rest) = (0u64, text);
     for _ in 0..MAX_DIGITS {

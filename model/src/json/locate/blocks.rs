@@ -35,7 +35,7 @@ pub struct Brackets {
     pub openers: u64,
     pub closers: u64,
     /// Which of them are `[` or `]`.
-    square: u64,
+    pub square: u64,
 }
 
 impl<S: Simd> Block<S> {

@@ -38,11 +38,11 @@ impl<'a> Candidate<'_, 'a> {
             Expression::And(parts) => Ok(!self.any_is(false, parts)?),
             Expression::Not(inner) => self.lookup.spend(1).and_then(|()| Ok(!self.passes(inner)?)),
             Expression::Exists(value) => Ok(!matches!(self.look_up(*value)?, Looked::Missing)),
-            Expression::Compare(value, accepts, literal) => match self.look_up(*value)? {
+            Expression::Compare(value, accepted, literal) => match self.look_up(*value)? {
                 Looked::Scalar(scalar) => Ok(scalar
                     .compare(literal)
                     .map_err(|_| Halt::TooManyDigits)?
-                    .is_some_and(accepts)),
+                    .is_some_and(|order| accepted.has(order))),
                 Looked::Missing | Looked::List => Ok(false),
             },
         }

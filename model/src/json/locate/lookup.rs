@@ -185,7 +185,7 @@ impl Wanted for OneName<'_> {
 
     #[inline(always)]
     fn take(&mut self, name: &[u8], start: usize, end: usize) -> Option<usize> {
-        if self.name.is_none_or(|own| own.bytes[..] != *name) {
+        if self.name.is_none_or(|own| !own.is(name)) {
             return None;
         }
         if self.passes_first && self.first.is_none() {

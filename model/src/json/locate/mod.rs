@@ -14,6 +14,7 @@ mod search;
 mod filter;
 mod lookup;
 mod pass;
+mod sieve;
 mod walk;
 
 mod query;

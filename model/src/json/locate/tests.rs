@@ -10,7 +10,7 @@ use fearless_simd::Level;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-fn levels() -> Vec<Level> {
+pub fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(target_arch = "x86_64")]
     let lesser = [

@@ -48,6 +48,7 @@ pub(super) fn is_json(value: &[u8]) -> bool {
     }
 }
 
-fn is_plain(byte: &u8) -> bool {
+#[inline]
+pub(super) fn is_plain(byte: &u8) -> bool {
     matches!(byte, b' '..=0x7F) && !matches!(byte, b'"' | b'\\')
 }

@@ -9,6 +9,7 @@ use super::lists::Stop;
 use super::lookup::{Halt, Item, Lookup, OneName, from_start};
 use super::members::Members;
 use super::scanner::{Progress, Scanner};
+use super::sieve::Sieve;
 use super::value::Reach;
 use crate::json::document::Document;
 use crate::json::escapes;
@@ -187,13 +188,13 @@ impl<'w, 'a> Walk<'w, 'a> {
         })
     }
 
-    /// Most of the time of a search by id goes into this loop.
     fn find_passing(
         &mut self,
         filter: &Filter,
         opener: u8,
         mut at: usize,
     ) -> Result<Place<'a>, Halt> {
+        let (sieve, mut failed) = (Sieve::of(filter).filter(|_| opener == b'['), 0_usize);
         loop {
             let item = self.item(opener, at)?;
             let (holds, end) = filter::apply(filter, item, &self.lookup)?;
@@ -204,6 +205,14 @@ impl<'w, 'a> Walk<'w, 'a> {
             match self.scanner.after(end).ok_or(Halt::Invalid)? {
                 Progress::Before(next) => at = next,
                 progress => return Ok(Place::In(progress)),
+            }
+            failed += 1;
+            // A sieve that gets nowhere is tried ever more rarely.
+            if let Some(sieve) = sieve.filter(|_| failed.is_power_of_two()) {
+                let next = sieve.pass(self.lookup.level, self.lookup.text, at);
+                if next > self.scanner.value_from(at).unwrap_or(at) {
+                    (at, failed) = (next, 0);
+                }
             }
         }
     }

@@ -1,12 +1,12 @@
 //! Parses a filter, after its `?`.
 
 use super::cursor::Cursor;
-use super::{Expression, Filter, Selector};
+use super::{Expression, Filter, Orders, Selector};
 use crate::error::{Error, Result, Subject};
 use crate::json::number::Decimal;
 use crate::json::scalar::Scalar;
 use crate::settings::{MAX_DEPTH, MAX_OPTIONS};
-use std::cmp::Ordering;
+use std::cmp::Ordering::{Equal, Greater, Less};
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -191,16 +191,14 @@ impl FilterParser<'_, '_> {
 /// In the RFC, only numbers and strings have an order, and `<=` is `<` or `==`.
 fn comparison(value: usize, operator: Operator, literal: Scalar<'static>) -> Expression {
     let has_order = matches!(literal, Scalar::Number(_) | Scalar::String(_));
-    let accepts = match operator {
-        Operator::Less if has_order => Ordering::is_lt,
-        Operator::AtMost if has_order => Ordering::is_le,
-        Operator::Greater if has_order => Ordering::is_gt,
-        Operator::AtLeast if has_order => Ordering::is_ge,
-        Operator::Less | Operator::Greater => |_| false,
-        Operator::Equal | Operator::Unequal | Operator::AtMost | Operator::AtLeast => {
-            Ordering::is_eq
-        }
+    let orders: &[_] = match operator {
+        Operator::Less if has_order => &[Less],
+        Operator::AtMost if has_order => &[Less, Equal],
+        Operator::Greater if has_order => &[Greater],
+        Operator::AtLeast if has_order => &[Greater, Equal],
+        Operator::Less | Operator::Greater => &[],
+        Operator::Equal | Operator::Unequal | Operator::AtMost | Operator::AtLeast => &[Equal],
     };
-    let compare = Expression::Compare(value, accepts, literal);
+    let compare = Expression::Compare(value, Orders::of(orders), literal);
     if let Operator::Unequal = operator { Expression::Not(Box::new(compare)) } else { compare }
 }

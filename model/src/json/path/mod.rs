@@ -70,9 +70,13 @@ pub enum Expression {
     And(Vec<Expression>),
     Not(Box<Expression>),
     Exists(usize),
-    /// Holds if the value has the literal's type, and the function accepts their order.
-    Compare(usize, fn(Ordering) -> bool, Scalar<'static>),
+    /// Holds if the value has the literal's type, and they stand in one of these orders.
+    Compare(usize, Orders, Scalar<'static>),
 }
+
+/// A set of orders: a bit each for less, equal and greater.
+#[derive(Clone, Copy, Debug)]
+pub struct Orders(u8);
 
 /// What a condition tests or a pick gives.
 #[derive(Debug)]
@@ -131,12 +135,34 @@ impl Selector {
     }
 }
 
+impl Orders {
+    fn of(orders: &[Ordering]) -> Self {
+        Self(orders.iter().map(|&order| Self::bit(order)).sum())
+    }
+
+    #[inline]
+    pub fn has(self, order: Ordering) -> bool {
+        self.0 & Self::bit(order) != 0
+    }
+
+    #[inline]
+    fn bit(order: Ordering) -> u8 {
+        1 << (order as i8 + 1)
+    }
+}
+
 impl Name {
     fn new(bytes: &[u8]) -> Self {
         let ending = bytes.iter().fold((u64::from(b'"'), 0xFF), |(last, mask), &byte| {
             (last << 8 | u64::from(byte), mask << 8 | 0xFF)
         });
         Self { bytes: SmallVec::from_slice(bytes), ending }
+    }
+
+    /// Names are short, so a loop is quicker than the call that `==` makes.
+    #[inline]
+    pub fn is(&self, name: &[u8]) -> bool {
+        self.bytes.len() == name.len() && self.bytes.iter().zip(name).all(|(a, b)| a == b)
     }
 
     /// Whether it may be the name that has these eight bytes before its closing quote.
