@@ -27,6 +27,7 @@ pub fn report() {
     let mut c = server.client();
     against_whole_values(&mut c, &documents);
     against_lua(&mut c);
+    escaped_names(&mut c);
 }
 
 fn locator(documents: &[(&str, String)]) {
@@ -97,5 +98,37 @@ fn against_lua(c: &mut Client) {
             })
         });
         row(label, [&series[0], &series[1], &series[1].over(&series[0])]);
+    }
+}
+
+/// Python's `json.dumps` escapes all text outside ASCII. Both documents have the same length.
+fn escaped_names(c: &mut Client) {
+    table(
+        "Server CPU with escaped names, over plain ones, in 9,600 members",
+        &["", "EDIT", "PICK", "PATCH"],
+    );
+    let plain = flat(9600);
+    let ends = |end: &str| plain.replace("member", "").replace(r#"":1"#, &format!(r#"{end}":1"#));
+    let cyrillic = |index| format!(r#""\u0438\u043c\u044f\u04{:02x}":{index:02},"#, index % 100);
+    let documents = [
+        ("an escape at the start of each name", plain.replace("member", r"\u00e9")),
+        ("an escape at its end", ends(r"\u00e9")),
+        (
+            "nothing but escapes",
+            format!(r#"{{{}"n":0}}"#, (0..9600).map(cyrillic).collect::<String>()),
+        ),
+    ];
+    for (label, escaped) in documents {
+        must!(c, "VSTATE.SET plain", escaped.replace('\\', "_"));
+        must!(c, "VSTATE.SET escaped", escaped);
+        let commands = [("EDIT", "ANY INCR /n 1"), ("GET", "PICK /n"), ("PATCH", r#"ANY {"n":1}"#)];
+        let ratios = commands.map(|(name, rest)| {
+            let series = in_turn(2, ROUNDS, |index| {
+                let command = words!(format!("VSTATE.{name}"), ["escaped", "plain"][index], rest);
+                repeated_cpu_us(c, &[command], 1, |reply| !reply.is_failure())
+            });
+            series[0].over(&series[1])
+        });
+        row(label, ratios);
     }
 }

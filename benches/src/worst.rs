@@ -80,11 +80,27 @@ pub fn report() {
         mwait.concat().len(),
         measure(numbers, &mwait),
     );
+    let edits: String = (0..64).map(|name| format!("INCR /{name} 1 ")).collect();
+    let escaped = format!(r#"{{{}"n":0}}"#, r#""\n":0,"#.repeat(MAX_PAYLOAD / 7 - 200));
+    let txn = words!("VSTATE.TXN 8 0 1 2 3 4 5 6 7", format!("EDIT ANY {edits}").repeat(8));
+    let store_escaped = |c: &mut Client| (0..8).for_each(|key| must!(c, "SET", key, escaped));
+    show(
+        "TXN of 8 EDITs of 64 members, among tiny escaped names",
+        8 * MAX_PAYLOAD,
+        measure(store_escaped, &txn),
+    );
+    let zeros = format!(r#"{{"a":[{}0]}}"#, "0,".repeat(5_500_000));
+    let each = words!("VSTATE.EDIT k ANY INCR $.a[*] 1");
+    show(
+        "INCR of each of 5.5 million elements",
+        zeros.len(),
+        measure(|c| must!(c, "SET k", zeros), &each),
+    );
     for (verb, operands) in [("EDIT", "INCR /n 1"), ("PATCH", r#"{"n":1}"#)] {
         let txn =
             words!("VSTATE.TXN 8 0 1 2 3 4 5 6 7", format!("{verb} ANY {operands} ").repeat(8));
         show(
-            &format!("TXN of 8 such {verb} steps: 512 MB"),
+            &format!("TXN of 8 {verb} steps on 64 MB of tiny members each"),
             8 * MAX_PAYLOAD,
             measure(store(8), &txn),
         );
