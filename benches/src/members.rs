@@ -109,7 +109,10 @@ fn escaped_names(c: &mut Client) {
     );
     let plain = flat(9600);
     let ends = |end: &str| plain.replace("member", "").replace(r#"":1"#, &format!(r#"{end}":1"#));
-    let cyrillic = |index| format!(r#""\u0438\u043c\u044f\u04{:02x}":{index:02},"#, index % 100);
+    let cyrillic = |index: usize| {
+        let letters = [index / 1024, index / 32 % 32, index % 32].map(|letter| 0x430 + letter);
+        format!(r#""{}":1000000,"#, letters.map(|code| format!(r"\u{code:04x}")).concat())
+    };
     let documents = [
         ("an escape at the start of each name", plain.replace("member", r"\u00e9")),
         ("an escape at its end", ends(r"\u00e9")),

@@ -5,7 +5,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-/// The one bit in which `{` and `}` differ from `[` and `]`.
+/// The one bit in which `{` and `}` differ from `[` and `]`, and small letters from capitals.
 const CURL: u8 = 0x20;
 
 /// The lowest set bit.
@@ -47,6 +47,18 @@ impl<S: Simd> Block<S> {
     #[inline(always)]
     pub fn mask_of_any(&self, [a, b, c]: [u8; 3]) -> u64 {
         (self.bytes.simd_eq(a) | self.bytes.simd_eq(b) | self.bytes.simd_eq(c)).to_bitmask()
+    }
+
+    /// For digits and small letters. It may be true of other bytes besides their capitals.
+    #[inline(always)]
+    pub fn mask_of_any_case(&self, [a, b, c]: [u8; 3]) -> u64 {
+        let small = self.bytes | CURL;
+        (small.simd_eq(a) | small.simd_eq(b) | small.simd_eq(c)).to_bitmask()
+    }
+
+    #[inline(always)]
+    pub fn hex_digits(&self) -> u64 {
+        ((self.bytes - b'0').simd_le(9) | ((self.bytes | CURL) - b'a').simd_le(5)).to_bitmask()
     }
 
     /// The whitespace in `part`.

@@ -1,6 +1,7 @@
 //! Finds the members of an object that are looked for.
 
 use super::blocks::{Block, lowest, through};
+use super::escaped::{Ends, EscapedNames};
 use super::grammar::{Follower, List, Next, Tokens};
 use crate::json::escapes;
 use fearless_simd::Simd;
@@ -28,8 +29,7 @@ pub struct Members<'a, W> {
     after_comma: Follower,
     /// The last block before this one in which names began, and where in it.
     earlier_starts: (usize, u64),
-    /// The last block ended in a name that has an escape.
-    in_escaped_name: bool,
+    escaped: EscapedNames,
 }
 
 impl<'a, W: Wanted> Members<'a, W> {
@@ -42,30 +42,17 @@ impl<'a, W: Wanted> Members<'a, W> {
             last_bytes,
             after_comma,
             earlier_starts: (0, 0),
-            in_escaped_name: false,
+            escaped: EscapedNames::default(),
         }
     }
 
-    /// The places in the block where a wanted name without escapes could end.
+    /// The places in the block where a wanted name could end, unless it ends in an escape.
     #[inline(always)]
     fn likely_ends<S: Simd>(&self, block: &Block<S>) -> u64 {
         match self.last_bytes {
             Some(bytes) => block.mask_of_any(bytes) << 1 | 1,
             None => !0,
         }
-    }
-
-    /// Among other bits, the closing quotes of the names that have an escape. Adding a name's
-    /// backslashes to its run of ones carries a bit out to the quote.
-    #[inline(always)]
-    fn escaped_ends(&mut self, in_names: u64, backslashes: u64) -> u64 {
-        if backslashes == 0 && !self.in_escaped_name {
-            return 0;
-        }
-        let sum;
-        (sum, self.in_escaped_name) =
-            in_names.carrying_add(backslashes & in_names, self.in_escaped_name);
-        sum
     }
 
     /// Whether the name without escapes that ends at this quote needs a closer look.
@@ -99,9 +86,10 @@ impl<W: Wanted> List for Members<'_, W> {
             return Next::Malformed;
         }
         let starts = names & tokens.values;
-        let escaped = self.escaped_ends(names & block.in_string, block.backslashes);
+        let Ends { escaped, in_question } =
+            self.escaped.ends(block, names & block.in_string, self.last_bytes);
         let mut ends =
-            names & block.quotes & !block.in_string & (escaped | self.likely_ends(block));
+            names & block.quotes & !block.in_string & (in_question | self.likely_ends(block));
         while ends != 0 {
             let (end, has_escape) = (block.offset_of(ends), escaped & lowest(ends) != 0);
             if has_escape || self.may_match(end) {

@@ -21,6 +21,7 @@ mod query;
 mod value;
 
 mod blocks;
+mod escaped;
 mod grammar;
 mod lists;
 mod members;

@@ -97,6 +97,33 @@ fn runs_of_backslashes_cross_blocks() {
 }
 
 #[test]
+fn escapes_in_names_are_resolved_or_refused_at_every_place_around_a_block() {
+    let spellings = [
+        (r"\u00e9n", "/én"),
+        (r"n\u00E9", "/né"),
+        (r"\u006E", "/n"),
+        (r"\u0438\u043c\u044f", "/имя"),
+        (r"\ud83d\ude00", "/😀"),
+        (r"a\n", "/a\n"),
+        (r"\\u0041", r"/\u0041"),
+    ];
+    let faults = [r"\x", r"\u", r"\u00e", r"\u00eg", r"\u:0e9", r"\u00`9 and more", r"\U00e9"];
+    for shift in 40..=130 {
+        for before in [" ".repeat(shift) + "\"", format!("\"{}", "a".repeat(shift))] {
+            for (name, path) in spellings {
+                let path =
+                    path.replace('/', &format!("/{}", before.trim_start_matches([' ', '"'])));
+                assert_finds(&format!(r#"{{{before}{name}":7,"\u00e8":8}}"#), &path, Some("7"));
+            }
+            for name in faults {
+                let text = format!(r#"{{{before}{name}":7,"z":8}}"#);
+                assert_eq!(find(text.as_bytes(), &["/z"]), [Err(Unsearchable)], "{text}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_document_that_is_cut_short_at_any_length_is_unsearchable() {
     let text = format!(r#"{{"a":1,"b":[{}"\\"]}}"#, r#"{"c":"}]\""},"#.repeat(12));
     for len in 1..text.len() {
