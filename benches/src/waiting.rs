@@ -182,7 +182,7 @@ fn stalls() {
     let keys: String = (0..KEYS).map(|key| format!("{key} ")).collect();
     let causes = [
         vec![words!("SELECT 1"), words!("FLUSHDB"), words!("SELECT 0")],
-        vec![words!("VSTATE.TXN", KEYS, keys, "RENEW ANY 3600000 ".repeat(KEYS))],
+        vec![words!("VSTATE.TXN", KEYS, keys, "RENEW ANY PX 3600000 ".repeat(KEYS))],
         vec![words!("SWAPDB 0 1"), words!("SWAPDB 0 1")],
     ];
     let plain = flat(36_000);

@@ -37,6 +37,8 @@ impl EscapedNames {
         if own == 0 && !self.in_escaped {
             return Ends::default();
         }
+        // Keeps the registers for the loop over plain names.
+        std::hint::cold_path();
         let earlier = if self.in_escaped { self.backslashes } else { 0 };
         self.backslashes = own;
         let after = |distance: u32| own << distance | earlier >> (64 - distance);
