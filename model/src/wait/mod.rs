@@ -11,6 +11,8 @@ mod tests;
 pub mod batch;
 pub mod waiters;
 
+mod screen;
+
 pub mod ending;
 pub mod watchlist;
 

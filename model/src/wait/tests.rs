@@ -204,6 +204,34 @@ fn a_wide_waiter_is_judged_once_however_many_turns_its_crowd_takes() {
 }
 
 #[test]
+fn on_a_busy_key_only_those_whose_waits_may_end_are_queued() {
+    let mut stage = Stage::default();
+    ["k", "other"].into_iter().for_each(|name| stage.set(name, r#"{"@v":5}"#));
+    for (key, index) in (0..40).map(|index| (["k", "other"][index % 2], index)) {
+        stage.wait(&format!("1 {key} ANY 0 IF /m{index} ABSENT"));
+    }
+    let holding = stage.wait("1 k 5 0 IF /held ABSENT");
+    for name in ["k", "other", "k"] {
+        stage.set(name, r#"{"@v":5,"n":1}"#);
+        assert_eq!((stage.turn(), stage.judged.len()), (vec![], 0));
+    }
+    let late = stage.wait("1 k ANY 0 IF /late ABSENT");
+    stage.set("k", r#"{"@v":5,"n":2}"#);
+    assert_eq!((stage.turn(), stage.judged.len()), (vec![], 0));
+    stage.set("k", r#"{"@v":6,"m0":1,"m1":1,"late":1}"#);
+    let woken = [(1, "0:UNMET "), (holding, "0:STALE "), (late, "0:UNMET ")];
+    assert_eq!(stage.turn(), woken.map(|(id, ending)| (id, ending.to_owned())));
+}
+
+#[test]
+fn a_turn_stops_screening_after_so_many_bytes_and_queues_the_rest() {
+    let mut stage = Stage::default();
+    (0..20).for_each(|_| _ = stage.wait("1 k ANY 0 IF $.*.x ABSENT"));
+    stage.set("k", &megabytes(4));
+    assert_eq!(stage.turns(), [0; 4]);
+}
+
+#[test]
 fn a_new_deadline_and_another_database_cause_no_search() {
     let mut stage = Stage::default();
     stage.set("k", "{}");

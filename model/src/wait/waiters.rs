@@ -2,6 +2,7 @@
 
 use super::allowance::{Allowance, price};
 use super::reading::Reading;
+use super::screen::{self, Screen};
 use super::watchlist::{Change, DbKey, Existence, Group, Moment, WaiterId, Watchlist};
 use crate::entry::frame::KeyValue;
 use crate::request::wait::Wait;
@@ -40,22 +41,25 @@ pub struct Waiters<C> {
     pub(super) queue: BTreeSet<(u64, WaiterId)>,
     /// The server isn't told of these: it would end a wait before its keys are judged.
     timeouts: BTreeSet<(i64, WaiterId)>,
+    screen: Screen,
     turn: u64,
     last_id: WaiterId,
 }
 
 impl<C> Default for Waiters<C> {
     fn default() -> Self {
-        let (watchlist, standings, queue, timeouts) = Default::default();
-        Self { watchlist, standings, queue, timeouts, turn: 0, last_id: 0 }
+        let (watchlist, standings, queue, timeouts, screen) = Default::default();
+        Self { watchlist, standings, queue, timeouts, screen, turn: 0, last_id: 0 }
     }
 }
 
 impl<C> Waiter<C> {
     fn groups(&self) -> impl Iterator<Item = (&DbKey, Group)> {
-        let alone = !self.wait.check.conditions.is_empty();
-        let group =
-            move |&witness| if alone { Group::WithConditions } else { Group::Holding(witness) };
+        let group = |&witness| match (&self.wait.check.conditions[..], self.keys.len()) {
+            ([], _) => Group::Holding(witness),
+            (_, 1) => Group::WithConditions,
+            _ => Group::Wide,
+        };
         self.keys.iter().zip(self.wait.witnesses.iter().map(group))
     }
 }
@@ -103,6 +107,7 @@ impl<C> Waiters<C> {
         if self.standings.is_empty() {
             self.standings.shrink_to_fit();
             self.watchlist.clear();
+            self.screen = Screen::default();
         } else {
             waiter.groups().for_each(|(key, group)| self.watchlist.leave(key, group, id));
         }
@@ -159,8 +164,19 @@ impl<C> Waiters<C> {
                 continue;
             }
             allowance.spend(price::QUEUING * members.len());
+            let screens =
+                *group == Group::WithConditions && members.len() >= screen::FEWEST_WAITERS;
+            let screened = members.last().filter(|_| screens).and_then(|&newest| {
+                let waits =
+                    members.iter().filter_map(|id| Some(&self.standings.get(id)?.waiter.wait));
+                Some(Reading::new(stored, Some(self.screen.query(key, newest, waits, allowance)?)))
+            });
             for &id in members {
-                if let Some(standing) = self.standings.get_mut(&id) {
+                if let Some(standing) = self.standings.get_mut(&id)
+                    && !screened.as_ref().is_some_and(|reading| {
+                        screen::goes_on(&standing.waiter.wait, reading, allowance, settings)
+                    })
+                {
                     standing.join(&mut self.queue, self.turn, id);
                 }
             }

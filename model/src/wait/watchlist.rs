@@ -42,7 +42,10 @@ pub struct Existence {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Group {
     Holding(Witness),
+    /// They have conditions, and no other key.
     WithConditions,
+    /// They have conditions, and other keys too.
+    Wide,
 }
 
 pub(super) type Groups = BTreeMap<Group, BTreeSet<WaiterId>>;
