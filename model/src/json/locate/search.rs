@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
     pub(super) fn reach(&self, pointer: &Pointer, indexes: bool, whole: bool) -> Result<Reach<'a>> {
         let (mut id, mut value) = (ROOT, self.value_of(ROOT)?);
         for (depth, token) in pointer.tokens().enumerate() {
-            id = self.query.child(id, token).ok_or(NOT_ASKED)?;
+            id = self.query.child(id, token).ok_or_else(not_asked)?;
             if self.node(id)?.1.sighting.value.is_empty() || value.kind == b'[' && !indexes {
                 return Ok(Reach::Short(value, depth));
             }
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
 
     fn node(&self, id: NodeId) -> Result<(&Node, &Finding)> {
         let findings = self.findings.get_or_init(|| self.pass());
-        self.query.nodes.get(id).zip(findings.get(id)).ok_or(NOT_ASKED)
+        self.query.nodes.get(id).zip(findings.get(id)).ok_or_else(not_asked)
     }
 
     fn pass(&self) -> Vec<Finding> {
@@ -164,4 +164,7 @@ impl<'a> Search<'a> {
     }
 }
 
-const NOT_ASKED: Error = Error::Internal("a pointer was read that wasn't looked for");
+#[cold]
+fn not_asked() -> Error {
+    Error::Internal("a pointer was read that wasn't looked for")
+}
