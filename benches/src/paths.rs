@@ -184,6 +184,11 @@ fn slowest(c: &mut Client) {
         ("the same, on tiny records", r#"{"b":0}"#, format!("REMOVE $.a[?{}]", tests("@.b"))),
         ("64 filters", "0", many(64, " ", &|n| format!("REMOVE $.a[?@=={n}]"))),
         (
+            "the same, on tiny records with exponents",
+            r#"{"b":1e9}"#,
+            many(64, " ", &|n| format!("REMOVE $.a[?@.b=={n}]")),
+        ),
+        (
             "IN with 64 numbers",
             "0",
             format!("PUT /b 1 IF NOT $.a[*] IN [{}]", many(64, ",", &|n| format!("{n}.5"))),

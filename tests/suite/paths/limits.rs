@@ -183,3 +183,12 @@ fn a_match_for_every_two_bytes_takes_eight_times_the_payload_at_most() {
         assert!(added <= 8 * payload.len(), "{command}: {added} bytes for {}", payload.len());
     }
 }
+
+#[test]
+fn records_that_a_filter_passes_over_count_as_work() {
+    let server = Server::with("vstate.max-work 100kb");
+    let mut c = server.client();
+    c.must(&store(&format!(r#"{{"a":[{}0]}}"#, r#"{"b":0},"#.repeat(4000))));
+    assert_eq!(run!(c, "VSTATE.GET k PICK $.a[4000]")[1][0], "[0]");
+    run!(c, "VSTATE.GET k PICK $.a[?@.b==1]").assert_error(TOO_MUCH_WORK);
+}

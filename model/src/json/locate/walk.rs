@@ -209,7 +209,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             failed += 1;
             // A sieve that gets nowhere is tried ever more rarely.
             if let Some(sieve) = sieve.filter(|_| failed.is_power_of_two()) {
-                let next = sieve.pass(self.lookup.level, self.lookup.text, at);
+                let next = sieve.pass(self.lookup, at);
                 if next > self.scanner.value_from(at).unwrap_or(at) {
                     (at, failed) = (next, 0);
                 }

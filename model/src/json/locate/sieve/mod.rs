@@ -5,6 +5,7 @@
 
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
 use super::grammar::{Follower, Grammar, List, Next};
+use super::lookup::Lookup;
 use super::members::{Members, Wanted};
 use super::scanner::Scanner;
 use super::value::{is_json, is_plain};
@@ -12,7 +13,8 @@ use crate::integer;
 use crate::json::number::Decimal;
 use crate::json::path::{Expression, Filter, Name, Orders, Selector};
 use crate::json::scalar::Scalar;
-use fearless_simd::{Level, Simd, dispatch};
+use crate::work::price;
+use fearless_simd::{Simd, dispatch};
 use std::cmp::Ordering;
 
 /// A comparison of one member that every record must pass.
@@ -36,18 +38,20 @@ impl<'f> Sieve<'f> {
     }
 
     /// From `at`, where an element must come next, to the first one that needs a closer look.
-    pub fn pass(self, level: Level, text: &[u8], at: usize) -> usize {
-        let records =
-            Records { sieve: self, level, text, last: at, opened: (0, 0), tested: usize::MAX };
-        dispatch!(level, simd => run(simd, records))
+    pub fn pass(self, lookup: Lookup<'_, '_>, at: usize) -> usize {
+        let records = Records { sieve: self, lookup, last: at, opened: (0, 0), tested: usize::MAX };
+        dispatch!(lookup.level, simd => run(simd, records))
     }
 
-    /// Whether the value at `at` fails the comparison. `None` if it is a list or is invalid.
+    /// Whether the value at `at` fails the comparison. `None` if it is a list or is invalid, or if no
+    /// work is left.
     #[inline(always)]
-    fn rejects(&self, level: Level, text: &[u8], at: usize) -> Option<bool> {
-        let order = match self.quick_order(text.get(at..)?) {
+    fn rejects(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<bool> {
+        // As the filter counts: a step to the record, one to its member, and the test.
+        lookup.spend(3 * price::STEP).ok()?;
+        let order = match self.quick_order(lookup.text.get(at..)?) {
             Some(order) => Some(order),
-            None => self.order(Scanner::new(level, text), at)?,
+            None => self.order(lookup, at)?,
         };
         Some(order.is_none_or(|order| !self.accepted.has(order)))
     }
@@ -70,9 +74,11 @@ impl<'f> Sieve<'f> {
 
     /// `Some(None)` if the value hasn't the literal's type.
     #[inline(never)]
-    fn order(&self, mut scanner: Scanner<'_>, at: usize) -> Option<Option<Ordering>> {
-        scanner.text.get(at).filter(|first| !matches!(first, b'{' | b'['))?;
-        let value = scanner.text.get(at..scanner.skip(at)?).filter(|value| is_json(value))?;
+    fn order(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<Option<Ordering>> {
+        let Lookup { level, text, .. } = *lookup;
+        text.get(at).filter(|first| !matches!(first, b'{' | b'['))?;
+        let value = text.get(at..Scanner::new(level, text).skip(at)?)?;
+        lookup.spend(value.len()).ok().filter(|()| is_json(value))?;
         Scalar::of(value)?.compare(self.literal).ok()
     }
 }
@@ -80,11 +86,11 @@ impl<'f> Sieve<'f> {
 /// Without the records' own brackets, the array reads as the members of one long object.
 #[inline(always)]
 fn run<S: Simd>(simd: S, records: Records<'_>) -> usize {
-    let Some(mut blocks) = Blocks::from(simd, records.text, records.last) else {
+    let Some(mut blocks) = Blocks::from(simd, records.lookup.text, records.last) else {
         return records.last;
     };
     let (mut nesting, mut grammar) = (Nesting::default(), Grammar::default());
-    let mut members = Members::new(records.text, records);
+    let mut members = Members::new(records.lookup.text, records);
     while let Some(block) = blocks.next()
         && let Some(Layout { opened, own, lists }) = nesting.layout(&block)
         && let Some(tokens) = grammar.check(&block, own, lists, 0)
@@ -160,8 +166,7 @@ impl Nesting {
 /// Tests the member in each record, and stops with the start of a record.
 struct Records<'a> {
     sieve: Sieve<'a>,
-    level: Level,
-    text: &'a [u8],
+    lookup: Lookup<'a, 'a>,
     /// The last record that began before this block.
     last: usize,
     /// The offset of this block, and where records begin in it.
@@ -198,8 +203,9 @@ impl Wanted for Records<'_> {
         }
         let record = self.record_before(through(1 << (end - self.opened.0)));
         let is_first = std::mem::replace(&mut self.tested, record) != record;
-        let rejected = match Scanner::new(self.level, self.text).value_of_member(end) {
-            Some(at) if is_first => self.sieve.rejects(self.level, self.text, at),
+        let rejected = match Scanner::new(self.lookup.level, self.lookup.text).value_of_member(end)
+        {
+            Some(at) if is_first => self.sieve.rejects(&self.lookup, at),
             _ => None,
         };
         (rejected != Some(true)).then_some(record)

@@ -26,7 +26,7 @@ fn passed(filter: &str, text: &[u8]) -> usize {
         let (lookup, mut scanner) =
             (Lookup { level, text, work: &work }, Scanner::new(level, text));
         with_filter(filter, |filter| {
-            let stop = Sieve::of(filter).unwrap().pass(level, text, 1);
+            let stop = Sieve::of(filter).unwrap().pass(lookup, 1);
             let (mut from, mut count) = (1, 0);
             while from != stop && scanner.value_from(from) != Some(stop) {
                 let at = scanner.value_from(from).expect(&context);
