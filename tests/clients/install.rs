@@ -8,6 +8,8 @@ use tempfile::TempDir;
 use testkit::{Cluster, Server, project_path};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const OLDEST_REDIS_PY: &str = "redis==6.0.0";
+const OLDEST_IOREDIS: &str = "ioredis@5.3.0";
 
 /// An empty folder, beside a git repository of the project, and servers to run a package on.
 struct User {
@@ -122,12 +124,12 @@ fn of_python() {
     user.write_example("example.py", &user.blocks("python")[0]);
     // With -S, Python sees none of the packages that are installed beside it.
     let run = |site| format!("PYTHONPATH={site} {python} -S");
-    for (site, source) in [
-        ("built", format!("$PACKAGES/vstate-{VERSION}-py3-none-any.whl")),
-        ("cloned", "git+file://$REPOSITORY#subdirectory=clients/python".into()),
+    for (site, client, source) in [
+        ("built", "", format!("$PACKAGES/vstate-{VERSION}-py3-none-any.whl")),
+        ("cloned", OLDEST_REDIS_PY, "git+file://$REPOSITORY#subdirectory=clients/python".into()),
     ] {
         user.shell.run(&format!(
-            r#"{python} -m pip install -q --no-compile --target {site} "{source}"
+            r#"{python} -m pip install -q --no-compile --target {site} {client} "{source}"
             ls {site}/vstate/py.typed {site}/vstate-{VERSION}.dist-info/licenses/LICENSE"#
         ));
         user.runs_the_readme(&format!("{} example.py", run(site)));
@@ -139,14 +141,14 @@ fn of_python() {
 #[test]
 fn of_node() {
     let user = User::of("node");
-    for (project, source, types) in [
-        ("built", format!("$PACKAGES/vstate-{VERSION}.tgz"), "types"),
-        ("cloned", "git+file://$REPOSITORY".into(), "clients/node/types"),
+    for (project, client, source, types) in [
+        ("built", "ioredis@6", format!("$PACKAGES/vstate-{VERSION}.tgz"), "types"),
+        ("cloned", OLDEST_IOREDIS, "git+file://$REPOSITORY".into(), "clients/node/types"),
     ] {
         user.write(&format!("{project}/package.json"), r#"{"type": "module"}"#);
         user.write_example(&format!("{project}/example.js"), &user.blocks("js")[0]);
         user.runs_the_readme(&format!(
-            r#"cd {project}; npm install --no-audit --prefer-offline ioredis@6 "{source}"
+            r#"cd {project}; npm install --no-audit --prefer-offline {client} "{source}"
             ls node_modules/vstate/{types}/index.d.ts node_modules/vstate/LICENSE; node example.js"#
         ));
     }
