@@ -194,6 +194,14 @@ def test_a_string_in_place_of_a_list_is_an_error(store, key):
     assert store.get(key) == entry
 
 
+def test_a_client_that_gives_no_replies_is_an_error(redis):
+    other = AsyncRedis(host="127.0.0.1", port=int(os.environ["VSTATE_PORT"]))
+    for kind, wrong in [(Store, other), (AsyncStore, redis)]:
+        for client in [wrong, redis.pipeline(), other.pipeline()]:
+            with pytest.raises(TypeError, match="Store takes a client from redis"):
+                kind(client)
+
+
 def test_errors_reach_another_process():
     for error in [RefusedError("a", "STALE", 7, {"/n": 1}), GaveUpError("a", 2, 1, "attempt cap")]:
         copy = pickle.loads(pickle.dumps(error))

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, cast
 
+from redis import Redis as SyncRedis
+from redis import RedisCluster as SyncCluster
 from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.client import Pipeline
+from redis.asyncio.cluster import ClusterPipeline
 from redis.client import NEVER_DECODE
 
 from . import feeds, reads, writes
@@ -28,6 +32,7 @@ class AsyncStore(BaseStore[T]):
     """
 
     redis: Redis | RedisCluster
+    _UNFIT = (SyncRedis, SyncCluster, Pipeline, ClusterPipeline)
 
     async def get(self, key: str) -> Entry[T] | None:
         return await self._run(reads.get(self, key))

@@ -6,7 +6,7 @@ the asyncio store share every rule and differ only in how they wait.
 
 from collections.abc import Callable, Generator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from redis import RedisCluster
 from redis.asyncio import RedisCluster as AsyncCluster
@@ -38,10 +38,17 @@ class BaseStore(Generic[T]):
     dumps: Dumps | None = None
     loads: Loads | None = None
 
+    # Clients that give something else in place of a reply.
+    _UNFIT: ClassVar[tuple[type, ...]] = ()
     _codec: Codec[T] = field(init=False, repr=False, compare=False)
     _cluster: bool = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if isinstance(self.redis, self._UNFIT):
+            raise TypeError(
+                "Store takes a client from redis, AsyncStore one from redis.asyncio, and neither "
+                f"takes a pipeline: got {type(self.redis).__module__}.{type(self.redis).__name__}"
+            )
         object.__setattr__(self, "_codec", Codec(self.model, self.dumps, self.loads))
         object.__setattr__(self, "_cluster", isinstance(self.redis, RedisCluster | AsyncCluster))
 

@@ -7,7 +7,10 @@ from itertools import islice
 from typing import Any, cast
 
 from redis import Redis, RedisCluster
-from redis.client import NEVER_DECODE
+from redis.asyncio import Redis as AsyncRedis
+from redis.asyncio import RedisCluster as AsyncCluster
+from redis.client import NEVER_DECODE, Pipeline
+from redis.cluster import ClusterPipeline
 
 from . import feeds, reads, writes
 from .base import BaseStore, Operation, R, slot_is_moving
@@ -30,6 +33,7 @@ class Store(BaseStore[T]):
     """
 
     redis: Redis | RedisCluster
+    _UNFIT = (AsyncRedis, AsyncCluster, Pipeline, ClusterPipeline)
 
     def get(self, key: str) -> Entry[T] | None:
         return self._run(reads.get(self, key))
