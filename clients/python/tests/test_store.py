@@ -194,6 +194,18 @@ def test_a_string_in_place_of_a_list_is_an_error(store, key):
     assert store.get(key) == entry
 
 
+def test_keys_and_ids_may_be_bytes_as_redis_py_gives_them(redis, key):
+    store, name = Store(redis, feed=f"{key}:feed"), f"{key}:é".encode()
+    store.create(name, {"n": 0})
+    saved = store.position(store.feed).encode()
+    store.edit(name, Edit(incr={"/n": 1}))
+    entry = store.update(name, add, once=name + b":op")
+    assert entry.value == {"n": 2}
+    assert [store.wait(name, "ABSENT", 0)] == store.get_many([name]) == [entry]
+    assert dict(store.scan(name)) == {name.decode(): entry}
+    assert next(store.follow(store.feed, saved)).fields["new"] == '{"n":1}'
+
+
 def test_a_client_that_gives_no_replies_is_an_error(redis):
     other = AsyncRedis(host="127.0.0.1", port=int(os.environ["VSTATE_PORT"]))
     for kind, wrong in [(Store, other), (AsyncStore, redis)]:

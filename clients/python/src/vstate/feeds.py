@@ -34,8 +34,8 @@ class Follower:
     """
 
     def __init__(self, feed: str, after: str) -> None:
-        self._feed, self._after = feed, after
-        self._lost = 0 if after == _BEGINNING else None
+        self._feed, self._after = feed, text(after)
+        self._lost = 0 if self._after == _BEGINNING else None
 
     def next_page(self) -> Operation[list[Record]]:
         """Is empty if it had to wait."""

@@ -4,6 +4,8 @@ import re
 from binascii import crc_hqx
 from itertools import count
 
+from .results import text
+
 # Is in the name of every key that a store makes itself, so that a listing can pass over them.
 OWN = ":vstate-once:"
 _SLOTS = 16384
@@ -11,12 +13,13 @@ _SLOTS = 16384
 
 def hash_tag(key: str) -> str | None:
     """The part of the key that decides its cluster slot, if that isn't all of it."""
-    tag, closed, _ = key.partition("{")[2].partition("}")
+    tag, closed, _ = text(key).partition("{")[2].partition("}")
     return tag if tag and closed else None
 
 
 def beside(key: str, name: str) -> str:
     """A key in the same slot. It begins with `key`, so that the same ACL patterns allow it."""
+    key = text(key)
     if key and "{" not in key and "}" not in key:
         return f"{key}{OWN}{{{key}}}:{name}"
     if hash_tag(key):
@@ -29,4 +32,4 @@ def beside(key: str, name: str) -> str:
 
 def starting_with(prefix: str) -> str:
     """A pattern for SCAN."""
-    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", prefix) + "*"
+    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", text(prefix)) + "*"

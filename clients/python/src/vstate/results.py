@@ -41,5 +41,6 @@ def version_time(version: int) -> datetime | None:
     return _EPOCH + timedelta(milliseconds=version >> 22) if version > 0 else None
 
 
-def text(value: bytes | str) -> str:
-    return value.decode() if isinstance(value, bytes) else value
+def text(value: bytes | str | int) -> str:
+    """redis-py takes each of these for a key, and gives keys and ids as bytes."""
+    return value.decode() if isinstance(value, bytes) else str(value)

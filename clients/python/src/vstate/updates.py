@@ -10,7 +10,7 @@ from .clauses import Witness, Words, as_list
 from .codec import check_frame
 from .errors import ReceiptError, RefusedError
 from .keys import beside
-from .results import Entry, T
+from .results import Entry, T, text
 from .retry import Attempts
 from .transaction import Outcome
 from .writes import Part, command, outcomes_in, receipt_for, with_log
@@ -126,7 +126,8 @@ class Update(Generic[T]):
         self._held[key] = None if version is None else _Held(int(version), payload)
 
     def _marker(self, once: str) -> str:
-        return beside(once, hashlib.sha256("\0".join(self._keys).encode()).hexdigest()[:24])
+        names = "\0".join(map(text, self._keys))
+        return beside(once, hashlib.sha256(names.encode()).hexdigest()[:24])
 
     def _was_applied(self, once: str) -> Operation[bool]:
         """An update sends other bytes each time, so the server can't tell that a receipt is its
