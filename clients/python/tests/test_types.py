@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from decimal import Decimal
 from enum import Enum
+from functools import partial
 
 import pydantic
 import pytest
@@ -70,6 +71,15 @@ def test_pydantic_models_are_validated_and_keep_their_aliases(redis, key):
     assert store.pick(key, "/copy/no").value == {"/copy/no": 2**70}
     with pytest.raises(pydantic.ValidationError):
         store.get(key)
+
+
+def test_with_ones_own_functions_a_pydantic_decimal_is_an_exact_number(redis, key):
+    loads = partial(json.loads, parse_float=Decimal)
+    store = Store(redis, model=Invoice, dumps=encode, loads=loads)
+    store.put(key, Invoice(no=1, total="0.10000000000000000001"))
+    store.edit(key, Edit(incr={"/total": 1}))
+    store.update(key, lambda invoice: invoice)
+    assert redis.get(key).endswith(b'"no":1,"total":1.10000000000000000001}')
 
 
 def test_a_transaction_holds_the_types_of_several_stores(redis, key):

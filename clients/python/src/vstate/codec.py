@@ -68,6 +68,10 @@ class Codec(Generic[T]):
         if is_pydantic(model):
             self.encode = partial(model.model_dump_json, by_alias=True)
             self.decode = model.model_validate_json
+            if dumps:
+                self.encode = lambda value: dumps(model.model_dump(value, by_alias=True))
+            if loads:
+                self.decode = lambda payload: model.model_validate(loads(payload))
         elif dataclasses.is_dataclass(model):
             parse = loads or partial(json.loads, parse_float=Numeral)
             self.decode = lambda payload: build(model, parse(payload))
