@@ -1,5 +1,7 @@
 #![no_main]
 
+use model::entry::frame::Entry;
+use model::entry::version::Version;
 use model::splice::{Splice, SpliceCommand, compare};
 use vstate_fuzz::{check_error, halves};
 
@@ -36,7 +38,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         ),
     ] {
         let (stored, frame) = ([br#"{"@v":5,"#, &old[..]].concat(), br#"{"@v":60,"#);
-        let splice = compare(&stored, [frame, &new]).unwrap();
-        assert_eq!(result(&splice, &stored), [frame, &new[..]].concat());
+        match compare(Entry::parse(&stored), Version(60), [(0..old.len(), &new[..])]) {
+            Some(splice) => assert_eq!(result(&splice, &stored), [frame, &new[..]].concat()),
+            None => assert!(old.starts_with(b"}")),
+        }
     }
 });

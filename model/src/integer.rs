@@ -30,6 +30,11 @@ pub fn parse(text: &[u8]) -> Option<i64> {
     }
 }
 
+/// How many digits the number is spelled with.
+pub fn digits(number: u64) -> usize {
+    number.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,7 +7,6 @@ use model::error::{Error, Result};
 use model::request::command::Verb;
 use model::request::parser::Parser;
 use model::request::step::Step;
-use std::slice;
 
 pub fn split_key(args: &[ServerString]) -> Result<(&ServerString, &[ServerString])> {
     args.split_first().ok_or(Error::Syntax("a key"))
@@ -30,8 +29,8 @@ pub fn write<'a>(
     let mut decision =
         reading.decide(now_ms, |env| single::decide::<OwnedString>(&step, key.stored(), env))?;
     drop(key);
-    match decision.write {
-        Some(_) => ctx.commit(slice::from_ref(name), slice::from_mut(&mut decision))?,
+    match decision.take_write() {
+        Some(write) => ctx.commit_one(name, write)?,
         None => Stat::count_refusal(decision.outcome.status),
     }
     Ok(decision.outcome)

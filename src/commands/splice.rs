@@ -1,12 +1,9 @@
 use super::params::PXAT;
 use super::single::split_key;
-use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec, settings};
-use model::decide::decision::{Decision, Write};
-use model::decide::outcome::{Outcome, Reported};
-use model::entry::witness::Status;
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
+use model::decide::decision::Write;
 use model::error::Result;
 use model::splice::SpliceCommand;
-use std::slice;
 
 const EXPIRY: Param = Param::one_of(c"deadline", &[PXAT, Param::keyword(c"keepttl", c"KEEPTTL")]);
 
@@ -50,7 +47,6 @@ impl Command for Splice {
 }
 
 fn commit(ctx: &mut Ctx, name: &ServerString, command: SpliceCommand<'_>) -> Result<()> {
-    let write = Some(Write::Splice(command.splice.into(), command.expiry));
-    let decision = Decision { outcome: Outcome::bare(Status::Ok, Reported::Nil), write };
-    ctx.commit(slice::from_ref(name), &mut [decision])
+    command.splice.check_match(ctx.open(name, Purpose::Write).1.stored())?;
+    ctx.commit_one(name, Write::Splice(command.splice.into(), command.expiry))
 }

@@ -2,7 +2,7 @@
 
 use crate::buffer::Buffer;
 use crate::decide::case::Case;
-use crate::decide::decision::{Decision, Write};
+use crate::decide::decision::{Decision, Replaced, Write};
 use crate::decide::draft::Draft;
 use crate::decide::judge::{Found, Plan};
 use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
@@ -121,10 +121,17 @@ pub fn build<'a, B: Buffer>(
         }
     };
     let reported = Some(version).into();
-    let adopts_legacy = matches!(case.entry, Some(Entry::Legacy(_)));
+    let (replaced, changes) = match case.entry {
+        Some(Entry::Legacy(_)) => (Replaced::Legacy, None),
+        Some(stored @ Entry::Framed(..)) if env.settings.write_in_place => {
+            let changes = changes.or_else(|| value.changes_from(stored).map(Box::new));
+            (Replaced::InPlace { old_len: stored.stored_len() }, changes)
+        }
+        _ => (Replaced::Other, None),
+    };
     Ok(Decision {
         outcome: Outcome { status: Status::Ok, reported, fetched },
-        write: Some(Write::Entry { value, changes, expiry: case.expiry(), adopts_legacy }),
+        write: Some(Write::Entry { value, replaced, changes, expiry: case.expiry() }),
     })
 }
 

@@ -38,10 +38,10 @@ impl<B> From<Outcome> for Decision<'_, B> {
 pub enum Write<'a, B> {
     Entry {
         value: Framed<'a, B>,
-        /// The changes that lead to `value`, where edits have told them.
+        replaced: Replaced,
+        /// The changes that lead to `value`, under `vstate.write in-place`.
         changes: Option<Box<Splice<'a>>>,
         expiry: Expiry,
-        adopts_legacy: bool,
     },
     /// Changes to the stored entry, whose result hasn't been built.
     Splice(Box<Splice<'a>>, Expiry),
@@ -55,6 +55,18 @@ pub enum Write<'a, B> {
     Records(Records<B>),
     /// Holds all the outcomes of its transaction.
     Receipt(Fingerprint, Expiry),
+}
+
+/// What an entry is written over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replaced {
+    /// An entry without a frame, which the write adopts.
+    Legacy,
+    /// A framed entry under `vstate.write in-place`, with the length of its stored string.
+    InPlace {
+        old_len: usize,
+    },
+    Other,
 }
 
 /// One or more records for a stream.

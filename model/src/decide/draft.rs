@@ -8,7 +8,7 @@ use crate::error::{Result, Subject};
 use crate::json::rewrite::Rewrite;
 use crate::json::text;
 use crate::settings::Settings;
-use crate::splice::{Splice, compare_ranges};
+use crate::splice::{Splice, compare};
 
 /// Each holds what follows the payload's opening brace.
 pub enum Draft<'t, 'a> {
@@ -48,10 +48,11 @@ impl<'a> Draft<'_, 'a> {
         else {
             return Ok(None);
         };
-        Ok(match check_result(&rewrite.pieces()?, settings)? {
-            Members::Some => compare_ranges(stored, version, rewrite.changes()).map(Box::new),
-            Members::None => None,
-        })
+        if check_result(&rewrite.pieces()?, settings)? == Members::None {
+            return Ok(None);
+        }
+        let ranges = rewrite.changes().iter().map(|(range, text)| (range.clone(), &**text));
+        Ok(compare(stored, version, ranges).map(|changes| changes.into_owned().into()))
     }
 
     #[inline]

@@ -85,6 +85,17 @@ impl<'a> Entry<'a> {
         brace.len() + rest.len()
     }
 
+    /// The length of the stored string. For the odd `{"@v":5,}` it is one short.
+    pub fn stored_len(self) -> usize {
+        match self {
+            Self::Framed(version, tail) => {
+                let comma = usize::from(!tail.starts_with(b"}"));
+                FRAME_START.len() + digits(version) + comma + tail.len()
+            }
+            Self::Malformed(stored) | Self::Legacy(stored) => stored.len(),
+        }
+    }
+
     pub fn document(self) -> Document<'a> {
         match self {
             Self::Framed(_, tail) => Document::after_brace(tail),
@@ -101,7 +112,11 @@ impl<'a> Entry<'a> {
 /// The length of the payload, which has members, in a stored string of this length and version.
 pub fn payload_len(stored_len: usize, version: Version) -> usize {
     // The frame's comma is as long as the payload's brace, which stands in its place.
-    stored_len - FRAME_START.len() - itoa::Buffer::new().format(version.0).len()
+    stored_len - FRAME_START.len() - digits(version)
+}
+
+fn digits(version: Version) -> usize {
+    integer::digits(version.0.unsigned_abs())
 }
 
 /// True of framed strings, and of those that only begin like one.

@@ -71,6 +71,19 @@ impl<B: Buffer> Framed<'_, B> {
         Ok(Self::Built(B::joined(&pieces)))
     }
 
+    /// Lends the stored string, as pieces to be joined.
+    pub fn with_pieces<R>(&self, consume: impl FnOnce(&[&[u8]]) -> R) -> R {
+        match self {
+            Self::Sent(version, payload) => payload.framed(*version, |pieces| consume(&pieces)),
+            Self::Built(stored) => consume(&[stored.as_ref()]),
+        }
+    }
+
+    /// The stored string.
+    pub fn join(self) -> B {
+        if let Self::Built(stored) = self { stored } else { self.with_pieces(B::joined) }
+    }
+
     pub fn entry(&self) -> Entry<'_> {
         match self {
             Self::Sent(version, payload) => Entry::Framed(*version, payload.0),

@@ -25,11 +25,12 @@ pub struct Splice<'a> {
 impl<'a> Splice<'a> {
     /// No change yet, to a stored string with this version and this length.
     pub fn new(old_version: Version, old_len: usize) -> Self {
-        Self { changes: Vec::new(), old_version, old_len, new_len: old_len }
+        Self { changes: Vec::with_capacity(8), old_version, old_len, new_len: old_len }
     }
 
     /// Adds a change after all earlier ones.
-    pub fn replace(&mut self, range: Range<usize>, text: &'a [u8]) -> Result<()> {
+    pub fn replace(&mut self, range: Range<usize>, text: impl Into<Cow<'a, [u8]>>) -> Result<()> {
+        let text = text.into();
         if range.start > range.end || range.end > self.old_len {
             return Err(Error::SpliceOutOfBounds);
         }
@@ -37,7 +38,7 @@ impl<'a> Splice<'a> {
             return Err(Error::SpliceOverlap);
         }
         self.new_len = (self.new_len - range.len()).saturating_add(text.len());
-        self.changes.push(Change { range, text: text.into() });
+        self.changes.push(Change { range, text });
         Ok(())
     }
 

@@ -8,7 +8,6 @@ use crate::error::{Error, Result, Subject};
 use crate::integer;
 use crate::settings::{MAX_CHANGES, MAX_STRING, Settings};
 use crate::splice::changes::{Change, Splice};
-use smallvec::SmallVec;
 
 /// By how much a stored entry can be longer than its payload: `"@v":`, 19 digits and a comma.
 const LONGEST_FRAME: usize = 25;
@@ -53,11 +52,12 @@ impl<'a> SpliceCommand<'a> {
 
 impl<'a> Splice<'a> {
     /// The argument `changes`.
-    pub fn encode(&self) -> SmallVec<[u8; 256]> {
-        let mut encoded = SmallVec::with_capacity(self.encoded_len());
+    pub fn encode(&self) -> Vec<u8> {
+        let mut encoded = Vec::with_capacity(self.encoded_len());
         for Change { range, text } in self.changes() {
             for (number, mark) in [(range.start, b','), (range.len(), b','), (text.len(), b':')] {
-                encoded.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+                // For so few bytes, a loop is quicker than `memcpy`.
+                itoa::Buffer::new().format(number).bytes().for_each(|digit| encoded.push(digit));
                 encoded.push(mark);
             }
             encoded.extend_from_slice(text);
@@ -110,5 +110,5 @@ impl<'a> Splice<'a> {
 }
 
 fn digits(number: usize) -> usize {
-    number.checked_ilog10().unwrap_or(0) as usize + 1
+    integer::digits(number as u64)
 }

@@ -30,44 +30,36 @@ const BASE_BUDGET: usize = 8192;
 /// What it costs to start a scan or to test a place, beyond the bytes.
 const STEP_COST: usize = 256;
 
-/// The changes from a stored string to the entry that is `frame` followed by `body`. `None` unless
-/// the stored string is framed.
-pub fn compare<'n>(stored: &[u8], [frame, body]: [&'n [u8]; 2]) -> Option<Splice<'n>> {
-    let Entry::Framed(version, old_body) = Entry::parse(stored) else { return None };
-    let old_frame = without_last(stored, old_body.len());
-    let splice = Splice::new(version, stored.len());
-    let mut comparison = Comparison { splice, budget: body.len() + BASE_BUDGET };
-    comparison.add_differences(0, old_frame, frame);
-    comparison.add_differences(old_frame.len(), old_body, body);
-    Some(comparison.splice)
-}
-
-/// The same for edits, which are known to replace only these ranges of the stored payload's body.
-/// Each range is still compared, since a large value may be put over one that is nearly the same.
+/// The changes to a stored entry that give it `new_version`, and put each text in place of its range
+/// of the payload's body. The ranges must rise. Each is compared with its text, since a large value
+/// is often put over one that is nearly the same.
 ///
 /// `None` unless the entry is framed and has members. The result must have members too, so that
 /// the comma in the frame stays.
-pub fn compare_ranges(
+pub fn compare<'n>(
     stored: Entry<'_>,
     new_version: Version,
-    ranges: &[(Range<usize>, impl AsRef<[u8]>)],
-) -> Option<Splice<'static>> {
+    ranges: impl IntoIterator<Item = (Range<usize>, &'n [u8])>,
+) -> Option<Splice<'n>> {
     let Entry::Framed(version, body) = stored else { return None };
     if body.starts_with(b"}") {
         return None;
     }
     let [mut old_digits, mut new_digits] = [itoa::Buffer::new(); 2];
-    let (old_digits, new_digits) = (old_digits.format(version.0), new_digits.format(new_version.0));
-    let frame_len = FRAME_START.len() + old_digits.len() + ",".len();
-    let splice = Splice::new(version, frame_len + body.len());
+    let old_digits = old_digits.format(version.0).as_bytes();
+    let new_digits = new_digits.format(new_version.0).as_bytes();
+    let digits_end = FRAME_START.len() + old_digits.len();
+    let frame_len = digits_end + ",".len();
+
+    let mut splice = Splice::new(version, frame_len + body.len());
+    let same = common_prefix(old_digits, new_digits);
+    splice.replace(FRAME_START.len() + same..digits_end, new_digits.get(same..)?.to_vec()).ok()?;
     let mut comparison = Comparison { splice, budget: BASE_BUDGET };
-    comparison.add_differences(FRAME_START.len(), old_digits.as_bytes(), new_digits.as_bytes());
     for (range, text) in ranges {
-        let (old, new) = (body.get(range.clone())?, text.as_ref());
-        comparison.budget += new.len();
-        comparison.add_differences(frame_len + range.start, old, new);
+        comparison.budget += text.len();
+        comparison.add_differences(frame_len + range.start, body.get(range)?, text);
     }
-    Some(comparison.splice.into_owned())
+    Some(comparison.splice)
 }
 
 struct Comparison<'n> {

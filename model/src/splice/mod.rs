@@ -10,4 +10,4 @@ mod tests;
 
 pub use changes::Splice;
 pub use command::SpliceCommand;
-pub use compare::{compare, compare_ranges};
+pub use compare::compare;

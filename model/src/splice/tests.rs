@@ -1,5 +1,6 @@
 use super::*;
 use crate::entry::expiry::Expiry;
+use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::error::Error;
 use proptest::prelude::*;
@@ -37,10 +38,15 @@ fn applied(splice: &Splice<'_>, old: &[u8]) -> Vec<u8> {
     buffer
 }
 
+fn compared<'n>(stored: &[u8], new: &'n [u8]) -> Splice<'n> {
+    let whole = (0..stored.len() - OLD_FRAME.len(), new);
+    compare(Entry::parse(stored), Entry::parse(NEW_FRAME).version(false), [whole]).unwrap()
+}
+
 /// The length of the encoded changes from one body to another, once they are shown to be right.
 fn distance(old: &[u8], new: &[u8]) -> usize {
     let stored = [OLD_FRAME, old].concat();
-    let splice = compare(&stored, [NEW_FRAME, new]).unwrap();
+    let splice = compared(&stored, new);
     assert!(applied(&splice, &stored) == [NEW_FRAME, new].concat());
     splice.encode().len()
 }
@@ -147,9 +153,7 @@ fn many_changes_and_a_long_shift_are_found_within_the_budget() {
 fn texts_with_nothing_in_common_go_as_a_set() {
     let mut random = fastrand::Rng::with_seed(1);
     let [old, new] = [(); 2].map(|()| [(); 9000].map(|()| random.alphanumeric() as u8));
-    assert!(
-        !compare(&[OLD_FRAME, &old].concat(), [NEW_FRAME, &new]).unwrap().is_shorter_than_set()
-    );
+    assert!(!compared(&[OLD_FRAME, &old].concat(), &new).is_shorter_than_set());
 }
 
 #[test]

@@ -7,7 +7,7 @@ use model::integer;
 use redis_module::raw;
 use smallvec::SmallVec;
 use std::ffi::CStr;
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 
 #[derive(Clone, Copy)]
 pub enum Mode {
@@ -100,17 +100,27 @@ impl Ctx {
         args: &[&[u8]],
         options: &[OwnedString],
     ) -> Result<()> {
-        let (ctx, name, key, more) = (self.raw(), name.as_ptr(), key.raw(), options.len());
-        // SAFETY: each format matches its arguments, which are live, and `OwnedString` is a
-        // transparent wrapper. The server copies the bytes, and runs no callback.
+        let (ctx, name, key) = (self.raw(), name.as_ptr(), key.raw());
+        // Naming the options one by one spares the server an allocation.
+        let format = match (args.len(), options.len()) {
+            (1, 0) => c"sb",
+            (1, 1) => c"sbs",
+            (1, 2) => c"sbss",
+            (3, 0) => c"sbbb",
+            (3, 1) => c"sbbbs",
+            (3, 2) => c"sbbbss",
+            _ => return Err(Error::Internal("a write has no format to be propagated in")),
+        };
+        let [x, y] = [0, 1].map(|index| options.get(index).map_or(null_mut(), |word| word.raw()));
+        // SAFETY: each format matches its arguments, which are live, and the server reads no more of
+        // them than the format names. It copies the bytes, and runs no callback.
         let status = unsafe {
-            let (send, options) = (api!(RedisModule_Replicate), options.as_ptr());
+            let (send, format) = (api!(RedisModule_Replicate), format.as_ptr());
             match args {
-                [a] => send(ctx, name, c"sbv".as_ptr(), key, a.as_ptr(), a.len(), options, more),
+                [a] => send(ctx, name, format, key, a.as_ptr(), a.len(), x, y),
                 [a, b, c] => {
                     let ((a, a_len), (b, b_len)) = ((a.as_ptr(), a.len()), (b.as_ptr(), b.len()));
-                    let (format, c, c_len) = (c"sbbbv".as_ptr(), c.as_ptr(), c.len());
-                    send(ctx, name, format, key, a, a_len, b, b_len, c, c_len, options, more)
+                    send(ctx, name, format, key, a, a_len, b, b_len, c.as_ptr(), c.len(), x, y)
                 }
                 _ => super::ERR,
             }

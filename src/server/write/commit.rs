@@ -9,12 +9,11 @@ use crate::server::settings::settings;
 use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
+use model::decide::decision::Replaced;
 use model::decide::outcome::Reported;
 use model::decide::{decision, receipt};
 use model::entry::expiry::Expiry;
-use model::entry::payload::Framed;
 use model::error::{Error, Result};
-use model::splice::Splice;
 use model::wait::watchlist::Change;
 use model::work::Work;
 
@@ -63,6 +62,14 @@ impl Ctx {
         Ok(())
     }
 
+    /// The same for a command on one key, whose one write can't be half made.
+    #[inline]
+    pub fn commit_one(&mut self, key: &ServerString, write: Write<'_>) -> Result<()> {
+        let native = native(&write);
+        self.require_native(native)?;
+        if self.write(key, write, &[])? { Ok(()) } else { Err(self.failure(key, native, 0)) }
+    }
+
     /// Checks all that could make the server reject a write after an earlier one has been made.
     fn rule_out_failures(
         &mut self,
@@ -101,13 +108,17 @@ impl Ctx {
     ) -> Result<bool> {
         let changes_entry =
             matches!(write, Write::Entry { .. } | Write::Splice(..) | Write::Delete);
-        let adopts = matches!(write, Write::Entry { adopts_legacy: true, .. });
+        let adopts = matches!(write, Write::Entry { replaced: Replaced::Legacy, .. });
         let native = native(&write);
         let made = match write {
-            Write::Entry { value, changes, expiry, .. } => {
-                self.write_entry(key, value, changes.as_deref(), expiry)?
+            Write::Entry { value, changes: Some(changes), expiry, .. } => {
+                self.splice_or_set(key, &changes, value, expiry)?
             }
-            Write::Splice(changes, expiry) => self.splice_known(key, &changes, expiry)?,
+            Write::Entry { value, replaced: Replaced::InPlace { old_len }, expiry, .. } => {
+                self.overwrite_or_set(key, old_len, value, expiry)?
+            }
+            Write::Entry { value, expiry, .. } => self.set_entry(key, value, expiry)?,
+            Write::Splice(changes, expiry) => self.splice(key, &changes, expiry)?,
             Write::Index(value, expiry) => self.set_pieces(key, &[value], expiry)?,
             Write::Receipt(fingerprint, expiry) => {
                 let receipt = receipt::encode(fingerprint, all.iter().map(|step| &step.outcome));
@@ -130,27 +141,6 @@ impl Ctx {
         Stat::Writes.add((made && changes_entry).into());
         Stat::Adoptions.add((made && adopts).into());
         Ok(made)
-    }
-
-    fn write_entry(
-        &mut self,
-        key: &ServerString,
-        value: Framed<'_, OwnedString>,
-        changes: Option<&Splice<'_>>,
-        expiry: Expiry,
-    ) -> Result<bool> {
-        if settings().write_in_place
-            && let Some(made) =
-                value.with_frame_and_body(|parts| self.splice_whole(key, parts, changes, expiry))?
-        {
-            return Ok(made);
-        }
-        match value {
-            Framed::Sent(version, payload) => {
-                payload.framed(version, |pieces| self.set_pieces(key, &pieces, expiry))
-            }
-            Framed::Built(value) => self.set_string(key, value, expiry),
-        }
     }
 
     /// Why the server rejected a write, after `made` others.

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod commit;
+mod in_place;
 pub mod native;
 mod splice;
 pub mod streams;

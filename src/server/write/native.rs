@@ -7,6 +7,7 @@ use crate::server::ffi::join::{SMALL, joined};
 use crate::server::ffi::string::{OwnedString, ServerString};
 use model::buffer::Buffer;
 use model::entry::expiry::Expiry;
+use model::entry::payload::Framed;
 use model::error::{Error, Result};
 use std::ffi::CStr;
 use std::rc::Rc;
@@ -91,6 +92,21 @@ impl Ctx {
             let args = args.clone().into_iter().map(|arg| &**arg);
             ctx.call(native.name(), Mode::Write, [key].into_iter().chain(args))
         })
+    }
+
+    #[inline]
+    pub(super) fn set_entry(
+        &mut self,
+        key: &ServerString,
+        value: Framed<'_, OwnedString>,
+        expiry: Expiry,
+    ) -> Result<bool> {
+        match value {
+            Framed::Sent(version, payload) => {
+                payload.framed(version, |pieces| self.set_pieces(key, &pieces, expiry))
+            }
+            Framed::Built(value) => self.set_string(key, value, expiry),
+        }
     }
 
     /// Stores the joined `pieces`.

@@ -51,9 +51,7 @@ fn the_logged_command_has_the_documented_form_and_gives_way_to_a_shorter_set() {
         Client::encode(&words, &mut encoded);
         String::from_utf8(encoded).unwrap()
     };
-    // A last digit that the two versions share isn't sent.
-    let (cut, digits) = if version % 10 == 5 { (0, version / 10) } else { (1, version) };
-    let changes = format!("6,{cut},{}:{digits};12,1,2:22;", digits.to_string().len());
+    let changes = format!("6,1,{}:{version};12,1,2:22;", version.to_string().len());
     let splice = words!("VSTATE.SPLICE k 5", stored.len(), changes, "PXAT 4000000000000");
     assert_eq!(String::from_utf8(edit).unwrap(), encoded(splice));
     assert_eq!(String::from_utf8(replaced).unwrap(), encoded(words!("SET k", run!(c, "GET k"))));
