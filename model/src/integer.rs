@@ -7,13 +7,31 @@ const MAX_DIGITS: usize = 19;
 #[inline]
 pub fn leading(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut value, mut rest) = (0u64, text);
-    for _ in 0..MAX_DIGITS {
+    // A version has 18 digits, and every command reads one or two.
+    for _ in 0..2 {
+        let Some((eight, tail)) = rest.split_first_chunk() else { break };
+        let Some(eight) = eight_digits(*eight) else { break };
+        (value, rest) = (value * 100_000_000 + eight, tail);
+    }
+    for _ in text.len() - rest.len()..MAX_DIGITS {
         let [digit @ b'0'..=b'9', tail @ ..] = rest else { break };
         (value, rest) = (value * 10 + u64::from(digit - b'0'), tail);
     }
     let digits = text.len() - rest.len();
     let canonical = digits == 1 || (digits > 1 && !text.starts_with(b"0"));
     (canonical && !rest.first().is_some_and(u8::is_ascii_digit)).then_some((value, rest))
+}
+
+/// Their value, if all are digits. It adds neighbours up in pairs, then in fours, then all.
+fn eight_digits(text: [u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(text) ^ (EACH_BYTE * u64::from(b'0'));
+    if (digits | digits.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours * 10_000 + (fours >> 32)) & 0xffff_ffff)
 }
 
 /// A whole argument as a signed number.
