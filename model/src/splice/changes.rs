@@ -20,12 +20,20 @@ pub struct Splice<'a> {
     old_version: Version,
     old_len: usize,
     new_len: usize,
+    /// Of the argument `changes` of `VSTATE.SPLICE`. A write asks for it several times.
+    pub(super) encoded_len: usize,
 }
 
 impl<'a> Splice<'a> {
     /// No change yet, to a stored string with this version and this length.
     pub fn new(old_version: Version, old_len: usize) -> Self {
-        Self { changes: Vec::with_capacity(8), old_version, old_len, new_len: old_len }
+        Self {
+            changes: Vec::with_capacity(8),
+            old_version,
+            old_len,
+            new_len: old_len,
+            encoded_len: 0,
+        }
     }
 
     /// Adds a change after all earlier ones.
@@ -38,15 +46,23 @@ impl<'a> Splice<'a> {
             return Err(Error::SpliceOverlap);
         }
         self.new_len = (self.new_len - range.len()).saturating_add(text.len());
-        self.changes.push(Change { range, text });
+        let change = Change { range, text };
+        self.encoded_len += change.encoded_len();
+        self.changes.push(change);
         Ok(())
     }
 
     /// With a copy of each text.
     pub fn into_owned(self) -> Splice<'static> {
-        let Self { changes, old_version, old_len, new_len } = self;
+        let Self { changes, old_version, old_len, new_len, encoded_len } = self;
         let own = |Change { range, text }| Change { range, text: Cow::into_owned(text).into() };
-        Splice { changes: changes.into_iter().map(own).collect(), old_version, old_len, new_len }
+        Splice {
+            changes: changes.into_iter().map(own).collect(),
+            old_version,
+            old_len,
+            new_len,
+            encoded_len,
+        }
     }
 
     pub fn changes(&self) -> &[Change<'a>] {

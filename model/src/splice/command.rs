@@ -53,7 +53,7 @@ impl<'a> SpliceCommand<'a> {
 impl<'a> Splice<'a> {
     /// The argument `changes`.
     pub fn encode(&self) -> Vec<u8> {
-        let mut encoded = Vec::with_capacity(self.encoded_len());
+        let mut encoded = Vec::with_capacity(self.encoded_len);
         for Change { range, text } in self.changes() {
             for (number, mark) in [(range.start, b','), (range.len(), b','), (text.len(), b':')] {
                 // For so few bytes, a loop is quicker than `memcpy`.
@@ -71,17 +71,10 @@ impl<'a> Splice<'a> {
         // Both have the same key and the same options. An argument is `$length\r\nbytes\r\n`.
         let argument = |len: usize| digits(len) + len + 5;
         let version_len = digits(usize::try_from(self.old_version().0).unwrap_or(usize::MAX));
-        let lens = ["VSTATE.SPLICE".len(), version_len, digits(self.old_len()), self.encoded_len()];
+        let lens = ["VSTATE.SPLICE".len(), version_len, digits(self.old_len()), self.encoded_len];
         self.changes().len() <= MAX_CHANGES
             && self.new_len().max(self.old_len()) <= MAX_STRING
             && lens.map(argument).iter().sum::<usize>() < argument(3) + argument(self.new_len())
-    }
-
-    fn encoded_len(&self) -> usize {
-        let len = |Change { range, text }: &Change<'_>| {
-            digits(range.start) + digits(range.len()) + digits(text.len()) + text.len() + 4
-        };
-        self.changes().iter().map(len).sum()
     }
 
     fn decode(version: Version, old_len: usize, mut rest: &'a [u8]) -> Result<Self> {
@@ -106,6 +99,13 @@ impl<'a> Splice<'a> {
             rest = after;
         }
         Ok(splice)
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn encoded_len(&self) -> usize {
+        let Self { range, text } = self;
+        digits(range.start) + digits(range.len()) + digits(text.len()) + text.len() + 4
     }
 }
 

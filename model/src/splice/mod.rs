@@ -2,9 +2,11 @@
 
 mod changes;
 mod command;
+mod common;
 mod compare;
 mod framed;
 pub mod room;
+mod search;
 #[cfg(test)]
 mod tests;
 

@@ -150,6 +150,19 @@ fn many_changes_and_a_long_shift_are_found_within_the_budget() {
 }
 
 #[test]
+fn a_few_changes_to_a_few_kilobytes_stay_small() {
+    let records: Vec<_> = (0..40).map(|id| record(id, "running", 30)).collect();
+    for first in 0..10 {
+        let mut new = records.clone();
+        new[first] = record(first, "done", 30);
+        new[first + 15] = record(900, "queued", 30) + &new[first + 15];
+        new[first + 30].clear();
+        let distance = distance(records.concat().as_bytes(), new.concat().as_bytes());
+        assert!(distance < 400, "{distance} bytes from {first} on");
+    }
+}
+
+#[test]
 fn texts_with_nothing_in_common_go_as_a_set() {
     let mut random = fastrand::Rng::with_seed(1);
     let [old, new] = [(); 2].map(|()| [(); 9000].map(|()| random.alphanumeric() as u8));
