@@ -9,14 +9,15 @@ use model::request::parser::Parser;
 use model::request::step::Step;
 
 pub fn split_key(args: &[ServerString]) -> Result<(&ServerString, &[ServerString])> {
-    args.split_first().ok_or(Error::Syntax("a key"))
+    let [key, rest @ ..] = args else { return Err(Error::Syntax("a key")) };
+    Ok((key, rest))
 }
 
 pub fn parser(args: &[ServerString], now_ms: i64) -> Parser<'_, ServerString> {
     Parser::new(args, now_ms, settings().max_payload)
 }
 
-#[inline(always)]
+#[inline]
 pub fn write<'a>(
     ctx: &mut Ctx,
     args: &'a [ServerString],

@@ -36,14 +36,14 @@ impl Verb {
 
 impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     /// A whole command, after its key.
-    #[inline(always)]
+    #[inline]
     pub fn command(mut self, verb: Verb) -> Result<Step<'a>> {
         let step = self.step(verb)?;
         self.end(verb.options()).map(|()| step)
     }
 
     /// `SET`, after the key: a `CAS` whose witness comes from `NX` or `XX`.
-    #[inline(always)]
+    #[inline]
     pub fn set(mut self) -> Result<Step<'a>> {
         let operation = Operation::Cas(self.operand("a payload")?);
         let (mut witness, mut expiry) = (None, None);
@@ -76,7 +76,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 
     /// The operands and options of `verb`, up to the first argument that isn't one of them.
-    #[inline(always)]
+    #[inline]
     pub(super) fn step(&mut self, verb: Verb) -> Result<Step<'a>> {
         let witness = Witness::parse(self.operand("a witness")?)?;
         let (operation, default_expiry) = match verb {
@@ -127,7 +127,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 
     /// Takes an expiry, if one comes next that `verb` accepts.
-    #[inline(always)]
+    #[inline]
     fn expiry(&mut self, verb: Verb, expiry: &mut Option<Expiry>) -> Result<bool> {
         let (without_number, choices) = match verb {
             Verb::Check | Verb::Del => return Ok(false),

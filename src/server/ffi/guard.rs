@@ -7,7 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Turns a panic into an error. The panic's own text goes to standard error.
 pub fn catch<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Error::Internal("caught a panic")))
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(result) => result,
+        Err(_) => Err(Error::Internal("caught a panic")),
+    }
 }
 
 /// Runs the body of a callback that has no one to tell of a panic.

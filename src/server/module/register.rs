@@ -88,7 +88,7 @@ unsafe extern "C" fn dispatch<C: Command>(
     // SAFETY: the server passes this call's context and arguments, the name among them.
     let (mut ctx, argv) = unsafe { (Ctx::new(ctx), ServerString::slice(argv, argc as usize)) };
     let result = catch(|| {
-        let (_, args) = argv.split_first().ok_or(Error::Internal("a command has no name"))?;
+        let [_, args @ ..] = argv else { return Err(Error::Internal("a command has no name")) };
         if C::SPEC.keys == Keys::Counted && key_specs::report_keys(&ctx, args, C::SPEC.access) {
             return Ok(());
         }

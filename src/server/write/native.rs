@@ -176,6 +176,9 @@ impl Ctx {
                 state.pxat.1.clone()
             }
         });
-        options.ok_or(Error::Internal("a write came before the load"))
+        let Some(options) = options else {
+            return Err(Error::Internal("a write came before the load"));
+        };
+        Ok(options)
     }
 }

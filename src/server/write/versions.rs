@@ -59,13 +59,15 @@ impl Ctx {
         now_ms: i64,
         decide: impl FnOnce(&mut Env<'_>) -> Result<R>,
     ) -> Result<R> {
-        STAMPER
-            .with(self, |stamper| {
-                let decided = decide(&mut Env { settings: settings(), now_ms, stamper });
-                LAST.store(stamper.last().0, Relaxed);
-                stamper.take_jump().into_iter().for_each(warn_of_jump);
-                decided
-            })
-            .unwrap_or(Err(Error::Internal("a write came before the load")))
+        let decided = STAMPER.with(self, |stamper| {
+            let decided = decide(&mut Env { settings: settings(), now_ms, stamper });
+            LAST.store(stamper.last().0, Relaxed);
+            stamper.take_jump().into_iter().for_each(warn_of_jump);
+            decided
+        });
+        let Some(decided) = decided else {
+            return Err(Error::Internal("a write came before the load"));
+        };
+        decided
     }
 }
