@@ -85,7 +85,8 @@ fn a_write_is_judged_on_what_a_callback_has_made_of_its_keys() {
 
 #[test]
 fn asking_whether_a_key_has_moved_writes_nothing() {
-    let server = beside_neighbour("cluster-enabled yes");
+    let server =
+        beside_neighbour(&format!("cluster-enabled yes\ncluster-port {}", testkit::free_port()));
     let mut c = server.client();
     assert_eq!(run!(c, "CLUSTER ADDSLOTSRANGE 0 16383"), "+OK");
     eventually("the cluster is up", || run!(c, "CLUSTER INFO").text().contains("state:ok"));
