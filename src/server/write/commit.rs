@@ -1,6 +1,6 @@
 //! Makes the writes of a decision, with the server's own commands. Events, `WATCH`, tracking,
 //! eviction data and propagation are then native by construction. The one exception is an entry
-//! that is written in place, in `splice.rs`.
+//! that is written in place, in `in_place.rs`.
 
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;

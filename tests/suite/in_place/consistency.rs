@@ -1,6 +1,8 @@
 //! After random writes and faults, the primary, its replicas and the AOF hold the same.
 
-use super::{assert_same, contents, launch, native_sets, outlast_short_deadlines, splices};
+use super::{
+    assert_same, changes_in_place, contents, launch, native_sets, outlast_short_deadlines, splices,
+};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use testkit::{Client, Documents, Launch, Reply, Server, eventually, must, run, scale, words};
 
@@ -54,7 +56,8 @@ fn replies_stored_bytes_and_deadlines_are_the_same_under_both_settings() {
     }
     let [native, in_place] = &mut clients;
     assert!(splices(native) == 0 && splices(in_place) > 200);
-    assert!(native_sets(in_place) < native_sets(native) * 2 / 3);
+    let spares_sets = native_sets(in_place) < native_sets(native) * 2 / 3;
+    assert_eq!(spares_sets, changes_in_place(in_place));
 }
 
 #[test]

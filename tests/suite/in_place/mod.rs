@@ -20,6 +20,20 @@ fn padded(a: &str, len: usize) -> String {
     format!(r#"{{"a":{a},"pad":"{pad}","z":1}}"#)
 }
 
+/// Whether the manual says that this server's strings change where they lie. On any other, the
+/// server's `SET` makes each write.
+fn changes_in_place(c: &mut Client) -> bool {
+    let (version, lines) = match c.info("server", "valkey_version") {
+        Some(version) => (version, &["8.0.", "8.1.", "9.0.", "9.1."][..]),
+        None => (
+            c.info("server", "redis_version").unwrap(),
+            &["7.0.", "7.2.", "7.4.", "8.0.", "8.8."][..],
+        ),
+    };
+    lines.iter().any(|line| version.starts_with(line))
+        && !(0..5).any(|patch| version == format!("7.0.{patch}"))
+}
+
 fn splices(c: &mut Client) -> i64 {
     c.stat("vstate", "vstate_splices")
 }

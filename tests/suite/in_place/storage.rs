@@ -1,6 +1,6 @@
 //! The string that changes in place: how much memory it takes, and who else may hold it.
 
-use super::{assert_same, launch, padded, splices};
+use super::{assert_same, changes_in_place, launch, native_sets, padded, splices};
 use testkit::{eventually, frame, must, run, words};
 
 #[test]
@@ -30,7 +30,7 @@ fn an_entry_stays_within_its_bound_of_memory_however_it_grows_and_shrinks() {
             }
         }
     }
-    assert!(super::native_sets(&mut c) < 2500);
+    assert_eq!(native_sets(&mut c) < 2500, changes_in_place(&mut c));
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn a_value_is_never_changed_under_its_other_holders() {
         must!(c, "SLOWLOG RESET");
         c.must_pipeline(&[words!("SET k", stored), edit.clone()]);
         let log = run!(c, "SLOWLOG GET -1");
-        let set = log.items().iter().find(|entry| entry[3][0] == "SET").unwrap();
+        let set = log.items().iter().rfind(|entry| entry[3][0] == "SET").unwrap();
         assert_eq!(set[3][2].bytes()[..100], stored[..100]);
     }
     assert!(splices(&mut c) >= 3);
@@ -79,6 +79,7 @@ fn a_large_reply_that_is_still_being_sent_keeps_its_bytes() {
         });
         must!(c, "VSTATE.EDIT k ANY INCR /z 1");
         assert!(reader.receive() == before);
-        assert_eq!((splices(&mut c), super::native_sets(&mut c)), (1, 1));
+        let sets = if changes_in_place(&mut c) { 1 } else { 2 };
+        assert_eq!((splices(&mut c), native_sets(&mut c)), (1, sets));
     }
 }
