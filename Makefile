@@ -15,6 +15,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/go/bin
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
+suite_in_place = $(call with_server,$(1)) VSTATE_WRITE=in-place cargo test --locked --test suite --
 
 .PHONY: help build run demo install dist dist-module dist-clients dist-all image test test-servers \
 	test-clients test-shipping test-platforms test-valgrind fuzz soak bench lint
@@ -55,6 +56,12 @@ test: build ## Run the tests (SERVER, WRITE; ONLY filters by name)
 test-servers: ## Run the tests on every supported server, and try the load on Redis 6.2
 	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do \
 		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
+# The whole suite again under in-place on the newest servers, and its comparison with native commands
+# on the others. The tests in in_place/ choose the setting themselves, and have run.
+	@for server in redis-8.8 valkey-9.1; do echo "== $$server, in place"; \
+		$(call suite_in_place,$$server) --skip in_place:: || exit; done
+	@for server in debian redis-7.2 redis-7.4 valkey-8.1; do echo "== $$server, in place"; \
+		$(call suite_in_place,$$server) native:: || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
 test-clients: build ## Install each client package, and run it against a server and a cluster (SERVER, ONLY)
