@@ -72,12 +72,12 @@ impl Stage {
     }
 }
 
-/// A document, and the same with a shorter status in up to six tasks at even distances.
-fn with_six_changes(size: usize) -> [String; 2] {
+/// A document, and the same with a shorter status in up to `count` tasks at even distances.
+fn with_changes(size: usize, count: usize) -> [String; 2] {
     let before = document(size);
     let places: Vec<_> = before.match_indices("running").map(|(at, _)| at).collect();
     let mut after = before.clone();
-    let step = places.len().div_ceil(6);
+    let step = places.len().div_ceil(count);
     for at in places.into_iter().skip(step / 2).step_by(step).rev() {
         after.replace_range(at..at + "running".len(), "done");
     }
@@ -96,7 +96,7 @@ fn edits(pointer: &str) -> [Command; 2] {
 
 fn bytes_to_a_replica(stage: &Stage) {
     table("Bytes to a replica, for a write to 270 KB", &["", "native", "in-place"]);
-    let [before, after] = with_six_changes(LARGE);
+    let [before, after] = with_changes(LARGE, 6);
     let [edit, _] = edits(&status_at(&before, 0.5));
     for (label, command) in [
         ("EDIT of one member", edit),
@@ -116,20 +116,26 @@ fn bytes_to_a_replica(stage: &Stage) {
 
 fn cas_over_set(alone: &Stage, replicated: &Stage) {
     table(
-        "Server CPU of a CAS that differs in up to six places, over a plain SET",
+        "Server CPU of a CAS, over a plain SET",
         &[&[""][..], &SIZES.map(|(name, _)| name)].concat(),
     );
-    let contestants = [("native", Op::PlainSet), ("native", Op::Cas), ("in-place", Op::Cas)];
-    for (label, stage) in [("no replica", alone), ("one replica", replicated)] {
+    let contestants = [
+        ("plain SET", "native", Op::PlainSet, 1),
+        ("native", "native", Op::Cas, 1),
+        ("in-place, one change", "in-place", Op::Cas, 1),
+        ("in-place, up to six changes", "in-place", Op::Cas, 6),
+    ];
+    for (replicas, stage) in [("no replica", alone), ("one replica", replicated)] {
         let by_size = SIZES.map(|(_, size)| {
-            let payloads = with_six_changes(size);
+            let payloads = contestants.map(|(.., changes)| with_changes(size, changes));
             in_turn(contestants.len(), ROUNDS, |index| {
-                stage.whole_us(contestants[index].0, contestants[index].1, &payloads)
+                let (_, setting, op, _) = contestants[index];
+                stage.whole_us(setting, op, &payloads[index])
             })
         });
-        for (index, (setting, _)) in contestants.iter().enumerate().skip(1) {
+        for (index, (label, ..)) in contestants.iter().enumerate().skip(1) {
             let ratios = by_size.iter().map(|series| series[index].over(&series[0]));
-            row(&format!("{setting}, {label}"), ratios);
+            row(&format!("{replicas}: {label}"), ratios);
         }
     }
 }
@@ -181,7 +187,7 @@ fn tenfold(stage: &Stage) {
         "Server CPU for ten times the document, under in-place with one replica",
         &["", "270 KB over 27 KB", "2.7 MB over 270 KB"],
     );
-    let payloads = [LARGE / 10, LARGE, LARGE * 10].map(with_six_changes);
+    let payloads = [LARGE / 10, LARGE, LARGE * 10].map(|size| with_changes(size, 6));
     let growth = |series: Vec<Series>| [series[1].over(&series[0]), series[2].over(&series[1])];
     let edit = in_turn(3, ROUNDS, |index| {
         let stored = &payloads[index][0];
