@@ -118,9 +118,9 @@ fn a_replica_that_has_diverged_says_so_and_heals_with_a_set_or_a_full_resync() {
     must!(c, "VSTATE.SET k", padded("1", 2000));
     let heals: [fn(&mut Client, &mut Client, u16); 2] = [
         |c, _, _| {
-            let rewrite =
-                b"return redis.call('SET', KEYS[1], redis.call('GET', KEYS[1]), 'KEEPTTL')";
-            must!(c, "EVAL", rewrite, "1 k");
+            must!(c, "CONFIG SET vstate.write native");
+            must!(c, "VSTATE.EDIT k ANY INCR /a 1");
+            must!(c, "CONFIG SET vstate.write in-place");
         },
         |_, r, port| {
             must!(r, "REPLICAOF NO ONE");
