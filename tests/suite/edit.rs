@@ -48,15 +48,18 @@ fn apply(document: &mut Value, before: &Value, path: &[String], verb: &str) -> O
         "PUT" => *target = json!(7),
         "INCR" => *target = json!(target.as_i64()? + 7),
         "APPEND" => target.as_array_mut()?.push(json!(7)),
-        _ => *target = json!("removed"),
+        _ => *target = json!(REMOVED),
     }
     Some(())
 }
 
-fn sweep(value: &mut Value) {
+/// Marks a removed value, so that indexes don't shift until all edits are made.
+pub const REMOVED: &str = "removed";
+
+pub fn sweep(value: &mut Value) {
     let keep = |inner: &mut Value| {
         sweep(inner);
-        *inner != "removed"
+        *inner != REMOVED
     };
     match value {
         Value::Object(members) => members.retain(|_, inner| keep(inner)),

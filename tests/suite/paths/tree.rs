@@ -1,6 +1,7 @@
 //! The rules of paths and edits, restated on a parsed tree. `serde_json_path` does the matching.
 
 use super::generate::{Document, Path};
+use crate::edit::{REMOVED, sweep};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 use std::cmp::Ordering;
@@ -73,9 +74,6 @@ pub struct Change {
     pub by_path: bool,
 }
 
-/// Marks a removed value, so that indexes don't shift until all edits are made.
-const REMOVED: &str = "removed";
-
 impl Change {
     /// `None` if the stored contents don't allow it.
     fn apply(&self, tree: &mut Value, before: &Value) -> Option<()> {
@@ -136,16 +134,4 @@ pub fn edited(before: &Value, changes: &[Change]) -> Option<Value> {
     }
     sweep(&mut tree);
     Some(tree)
-}
-
-fn sweep(value: &mut Value) {
-    let keep = |inner: &mut Value| {
-        sweep(inner);
-        *inner != REMOVED
-    };
-    match value {
-        Value::Object(members) => members.retain(|_, inner| keep(inner)),
-        Value::Array(items) => items.retain_mut(keep),
-        _ => {}
-    }
 }
