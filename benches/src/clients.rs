@@ -19,7 +19,7 @@ const WARM_UP_ROUNDS: usize = 30;
 const PYTHON: &str = "PYTHONPATH=src ../../.tools/python/bin/python tests/bench.py $PORT";
 /// Maven would read the first request.
 const JAVA: &str = r#"path=$(mvn -B -q -Pchecks -pl tests -am test-compile exec:exec -Dexec.executable=echo \
-    -Dexec.classpathScope=test -Dexec.args=path=%classpath </dev/null | sed -n 's/.*path=//p' | tail -n 1)
+    -Dexec.classpathScope=test -Dexec.args=path=%classpath </dev/null 2>&1 | sed -n 's/.*path=//p' | tail -n 1)
     java -cp "$path" vstate.Bench $PORT"#;
 
 /// A client, its package's folder, and the command for its program.
