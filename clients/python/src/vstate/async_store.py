@@ -194,7 +194,8 @@ class AsyncStore(BaseStore[T]):
             try:
                 request = resume(answer)
             except StopIteration as end:
-                return cast(R, end.value)
+                result: R = end.value
+                return result
             resume = operation.send
             if isinstance(request, tuple):
                 try:
@@ -208,8 +209,8 @@ class AsyncStore(BaseStore[T]):
                 answer = await answer if isawaitable(answer) else answer
 
     async def _send(self, key: str, words: Words, attempts: Attempts | None, shield: bool) -> Any:
-        attempts, resent = attempts or Attempts(key, self.retry), 0
         redis: Any = self.redis
+        resent = 0
         while True:
             try:
                 if self._cluster:
@@ -219,6 +220,7 @@ class AsyncStore(BaseStore[T]):
                 return await (_shielded(sending) if shield else sending)
             except Exception as error:
                 if slot_is_moving(error):
+                    attempts = attempts or Attempts(key, self.retry)
                     await asyncio.sleep(attempts.next_pause())
                 elif self._resends(error, resent):
                     resent += 1

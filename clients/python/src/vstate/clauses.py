@@ -72,7 +72,7 @@ class Edit:
     pick: Sequence[str] = ()
 
     def words(self, dumps: Dumps = encode) -> Words:
-        words = condition_words(self.when, dumps)
+        words = condition_words(self.when, dumps) if self.when else []
         for name, operands in (
             ("PUT", self.put),
             ("INCR", self.incr),
@@ -84,9 +84,12 @@ class Edit:
             if operands:
                 for target, value in operands.items():
                     words += (name, *_split(target), _operand(value, dumps))
-        for target in as_list(self.remove):
-            words += ("REMOVE", *_split(target))
-        return (*words, *pick_words(self.pick))
+        if self.remove:
+            for target in as_list(self.remove):
+                words += ("REMOVE", *_split(target))
+        if self.pick:
+            words += pick_words(self.pick)
+        return tuple(words)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,8 +138,12 @@ def length_words(length: int | None) -> Words:
 
 
 def write_words(ttl_ms: int | None, if_new: bool = False, if_changed: bool = False) -> Words:
-    expiry = () if ttl_ms is None else ("PX", ttl_ms)
-    return expiry + ("IFNEW",) * if_new + ("IFCHANGED",) * if_changed
+    words: Words = () if ttl_ms is None else ("PX", ttl_ms)
+    if if_new:
+        words += ("IFNEW",)
+    if if_changed:
+        words += ("IFCHANGED",)
+    return words
 
 
 def swap_words(ttl_ms: int | None, if_new: bool, if_changed: bool) -> Words:

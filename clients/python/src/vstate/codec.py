@@ -34,6 +34,9 @@ _compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_unl
 
 def encode(value: Any) -> str:
     """Compact JSON, in which a Decimal is a number with all its digits."""
+    if type(value) is int:
+        # The commonest operand isn't worth setting up an encoder for.
+        return str(value)
     try:
         return _compact(value)
     except _HoldsDecimalError:
@@ -51,6 +54,14 @@ def encode(value: Any) -> str:
     return encode(plain(value))
 
 
+_parse = json.JSONDecoder().decode
+
+
+def _decode_pick(text: bytes) -> Any:
+    """json.loads would first guess the encoding, which takes as long as the parsing."""
+    return _parse(text.decode("utf-8", "surrogatepass"))
+
+
 def check_frame(key: str, version: int, payload: bytes) -> None:
     """The server gives a malformed entry as version 0, with its broken frame."""
     if version <= 0 and _BROKEN_FRAME.match(payload):
@@ -62,9 +73,9 @@ class Codec(Generic[T]):
 
     def __init__(self, model: Any, dumps: Dumps | None, loads: Loads | None) -> None:
         self.dumps: Dumps = dumps or encode
-        self.loads: Loads = loads or json.loads
+        self.loads: Loads = loads or _decode_pick
         self.encode: Callable[[T], str | bytes] = self.dumps
-        self.decode: Callable[[bytes], T] = self.loads
+        self.decode: Callable[[bytes], T] = loads or json.loads
         if is_pydantic(model):
             self.encode = partial(model.model_dump_json, by_alias=True)
             self.decode = model.model_validate_json
@@ -94,6 +105,8 @@ class Codec(Generic[T]):
             raise
 
     def picked(self, sources: Sequence[str], texts: Sequence[bytes | None] | None) -> Json:
-        if not texts or not sources:
-            return {}
-        return {name: self.loads(text) for name, text in zip(sources, texts, strict=True) if text}
+        members = {}
+        for place, text in enumerate(texts or ()):
+            if text:
+                members[sources[place]] = self.loads(text)
+        return members

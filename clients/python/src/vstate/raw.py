@@ -1,5 +1,6 @@
 """Pieces for programs that send commands themselves. The stores don't need them."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from .codec import Codec
 from .errors import RefusedError
 from .results import Entry, Json
 
-_JSON: Codec[Json] = Codec(None, None, None)
+_JSON: Codec[Json] = Codec(None, None, json.loads)
 
 
 def expiry(ttl_ms: int | None) -> Words:
@@ -42,4 +43,4 @@ def edited(key: str, edit: Edit, outcome: list[Any], applied: bool) -> Entry:
 
 
 def picked(pointers: Sequence[str], version: bytes, texts: list[Any] | None = None) -> Entry:
-    return Entry(int(version), _JSON.picked(pointers, texts))
+    return Entry(int(version), _JSON.picked(pointers, texts if pointers else None))

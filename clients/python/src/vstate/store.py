@@ -225,7 +225,8 @@ class Store(BaseStore[T]):
             try:
                 request = resume(answer)
             except StopIteration as end:
-                return cast(R, end.value)
+                result: R = end.value
+                return result
             resume = operation.send
             if isinstance(request, tuple):
                 try:
@@ -240,11 +241,12 @@ class Store(BaseStore[T]):
     def _send(
         self, key: str, words: Words, cancel: threading.Event | None, attempts: Attempts | None
     ) -> Any:
-        attempts, resent = attempts or Attempts(key, self.retry, cancel), 0
         redis: Any = self.redis
         options: dict[str, Any] = {NEVER_DECODE: True}
+        resent = 0
         while True:
-            attempts.check_cancel()
+            if cancel:
+                Attempts(key, self.retry, cancel).check_cancel()
             try:
                 if self._cluster:
                     # Left to itself, the client sends a TXN twice more just to learn its keys.
@@ -252,6 +254,7 @@ class Store(BaseStore[T]):
                 return redis.execute_command(*words, **options)
             except Exception as error:
                 if slot_is_moving(error):
+                    attempts = attempts or Attempts(key, self.retry, cancel)
                     attempts.back_off()
                 elif self._resends(error, resent):
                     resent += 1

@@ -58,14 +58,22 @@ class Step(Generic[R]):
     def _found(self, outcome: Outcome) -> Json:
         return self._codec.picked(self._picks, outcome[2]) if self._picks else {}
 
+    def _refusal(self, outcome: Outcome, place: int) -> RefusedError:
+        version = outcome[1] and int(outcome[1])
+        return RefusedError(self.key, outcome[0].decode(), version, self._found(outcome), place)
+
+    def _conclude(self, outcome: Outcome) -> R:
+        """The result of a transaction's only step."""
+        if outcome[0] != b"OK":
+            raise self._refusal(outcome, 0)
+        return self._read(self, outcome)
+
 
 def settle(steps: Sequence[Step[Any]], outcomes: Sequence[Outcome]) -> None:
     """Gives each step its outcome, or raises the first refusal."""
     for place, step in enumerate(steps):
-        outcome = outcomes[place]
-        if outcome[0] != b"OK":
-            version = outcome[1] and int(outcome[1])
-            raise RefusedError(step.key, outcome[0].decode(), version, step._found(outcome), place)
+        if outcomes[place][0] != b"OK":
+            raise step._refusal(outcomes[place], place)
     for place, step in enumerate(steps):
         step._outcome = outcomes[place]
 
@@ -120,9 +128,8 @@ class Transaction(Generic[T]):
         if_new: bool = False,
         if_changed: bool = False,
     ) -> Step[Entry]:
-        write = write_words(ttl_ms, if_new, if_changed)
-        words = ("EDIT", witness, *edit.words(self._codec.dumps), *write)
-        return self._add(key, words, edit.pick, _picks)
+        options = edit.words(self._codec.dumps) + write_words(ttl_ms, if_new, if_changed)
+        return self._add(key, ("EDIT", witness) + options, edit.pick, _picks)
 
     def patch(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 from redis.exceptions import OutOfMemoryError
 
 from .base import BaseStore, Operation, R
-from .clauses import Words, write_words
+from .clauses import Word, Words, write_words
 from .errors import ReceiptError, RefusedError
 from .keys import beside
 from .results import Entry, Json, T
@@ -16,16 +16,22 @@ from .transaction import Outcome, Step, settle
 # A key, and its step.
 Part = tuple[str, Words]
 
-_COMMANDS = {"CAS", "CHECK", "DEL", "EDIT", "PATCH", "RENEW"}
+_COMMANDS: dict[Word, str] = {
+    verb: f"VSTATE.{verb}" for verb in ("CAS", "CHECK", "DEL", "EDIT", "PATCH", "RENEW")
+}
 
 
 def command(parts: Sequence[Part]) -> tuple[str, Words]:
     """A single step goes as its own command: that is cheaper, and a DEL needs no free memory."""
     key, words = parts[0]
     if len(parts) == 1 and words[0] in _COMMANDS:
-        return key, (f"VSTATE.{words[0]}", key, *words[1:])
-    keys: Words = ("VSTATE.TXN", len(parts), *[part[0] for part in parts])
-    return key, (*keys, *[word for part in parts for word in part[1]])
+        return key, (_COMMANDS[words[0]], key) + words[1:]
+    keys: list[Word] = ["VSTATE.TXN", len(parts)]
+    steps: list[Word] = []
+    for name, step in parts:
+        keys.append(name)
+        steps += step
+    return key, tuple(keys + steps)
 
 
 def outcomes_in(reply: list[Any]) -> list[Outcome]:
@@ -49,22 +55,24 @@ def with_log(store: BaseStore[T], parts: list[Part], receipt: Part | None) -> li
     return parts
 
 
-def commit(
-    store: BaseStore[T], steps: Sequence[Step[Any]], once: str | None, guard: bool = True
-) -> Operation[None]:
-    if not steps:
-        return
-    receipt = receipt_for(store, steps[0].key, once, guard)
-    parts = with_log(store, [(step.key, step.words) for step in steps], receipt)
-    outcomes = outcomes_in((yield command(parts)))
-    if receipt and outcomes[-1][0] != b"OK":
-        raise ReceiptError(receipt[0])
-    settle(steps, outcomes)
+def commit(store: BaseStore[T], steps: Sequence[Step[Any]], once: str | None) -> Operation[None]:
+    if steps:
+        receipt = receipt_for(store, steps[0].key, once, guard=True)
+        parts = with_log(store, [(step.key, step.words) for step in steps], receipt)
+        settle(steps, _own_outcomes((yield command(parts)), receipt))
 
 
 def apply(store: BaseStore[T], step: Step[R], once: str | None, guard: bool = True) -> Operation[R]:
-    yield from commit(store, (step,), once, guard)
-    return step.result
+    """Commits one step. Most writes come this way, so it does without `commit`'s loops."""
+    receipt = receipt_for(store, step.key, once, guard)
+    reply = yield command(with_log(store, [(step.key, step.words)], receipt))
+    return step._conclude(_own_outcomes(reply, receipt)[0])
+
+
+def _own_outcomes(reply: list[Any], receipt: Part | None) -> list[Outcome]:
+    if receipt and reply[-1][0] != b"OK":
+        raise ReceiptError(receipt[0])
+    return outcomes_in(reply)
 
 
 def put(
