@@ -15,7 +15,11 @@ use std::ops::Range;
 const SHORTEST_SEARCH: usize = 96;
 /// The budget counts bytes scanned. It starts at the length of the new text plus this, and each
 /// byte that is found unchanged adds four. One range may use half of what is left.
-const BASE_BUDGET: usize = 2048;
+const BASE_BUDGET: usize = 1536;
+/// Added once, when [`RELATED_RUN`] bytes turn out to be unchanged. Texts that are related are worth a
+/// longer search than their length would pay for, and others should fail early.
+const RELATED_BUDGET: usize = 24 << 10;
+const RELATED_RUN: usize = 64;
 /// How often a small change is tried first. Among records that are much alike, that try takes a
 /// removed record for a small change in each of those after it, so it mustn't go on for long.
 const QUICK_TRIES: usize = 16;
@@ -44,7 +48,8 @@ pub fn compare<'n>(
     let mut splice = Splice::new(version, frame_len + body.len());
     let same = common_prefix(old_digits, new_digits);
     splice.replace(FRAME_START.len() + same..digits_end, new_digits.get(same..)?.to_vec()).ok()?;
-    let mut comparison = Comparison { splice, budget: BASE_BUDGET, quick_tries: QUICK_TRIES };
+    let mut comparison =
+        Comparison { splice, budget: BASE_BUDGET, unchanged: 0, quick_tries: QUICK_TRIES };
     for (range, text) in ranges {
         comparison.budget += text.len();
         comparison.add_differences(frame_len + range.start, body.get(range)?, text);
@@ -55,6 +60,7 @@ pub fn compare<'n>(
 struct Comparison<'n> {
     splice: Splice<'n>,
     budget: usize,
+    unchanged: usize,
     quick_tries: usize,
 }
 
@@ -67,7 +73,7 @@ impl<'n> Comparison<'n> {
         let suffix = common_suffix(old, new);
         let (old, new) = (without_last(old, suffix), without_last(new, suffix));
         let offset = offset + prefix;
-        self.budget += 4 * (prefix + suffix);
+        self.credit(prefix + suffix);
 
         if let Some((in_old, in_new)) = self.find_common_run(old, new) {
             let (old, new) = (old.split_at(in_old), new.split_at(in_new));
@@ -76,6 +82,15 @@ impl<'n> Comparison<'n> {
         } else if !(old.is_empty() && new.is_empty()) {
             let added = self.splice.replace(offset..offset + old.len(), new);
             debug_assert!(added.is_ok(), "the ranges are visited in order");
+        }
+    }
+
+    fn credit(&mut self, unchanged: usize) {
+        let were_related = self.unchanged >= RELATED_RUN;
+        self.unchanged += unchanged;
+        self.budget += 4 * unchanged;
+        if !were_related && self.unchanged >= RELATED_RUN {
+            self.budget += RELATED_BUDGET;
         }
     }
 

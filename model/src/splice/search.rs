@@ -14,8 +14,10 @@ const LOOKAHEAD: usize = 2048;
 const MOVES: usize = 3;
 /// Most changes shift what follows them by less than this.
 const FIRST_RADIUS: usize = 128;
-/// What it costs to start a scan, beyond its bytes. Making a needle or testing a place costs two.
+/// What it costs to start a scan, beyond its bytes. Testing a place costs twice that.
 const STEP_COST: usize = 256;
+/// Preparing a needle for `memmem` takes longer than a short scan.
+const NEEDLE_COST: usize = 768;
 /// The most that a small change puts in, such as a status or a number. It takes out twice that.
 const SMALL_CHANGE: usize = 32;
 
@@ -23,20 +25,25 @@ const SMALL_CHANGE: usize = 32;
 pub type Places = (usize, usize);
 
 /// Tries only whether the texts go on alike after a small change at their start. That is the usual
-/// case, and takes a tenth of the time of [`anywhere`].
+/// case, and takes far less time than [`anywhere`].
 pub fn after_small_change(old: &[u8], new: &[u8]) -> Option<Places> {
-    let run = new.get(SMALL_CHANGE..SMALL_CHANGE + LONG_RUN)?;
-    let start = run.first_chunk::<8>();
-    let mut candidates = old.windows(LONG_RUN).take(3 * SMALL_CHANGE);
-    let in_old = candidates.position(|other| other.first_chunk() == start && other == run)?;
+    let run = new.get(SMALL_CHANGE..SMALL_CHANGE + long_run(old, new))?;
+    let start = run.first_chunk::<8>()?;
+    let mut candidates = window(old, 0, 3 * SMALL_CHANGE + 8).array_windows().enumerate();
+    let (in_old, _) = candidates
+        .find(|&(at, word)| word == start && window(old, at, usize::MAX).starts_with(run))?;
     Some((in_old, SMALL_CHANGE))
 }
 
 /// Takes the bytes that it scans off the `budget`, and gives up when that is spent.
 pub fn anywhere(old: &[u8], new: &[u8], budget: &mut usize) -> Option<Places> {
-    let long_run = (old.len().min(new.len()) / 8).clamp(NEEDLE, LONG_RUN);
+    let long_run = long_run(old, new);
     let last_place = new.len().checked_sub(NEEDLE)?;
     Search { old, new, last_place, long_run, budget }.run().break_value().flatten()
+}
+
+fn long_run(old: &[u8], new: &[u8]) -> usize {
+    (old.len().min(new.len()) / 8).clamp(NEEDLE, LONG_RUN)
 }
 
 struct Search<'t> {
@@ -133,7 +140,7 @@ impl<'t> Search<'t> {
     }
 
     fn needle(&mut self, place: usize) -> Progress<Needle<'t>> {
-        self.spend(2 * STEP_COST)?;
+        self.spend(NEEDLE_COST)?;
         let place = place.min(self.last_place);
         Continue(Needle { place, finder: Finder::new(window(self.new, place, place + NEEDLE)) })
     }
