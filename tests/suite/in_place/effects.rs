@@ -93,6 +93,24 @@ fn a_write_resets_the_idle_time_unless_its_client_touches_no_key() {
     }
 }
 
+#[test]
+fn noloop_spares_a_writer_its_own_invalidation_except_from_a_set_in_broadcast_mode() {
+    for write in ["native", "in-place"] {
+        let server = Launch { write, ..launch("") }.start();
+        must!(server.client(), "VSTATE.SET k", padded("1", 9000));
+        for mode in ["", "BCAST"] {
+            let mut c = server.client();
+            let runs_set = write == "native" || !changes_in_place(&mut c);
+            must!(c, "HELLO 3");
+            must!(c, "CLIENT TRACKING ON NOLOOP", mode);
+            must!(c, "VSTATE.CHECK k ANY");
+            must!(c, "VSTATE.EDIT k ANY INCR /a 1");
+            let is_told = run!(c, "PING") != "+PONG";
+            assert_eq!(is_told, runs_set && mode == "BCAST", "{write} {mode}");
+        }
+    }
+}
+
 /// From Redis 8.6, keys can be evicted by when they were last modified. Elsewhere this is about LRU.
 #[test]
 fn a_write_counts_as_a_modification_for_eviction() {
