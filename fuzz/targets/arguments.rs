@@ -1,6 +1,6 @@
 #![no_main]
 
-use model::decide::decision::Write;
+use model::decide::decision::{Decision, Write};
 use model::decide::single;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         max_work: 150,
         validate_json: text.len() % 2 == 1,
         digest_legacy: text.len() % 3 == 1,
+        write_in_place: false,
     };
     let parser = || Parser::new(&args, NOW_MS, settings.max_payload);
     let check = |result: Result<()>| result.unwrap_or_else(|error| check_error(&error));
@@ -31,9 +32,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         verbs.map(|verb| parser().command(verb)).into_iter().chain([parser().set(), parser().get()])
     {
         check(step.and_then(|step| {
-            let decision = with_env(settings, |env| {
-                single::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
-            })?;
+            let [native, in_place] = [false, true].map(|write_in_place| {
+                with_env(Settings { write_in_place, ..settings }, |env| {
+                    single::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
+                })
+            });
+            let effect = |decision: &Decision<'_, _>| {
+                (decision.outcome.clone(), stored_after(decision, text))
+            };
+            assert_eq!(in_place.as_ref().map(effect), native.as_ref().map(effect));
+            let decision = native?;
             assert!(decision.outcome.status == Status::Ok || decision.write.is_none());
             Ok(())
         }));
@@ -68,6 +76,17 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Ok(())
     }));
 });
+
+/// The string that a decision writes over `stored`, by its changes if it has them.
+fn stored_after(decision: &Decision<'_, Vec<u8>>, stored: &[u8]) -> Option<Vec<u8>> {
+    match decision.write.as_ref()? {
+        Write::Splice(changes, _) | Write::Entry { changes: Some(changes), .. } => {
+            Some(changes.pieces(stored).unwrap().concat())
+        }
+        Write::Entry { value, .. } => Some(value.with_pieces(|pieces| pieces.concat())),
+        _ => None,
+    }
+}
 
 /// A key's name says what it holds.
 fn state<'s>(name: &'s [u8], text: &'s [u8]) -> KeyState<'s> {
