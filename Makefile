@@ -15,7 +15,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/go/bin
 
 # Runs the rest of the line with VSTATE_SERVER set.
 with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
-suite_in_place = $(call with_server,$(1)) VSTATE_WRITE=in-place cargo test --locked --test suite --
+suite = $(call with_server,$(1)) VSTATE_WRITE=$(2) cargo test --locked --test suite --
 
 .PHONY: help build run demo install dist dist-module dist-clients dist-all image test test-servers \
 	test-clients test-shipping test-platforms test-valgrind fuzz soak bench lint
@@ -54,14 +54,16 @@ test: build ## Run the tests (SERVER, WRITE; ONLY filters by name)
 	@$(call with_server,$(SERVER)) VSTATE_WRITE=$(WRITE) cargo test --locked -- $(ONLY)
 
 test-servers: ## Run the tests on every supported server, and try the load on Redis 6.2
-	@for server in debian redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do \
-		echo "== $$server"; $(MAKE) --no-print-directory test SERVER=$$server || exit; done
+	@echo "== debian" && $(MAKE) --no-print-directory test SERVER=debian
+# The unit tests need no server, so once is enough.
+	@for server in redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do echo "== $$server"; \
+		$(call suite,$$server,$(WRITE)) $(ONLY) || exit; done
 # The whole suite again under in-place on the newest servers, and its comparison with native commands
 # on the others. The tests in in_place/ choose the setting themselves, and have run.
 	@for server in redis-8.8 valkey-9.1; do echo "== $$server, in place"; \
-		$(call suite_in_place,$$server) --skip in_place:: || exit; done
+		$(call suite,$$server,in-place) --skip in_place:: || exit; done
 	@for server in debian redis-7.2 redis-7.4 valkey-8.1; do echo "== $$server, in place"; \
-		$(call suite_in_place,$$server) native:: || exit; done
+		$(call suite,$$server,in-place) native:: || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
 test-clients: build ## Install each client package, and run it against a server and a cluster (SERVER, ONLY)
