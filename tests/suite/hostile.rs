@@ -46,15 +46,16 @@ fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
     let server = capped();
     let mut c = server.client();
     let million = |text: &str| words!(text.repeat(1_000_000));
-    let huge = format!("{{{}}}", "x".repeat(100 << 20));
+    // As bytes, since splitting this much text into words would take most of the test's time.
+    let huge = format!("{{{}}}", "x".repeat(100 << 20)).into_bytes();
     let cases = [
         (words!("VSTATE.SET k", huge), "ERR the payload is larger"),
         (words!("VSTATE.PATCH k ANY", huge), "ERR the patch is larger"),
         (
-            words!("VSTATE.PATCH k ANY", r#"{"":"#.repeat(15 << 20)),
+            words!("VSTATE.PATCH k ANY", br#"{"":"#.repeat(15 << 20)),
             "ERR the patch nests too deeply",
         ),
-        (words!("VSTATE.CHECK k", "9".repeat(60 << 20)), "ERR invalid witness"),
+        (words!("VSTATE.CHECK k", b"9".repeat(60 << 20)), "ERR invalid witness"),
         (words!("VSTATE.TXN 2000000000 k DEL ANY"), "ERR invalid numkeys"),
         (words!("VSTATE.TXN 1000000", million("k "), "DEL ANY"), "ERR invalid numkeys"),
         (
@@ -62,16 +63,19 @@ fn input_far_past_each_limit_is_refused_under_a_memory_cap() {
             "ERR too many INTO pointers",
         ),
         (
-            words!("VSTATE.TXN 2 k n CAS ANY {} COUNT f INTO", "/".repeat(60 << 20)),
+            words!("VSTATE.TXN 2 k n CAS ANY {} COUNT f INTO", b"/".repeat(60 << 20)),
             "ERR an INTO pointer nests too deeply",
         ),
         (words!("VSTATE.GET k", million("PICK /a ")), "ERR too many"),
-        (words!("VSTATE.GET k PICK", "/".repeat(60 << 20)), "ERR a pointer is too long"),
-        (words!("VSTATE.CHECK k ANY IF /a EQ", "9".repeat(60 << 20)), "ERR an operand is too long"),
-        (words!("VSTATE.EDIT k ANY INCR /a", "9".repeat(60 << 20)), "ERR an operand has too many"),
+        (words!("VSTATE.GET k PICK", b"/".repeat(60 << 20)), "ERR a pointer is too long"),
+        (
+            words!("VSTATE.CHECK k ANY IF /a EQ", b"9".repeat(60 << 20)),
+            "ERR an operand is too long",
+        ),
+        (words!("VSTATE.EDIT k ANY INCR /a", b"9".repeat(60 << 20)), "ERR an operand has too many"),
         (words!("VSTATE.EDIT k ANY INCR /a 1e999999999999"), "ERR an operand has too many"),
         (
-            words!("VSTATE.EDIT k ANY PUT /a", "[".repeat(60 << 20)),
+            words!("VSTATE.EDIT k ANY PUT /a", b"[".repeat(60 << 20)),
             "ERR an operand nests too deeply",
         ),
         (words!("VSTATE.EDIT k ANY PUT /a", huge), "ERR an operand is larger"),
