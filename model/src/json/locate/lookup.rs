@@ -175,7 +175,7 @@ impl Wanted for OneName<'_> {
 
     #[inline]
     fn last_bytes(&self) -> Option<[u8; 3]> {
-        Some([self.name.and_then(|name| name.bytes.last().copied()).unwrap_or(b'"'); 3])
+        Some([self.name.map_or(b'"', Name::last_byte); 3])
     }
 
     #[inline(always)]

@@ -159,6 +159,12 @@ impl Name {
         Self { bytes: SmallVec::from_slice(bytes), ending }
     }
 
+    /// The byte before its closing quote.
+    #[inline]
+    pub fn last_byte(&self) -> u8 {
+        self.bytes.last().copied().unwrap_or(b'"')
+    }
+
     /// Names are short, so a loop is quicker than the call that `==` makes.
     #[inline]
     pub fn is(&self, name: &[u8]) -> bool {

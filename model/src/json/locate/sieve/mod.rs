@@ -5,10 +5,10 @@
 
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
 use super::grammar::{Follower, Grammar, List, Next};
-use super::lookup::Lookup;
+use super::lookup::{Item, Lookup};
 use super::members::{Members, Wanted};
 use super::scanner::Scanner;
-use super::value::{is_json, is_plain};
+use super::value::is_plain;
 use crate::integer;
 use crate::json::number::Decimal;
 use crate::json::path::{Expression, Filter, Name, Orders, Selector};
@@ -75,11 +75,10 @@ impl<'f> Sieve<'f> {
     /// `Some(None)` if the value hasn't the literal's type.
     #[inline(never)]
     fn order(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<Option<Ordering>> {
-        let Lookup { level, text, .. } = *lookup;
-        text.get(at).filter(|first| !matches!(first, b'{' | b'['))?;
-        let value = text.get(at..Scanner::new(level, text).skip(at)?)?;
-        lookup.spend(value.len()).ok().filter(|()| is_json(value))?;
-        Scalar::of(value)?.compare(self.literal).ok()
+        lookup.text.get(at).filter(|first| !matches!(first, b'{' | b'['))?;
+        let value = lookup.follow(&[], Item { start: at, at }).ok()?.0.found()?;
+        lookup.check(&value).ok()?;
+        Scalar::of(value.text)?.compare(self.literal).ok()
     }
 }
 
@@ -188,7 +187,7 @@ impl Wanted for Records<'_> {
     type Found = usize;
 
     fn last_bytes(&self) -> Option<[u8; 3]> {
-        Some([self.sieve.name.bytes.last().copied().unwrap_or(b'"'); 3])
+        Some([self.sieve.name.last_byte(); 3])
     }
 
     #[inline(always)]
