@@ -1,5 +1,5 @@
 //! Keeps out of the queue the waiters on a busy key whose conditions still hold. Most writes end no
-//! wait, and going through the queue costs three times as much as the conditions do.
+//! wait, and going through the queue more than doubles what each waiter costs.
 
 use super::allowance::{Allowance, price};
 use super::ending;
