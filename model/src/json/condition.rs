@@ -4,9 +4,8 @@ use crate::error::Result;
 use crate::json::locate::Search;
 use crate::json::number::Decimal;
 use crate::json::path::Source;
-use crate::json::scalar::Scalar;
+use crate::json::scalar::{Orders, Scalar};
 use crate::work::{Work, price};
-use std::cmp::Ordering;
 
 /// Holds if some match passes the test, or if it is negated, if none does.
 #[derive(Debug)]
@@ -20,8 +19,8 @@ pub struct Condition {
 #[derive(Debug)]
 pub enum Test {
     Present,
-    /// Passes a value that has the operand's type, if the function accepts their order.
-    Compare(fn(Ordering) -> bool, Scalar<'static>),
+    /// Passes a value that has the operand's type, if they stand in one of these orders.
+    Compare(Orders, Scalar<'static>),
     OneOf(Vec<Scalar<'static>>),
 }
 
@@ -54,14 +53,12 @@ impl Condition {
 
 impl Test {
     fn passes(&self, value: &Scalar<'_>) -> Result<bool> {
-        let is = |accepts: fn(Ordering) -> bool, operand| {
-            Ok(value.compare(operand)?.is_some_and(accepts))
-        };
+        let is = |orders: Orders, operand| Ok(orders.accept(value.compare(operand)?));
         match self {
             Self::Present => Ok(true),
-            Self::Compare(accepts, operand) => is(*accepts, operand),
+            Self::Compare(orders, operand) => is(*orders, operand),
             Self::OneOf(operands) => {
-                operands.iter().try_fold(false, |any, one| Ok(any || is(Ordering::is_eq, one)?))
+                operands.iter().try_fold(false, |any, one| Ok(any || is(Orders::EQUAL, one)?))
             }
         }
     }

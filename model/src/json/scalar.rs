@@ -1,4 +1,4 @@
-//! The values that a condition can compare.
+//! The values that a condition or a filter can compare.
 
 use crate::error::{Error, Result, Subject};
 use crate::json::number::Decimal;
@@ -13,6 +13,25 @@ pub enum Scalar<'a> {
     /// `None` if it has too many digits, which matters only once it meets another number.
     Number(Option<Decimal>),
     String(Cow<'a, [u8]>),
+}
+
+/// The orders that a comparison accepts: a bit each for less, equal and greater.
+#[derive(Clone, Copy, Debug)]
+pub struct Orders(u8);
+
+impl Orders {
+    pub const NONE: Self = Self(0);
+    pub const LESS: Self = Self(0b001);
+    pub const AT_MOST: Self = Self(0b011);
+    pub const EQUAL: Self = Self(0b010);
+    pub const AT_LEAST: Self = Self(0b110);
+    pub const GREATER: Self = Self(0b100);
+
+    /// Values of different types have no order, and pass no comparison.
+    #[inline]
+    pub fn accept(self, order: Option<Ordering>) -> bool {
+        order.is_some_and(|order| self.0 & (1 << (order as i8 + 1)) != 0)
+    }
 }
 
 impl<'a> Scalar<'a> {

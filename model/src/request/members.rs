@@ -6,6 +6,7 @@ use crate::json::edit::{Action, Edit};
 use crate::json::now::Now;
 use crate::json::operand::Operand;
 use crate::json::path::{Path, Source};
+use crate::json::scalar::Orders;
 use crate::request::parser::Parser;
 use crate::request::step::{Fetch, Operation, Pick, Step};
 use crate::settings::{MAX_OPERAND, MAX_OPTIONS};
@@ -15,7 +16,7 @@ use std::cmp::Ordering;
 enum TestWord {
     Eq,
     Ne,
-    Order(fn(Ordering) -> bool),
+    Order(Orders),
     In,
     Present,
     Absent,
@@ -24,10 +25,10 @@ enum TestWord {
 const TESTS: &[(&str, TestWord)] = &[
     ("EQ", TestWord::Eq),
     ("NE", TestWord::Ne),
-    ("LT", TestWord::Order(Ordering::is_lt)),
-    ("LE", TestWord::Order(Ordering::is_le)),
-    ("GT", TestWord::Order(Ordering::is_gt)),
-    ("GE", TestWord::Order(Ordering::is_ge)),
+    ("LT", TestWord::Order(Orders::LESS)),
+    ("LE", TestWord::Order(Orders::AT_MOST)),
+    ("GT", TestWord::Order(Orders::GREATER)),
+    ("GE", TestWord::Order(Orders::AT_LEAST)),
     ("IN", TestWord::In),
     ("PRESENT", TestWord::Present),
     ("ABSENT", TestWord::Absent),
@@ -161,10 +162,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         };
         let test = match word {
             TestWord::Eq | TestWord::Ne => {
-                Test::Compare(Ordering::is_eq, Operand::parse_or_now(sent()?, now)?.scalar()?)
+                Test::Compare(Orders::EQUAL, Operand::parse_or_now(sent()?, now)?.scalar()?)
             }
-            TestWord::Order(accepts) => {
-                Test::Compare(accepts, Operand::parse_or_now(sent()?, now)?.ordered(ORDERED)?)
+            TestWord::Order(orders) => {
+                Test::Compare(orders, Operand::parse_or_now(sent()?, now)?.ordered(ORDERED)?)
             }
             TestWord::In => Test::OneOf(Operand::parse(sent()?)?.scalars()?),
             TestWord::Present | TestWord::Absent => Test::Present,

@@ -39,10 +39,9 @@ impl<'a> Candidate<'_, 'a> {
             Expression::Not(inner) => self.lookup.spend(1).and_then(|()| Ok(!self.passes(inner)?)),
             Expression::Exists(value) => Ok(!matches!(self.look_up(*value)?, Looked::Missing)),
             Expression::Compare(value, accepted, literal) => match self.look_up(*value)? {
-                Looked::Scalar(scalar) => Ok(scalar
-                    .compare(literal)
-                    .map_err(|_| Halt::TooManyDigits)?
-                    .is_some_and(|order| accepted.has(order))),
+                Looked::Scalar(scalar) => {
+                    Ok(accepted.accept(scalar.compare(literal).map_err(|_| Halt::TooManyDigits)?))
+                }
                 Looked::Missing | Looked::List => Ok(false),
             },
         }

@@ -1,12 +1,11 @@
 //! Parses a filter, after its `?`.
 
 use super::cursor::Cursor;
-use super::{Expression, Filter, Orders, Selector};
+use super::{Expression, Filter, Selector};
 use crate::error::{Error, Result, Subject};
 use crate::json::number::Decimal;
-use crate::json::scalar::Scalar;
+use crate::json::scalar::{Orders, Scalar};
 use crate::settings::{MAX_DEPTH, MAX_OPTIONS};
-use std::cmp::Ordering::{Equal, Greater, Less};
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -191,14 +190,14 @@ impl FilterParser<'_, '_> {
 /// In the RFC, only numbers and strings have an order, and `<=` is `<` or `==`.
 fn comparison(value: usize, operator: Operator, literal: Scalar<'static>) -> Expression {
     let has_order = matches!(literal, Scalar::Number(_) | Scalar::String(_));
-    let orders: &[_] = match operator {
-        Operator::Less if has_order => &[Less],
-        Operator::AtMost if has_order => &[Less, Equal],
-        Operator::Greater if has_order => &[Greater],
-        Operator::AtLeast if has_order => &[Greater, Equal],
-        Operator::Less | Operator::Greater => &[],
-        Operator::Equal | Operator::Unequal | Operator::AtMost | Operator::AtLeast => &[Equal],
+    let orders = match operator {
+        Operator::Less if has_order => Orders::LESS,
+        Operator::AtMost if has_order => Orders::AT_MOST,
+        Operator::Greater if has_order => Orders::GREATER,
+        Operator::AtLeast if has_order => Orders::AT_LEAST,
+        Operator::Less | Operator::Greater => Orders::NONE,
+        Operator::Equal | Operator::Unequal | Operator::AtMost | Operator::AtLeast => Orders::EQUAL,
     };
-    let compare = Expression::Compare(value, Orders::of(orders), literal);
+    let compare = Expression::Compare(value, orders, literal);
     if let Operator::Unequal = operator { Expression::Not(Box::new(compare)) } else { compare }
 }

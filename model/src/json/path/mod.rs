@@ -12,11 +12,10 @@ mod tests;
 use crate::error::{Error, Result, Subject};
 use crate::json::now::Now;
 use crate::json::pointer::Pointer;
-use crate::json::scalar::Scalar;
+use crate::json::scalar::{Orders, Scalar};
 use crate::settings::MAX_OPERAND;
 use cursor::Cursor;
 use smallvec::SmallVec;
-use std::cmp::Ordering;
 
 /// A selection of values, and names to look up in each.
 #[derive(Debug)]
@@ -74,10 +73,6 @@ pub enum Expression {
     Compare(usize, Orders, Scalar<'static>),
 }
 
-/// A set of orders: a bit each for less, equal and greater.
-#[derive(Clone, Copy, Debug)]
-pub struct Orders(u8);
-
 /// What a condition tests or a pick gives.
 #[derive(Debug)]
 pub struct Source {
@@ -132,22 +127,6 @@ impl Selection {
 impl Selector {
     fn name(&self) -> Option<&[u8]> {
         if let Self::Name(name) = self { Some(&name.bytes) } else { None }
-    }
-}
-
-impl Orders {
-    fn of(orders: &[Ordering]) -> Self {
-        Self(orders.iter().map(|&order| Self::bit(order)).sum())
-    }
-
-    #[inline]
-    pub fn has(self, order: Ordering) -> bool {
-        self.0 & Self::bit(order) != 0
-    }
-
-    #[inline]
-    fn bit(order: Ordering) -> u8 {
-        1 << (order as i8 + 1)
     }
 }
 

@@ -11,8 +11,8 @@ use super::scanner::Scanner;
 use super::value::is_plain;
 use crate::integer;
 use crate::json::number::Decimal;
-use crate::json::path::{Expression, Filter, Name, Orders, Selector};
-use crate::json::scalar::Scalar;
+use crate::json::path::{Expression, Filter, Name, Selector};
+use crate::json::scalar::{Orders, Scalar};
 use crate::work::price;
 use fearless_simd::{Simd, dispatch};
 use std::cmp::Ordering;
@@ -53,7 +53,7 @@ impl<'f> Sieve<'f> {
             Some(order) => Some(order),
             None => self.order(lookup, at)?,
         };
-        Some(order.is_none_or(|order| !self.accepted.has(order)))
+        Some(!self.accepted.accept(order))
     }
 
     /// For what ids and states usually are: whole numbers, and strings of plain ASCII.
