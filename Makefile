@@ -100,11 +100,11 @@ bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; 
 		cargo run --locked --profile measure -p bench -- $(ONLY)
 
 lint: ## Check formatting and lints
-	@scripts/need cargo cc g++ libclang shellcheck
+	@scripts/need cargo cc libclang shellcheck
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --no-default-features --target-dir target -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --document-private-items -p vstate -p model
 	scripts/tool cargo-deny --locked check licenses bans sources
 	shellcheck .ci/run scripts/* image/* tests/shipping/stand-in tests/shipping/*.sh
