@@ -4,8 +4,10 @@
 /// clients' memory. So this bounds both the stall and the memory of one write's wakes.
 const BYTES: usize = 16 << 20;
 
-/// What other work counts as, besides the bytes that are searched or copied into replies.
+/// What other work counts as, in bytes that are searched.
 pub(super) mod price {
+    /// One byte of a reply, which is copied twice and then written to a socket.
+    pub const FETCHED: usize = 4;
     /// Reading a marked key, so that a turn reads 4,096 at most.
     pub const MARK: usize = 4 << 10;
     /// Putting a waiter in the queue.

@@ -46,7 +46,7 @@ pub(super) fn check_keys<'t>(
 ) -> Result<Ending> {
     let mut fetched_bytes = 0;
     let ending = outcomes(wait, keys.clone(), &mut fetched_bytes, settings);
-    allowance.spend(fetched_bytes);
+    allowance.spend(fetched_bytes.saturating_mul(price::FETCHED));
     keys.for_each(|(_, reading)| allowance.spend(reading.take_bytes_read()));
     ending
 }

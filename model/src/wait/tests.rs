@@ -165,13 +165,13 @@ fn one_waiters_error_ends_no_other_wait() {
 fn a_turn_wakes_a_bounded_batch_of_those_who_have_waited_longest() {
     for (fetch, count, batches) in [
         ("", 2100, &[1024, 1024, 52][..]),
-        (" GET", 9, &[4, 4, 1]),
+        (" GET", 5, &[2, 2, 1]),
         // Finding and checking the value count too.
-        (" PICK /a", 5, &[2, 2, 1]),
+        (" PICK /a", 3, &[1, 1, 1]),
     ] {
         let mut stage = Stage::default();
         let ids: Vec<_> = (0..count).map(|_| stage.wait(&format!("1 k ABSENT 0{fetch}"))).collect();
-        stage.set("k", &megabytes(4));
+        stage.set("k", &megabytes(3));
         let mut ids = ids.into_iter();
         for &batch in batches {
             assert!(stage.turn().iter().map(|(id, _)| *id).eq(ids.by_ref().take(batch)), "{fetch}");
@@ -251,7 +251,7 @@ fn a_timeout_waits_for_its_turn_and_is_nil_only_if_the_check_passes() {
     let mut stage = Stage::default();
     (0..9).for_each(|_| _ = stage.wait("1 k ABSENT 5 GET"));
     let (calm, unnoticed) = (stage.wait("1 calm ABSENT 5"), stage.wait("1 unmarked ABSENT 5"));
-    stage.set("k", &megabytes(4));
+    stage.set("k", &megabytes(1));
     stage.stored.insert("unmarked".into(), "{}".into());
     stage.now_ms = 6;
     let woken = [stage.turn(), stage.turn(), stage.turn()].concat();
