@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, patch) = halves(input);
     let settings = Settings::DEFAULT;
     match Patch::parse(patch, &settings)
-        .and_then(|patch| patch.apply(Document::of(stored), 0, &settings))
+        .and_then(|patch| patch.apply(Document::of(stored), &settings))
     {
         Ok(body) => {
             let result = [b"{", &body[..]].concat();

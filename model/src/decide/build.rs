@@ -89,7 +89,7 @@ pub fn build<'a, B: Buffer>(
         CheckedOperation::Store(payload) => Draft::Sent(payload),
         CheckedOperation::Fill(rewrite) => Draft::Filled(rewrite),
         CheckedOperation::Merge(patch) => {
-            Draft::Merged(patch.apply(case.document(), case.leftover_frame_len(), &env.settings)?)
+            Draft::Merged(patch.apply(case.document(), &env.settings)?)
         }
         CheckedOperation::Edit => {
             let rewrite = found.as_mut().and_then(|found| found.rewrite.take());

@@ -84,10 +84,6 @@ impl<'t, 'a> Case<'t, 'a> {
         self.entry.map_or(Document::EMPTY, Entry::document)
     }
 
-    pub fn leftover_frame_len(&self) -> usize {
-        self.entry.map_or(0, Entry::leftover_frame_len)
-    }
-
     pub fn expiry(&self) -> Expiry {
         self.step.expiry_if(self.entry.is_some())
     }

@@ -60,7 +60,7 @@ fn judge_members<'t, 'a>(
     let pick_all =
         || has_picks.then(|| Picked::from(picks.iter().map(|pick| &pick.source), search, work));
     let targets = match Condition::all_hold(&step.conditions, search, work)? {
-        true => Targets::select(edits, search, case.leftover_frame_len(), work)?,
+        true => Targets::select(edits, search, work)?,
         false => None,
     };
     let Some(targets) = targets else {

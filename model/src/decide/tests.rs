@@ -271,7 +271,12 @@ fn the_result_of_an_edit_is_checked_like_a_payload() {
 #[test]
 fn a_leftover_frame_is_dropped_only_where_the_caller_read_a_legacy_entry() {
     let saved = r#"{"@v": 5, "x": 1}"#;
-    assert_eq!(edited(saved, "INCR /x 1 IF /@v EQ 5"), r#"{ "x": 2}"#);
+    assert_eq!(edited(saved, "INCR /x 1 IF /@v ABSENT"), r#"{ "x": 2}"#);
+    assert_eq!(edited(saved, "PUT FIRST $.* 9"), r#"{ "x": 9}"#);
+    assert_eq!(
+        decide(&[saved], "EDIT ANY REMOVE FIRST $[?@>0] WAS FIRST $.* WAS COUNT $.* IF $.* NE 5"),
+        "OK new ([1] 1) => {}"
+    );
     assert_eq!(edited(saved, "REMOVE /x PUT /y 2"), r#"{ "y":2}"#);
     assert_eq!(edited("{ \"@v\": 5 }", "PUT /y 2"), r#"{"y":2 }"#);
     assert_eq!(decide(&[saved], r#"PATCH 0 {"y":2}"#), r#"OK new => {"x":1,"y":2}"#);

@@ -99,13 +99,9 @@ impl<'a> Entry<'a> {
     pub fn document(self) -> Document<'a> {
         match self {
             Self::Framed(_, tail) => Document::after_brace(tail),
-            Self::Malformed(stored) | Self::Legacy(stored) => Document::of(stored),
+            Self::Malformed(stored) => Document::of(stored),
+            Self::Legacy(stored) => Document::past_leftover_frame(stored),
         }
-    }
-
-    /// How many bytes of the document's body a change to this entry drops.
-    pub fn leftover_frame_len(self) -> usize {
-        if let Self::Legacy(_) = self { self.document().leftover_frame_len() } else { 0 }
     }
 }
 

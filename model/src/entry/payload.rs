@@ -5,7 +5,7 @@ use crate::entry::frame::{Entry, FRAME_START};
 use crate::entry::version::Version;
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::{Document, LONGEST_RESERVED};
-use crate::json::text::{self, slice, trim_end, trim_start};
+use crate::json::text::{self, trim_end, trim_start};
 use crate::settings::Settings;
 use smallvec::SmallVec;
 
@@ -19,16 +19,13 @@ impl<'a> Payload<'a> {
     /// A caller's payload. Unless `vstate.validate` is `json`, only its two ends are read.
     pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, settings: &Settings) -> Result<Self> {
         Subject::Payload.check_size(sent.len(), settings)?;
-        let mut document = Document::of(sent).object(Subject::Payload)?;
+        let read = if drops_leftover_frame { Document::past_leftover_frame } else { Document::of };
+        let document = read(sent).object(Subject::Payload)?;
         if settings.validate_json {
             text::validate(text::without_bom(sent), Subject::Payload)?;
         }
         if trim_end(document.body).last() != Some(&b'}') {
             return Err(Error::json(Subject::Payload, Fault::NoClosingBrace));
-        }
-        if drops_leftover_frame {
-            let body = slice(document.body, document.leftover_frame_len()..)?;
-            document = Document::after_brace(body);
         }
         match trim_start(document.body) {
             [b'}', rest @ ..] if trim_start(rest).is_empty() => Ok(Self::EMPTY),

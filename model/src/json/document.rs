@@ -10,8 +10,9 @@ pub const LONGEST_RESERVED: usize = RESERVED[3].len();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Document<'a> {
-    /// Whitespace, and the bracket that opens the root if it has one.
+    /// What no search sees: whitespace, the bracket that opens the root, and any leftover frame.
     head: &'a [u8],
+    opener: Option<u8>,
     /// The rest. Every offset into a document counts from here.
     pub body: &'a [u8],
 }
@@ -20,7 +21,7 @@ impl<'a> Document<'a> {
     pub const EMPTY: Self = Self::after_brace(b"}");
 
     pub const fn after_brace(body: &'a [u8]) -> Self {
-        Self { head: b"{", body }
+        Self { head: b"{", opener: Some(b'{'), body }
     }
 
     pub fn of(text: &'a [u8]) -> Self {
@@ -29,7 +30,16 @@ impl<'a> Document<'a> {
             Some((at, b'{' | b'[')) => text.split_at(at + 1),
             _ => text.split_at(0),
         };
-        Self { head, body }
+        Self { head, opener: head.last().copied(), body }
+    }
+
+    /// The same, but a frame that an editor has reformatted is no member of the document.
+    pub fn past_leftover_frame(text: &'a [u8]) -> Self {
+        let (whole, text) = (Self::of(text), text::without_bom(text));
+        match whole.after_leftover_frame().filter(|_| whole.opener == Some(b'{')) {
+            Some(body) => Self { head: text.split_at(text.len() - body.len()).0, body, ..whole },
+            None => whole,
+        }
     }
 
     /// Fails unless the text begins like an object.
@@ -45,7 +55,7 @@ impl<'a> Document<'a> {
 
     /// The bracket that opens the root.
     pub fn opener(self) -> Option<u8> {
-        self.head.last().copied()
+        self.opener
     }
 
     pub fn size(self) -> usize {
@@ -60,11 +70,6 @@ impl<'a> Document<'a> {
             }
             _ => None,
         }
-    }
-
-    /// The length of a frame that an editor has reformatted, with its comma, or else 0.
-    pub fn leftover_frame_len(self) -> usize {
-        self.after_leftover_frame().map_or(0, |rest| self.body.len() - rest.len())
     }
 
     fn after_leftover_frame(self) -> Option<&'a [u8]> {
@@ -97,8 +102,7 @@ mod tests {
     use super::*;
 
     fn without_leftover(text: &str) -> &str {
-        let document = Document::of(text.as_bytes());
-        str::from_utf8(&document.body[document.leftover_frame_len()..]).unwrap()
+        str::from_utf8(Document::past_leftover_frame(text.as_bytes()).body).unwrap()
     }
 
     #[test]

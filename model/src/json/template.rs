@@ -11,8 +11,6 @@ use std::ops::Range;
 
 pub struct Template<'a> {
     body: &'a [u8],
-    /// The length of a leftover frame that the result drops.
-    leftover: usize,
     /// The spans that counts replace, each with the index of the step whose count it takes.
     blanks: Vec<(Range<usize>, usize)>,
 }
@@ -31,26 +29,25 @@ impl<'a> Template<'a> {
             text::validate(text::without_bom(payload), Subject::Payload)
                 .map_err(|error| error.in_step(0))?;
         }
-        let document = Document::of(payload);
-        let leftover = document.leftover_frame_len();
+        let document = Document::past_leftover_frame(payload);
         let query = Query::new(pointers.iter().map(|(pointer, _)| *pointer), []);
         let search = Search::new(query, document, Subject::Payload);
         let values = pointers.iter().map(|(pointer, _)| search.value(pointer));
         let values = values.collect::<Result<Vec<_>>>().map_err(|error| error.in_step(0))?;
         let digits = |value: Value<'_>| {
             let (at, digits) = (value.span.start, replaceable(value.text)?);
-            (at >= leftover).then_some(at + digits.start..at + digits.end)
+            Some(at + digits.start..at + digits.end)
         };
         let blanks = values.into_iter().zip(pointers).map(|(value, &(_, step))| {
             let span = value.filter(|value| value.kind != b'{').and_then(digits);
             Ok((span.ok_or_else(|| fail(Fault::NoTarget, step))?, step))
         });
         let blanks = blanks.collect::<Result<_>>()?;
-        Ok(Self { body: document.body, leftover, blanks })
+        Ok(Self { body: document.body, blanks })
     }
 
     pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Rewrite<'a>> {
-        let mut changes = vec![(0..self.leftover, Vec::new())];
+        let mut changes = Vec::new();
         for (span, step) in &self.blanks {
             changes.push((span.clone(), count_of_step(*step)?.to_string().into_bytes()));
         }

@@ -61,10 +61,10 @@ pub fn value_after<'t>(
     search: &Search<'t>,
     path: &Path,
 ) -> Option<Option<Cow<'t, [u8]>>> {
-    // A removal shifts indexes, and a leftover frame is dropped.
+    // A removal shifts indexes.
     let is_simple =
         |edit: &Edit<'_>| edit.path.is_pointer && !matches!(edit.action, Action::Remove);
-    if !path.is_pointer || is_reserved(path) || !edits.iter().all(is_simple) {
+    if !path.is_pointer || !edits.iter().all(is_simple) {
         return None;
     }
     let (pointer, before) = (&path.names, search.value(&path.names).ok()?);

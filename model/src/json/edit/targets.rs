@@ -14,8 +14,6 @@ use smallvec::SmallVec;
 pub struct Targets<'s, 't> {
     search: &'s Search<'t>,
     work: &'s Work,
-    /// The length of a leftover frame, which the result drops.
-    leftover: usize,
     streams: SmallVec<[Stream<'s, 't>; 2]>,
 }
 
@@ -41,7 +39,6 @@ impl<'s, 't> Targets<'s, 't> {
     pub fn select(
         edits: &'t [Edit<'t>],
         search: &'s Search<'t>,
-        leftover: usize,
         work: &'s Work,
     ) -> Result<Option<Self>> {
         let (mut streams, mut failure) = (SmallVec::new(), Ok(()));
@@ -49,24 +46,24 @@ impl<'s, 't> Targets<'s, 't> {
             let reaches = search.follow(&edit.path, !edit.appends(), work);
             let mut stream = Stream { edit, reaches, next: None };
             if edit.needs_selection() {
-                match stream.advance(leftover) {
+                match stream.advance() {
                     Ok(()) if stream.next.is_none() => return Ok(None),
                     advanced => failure = failure.and(advanced),
                 }
             }
             streams.push(stream);
         }
-        failure.map(|()| Some(Self { search, work, leftover, streams }))
+        failure.map(|()| Some(Self { search, work, streams }))
     }
 
     /// The changes that make the edits.
     pub fn rewrite(mut self) -> Result<Rewrite<'t>> {
         let body = self.search.document().object(Subject::Stored)?.body;
-        let mut writer = Writer::new(body, self.leftover)?;
+        let mut writer = Writer::new(body);
         let mut failure = Failure(None);
         for (index, stream) in self.streams.iter_mut().enumerate() {
             if stream.next.is_none() {
-                failure.note(index, stream.advance(self.leftover));
+                failure.note(index, stream.advance());
             }
         }
         let (mut group, mut replaced_until) = (SmallVec::<[Target<'t>; 2]>::new(), 0);
@@ -112,7 +109,7 @@ impl<'s, 't> Targets<'s, 't> {
                 // Each target is compared with the next of every edit, and with all of its group.
                 self.work.spend(target.price() + 2 * edits + price::STEP * group.len())?;
                 if failure.0.is_none() {
-                    failure.note(index, stream.advance(self.leftover));
+                    failure.note(index, stream.advance());
                 }
             }
             group.push(target);
@@ -126,11 +123,8 @@ impl Stream<'_, '_> {
         self.next.as_ref().map(|reach| reach.value().span.start)
     }
 
-    /// A `*` or a filter may select a leftover frame, which is no member to edit.
-    fn advance(&mut self, leftover: usize) -> Result<()> {
-        let selects = self.edit.path.selection.is_some();
-        let is_frame = |reach: &Reach<'_>| selects && reach.value().span.end <= leftover;
-        self.next = self.reaches.find(|reach| !reach.as_ref().is_ok_and(is_frame)).transpose()?;
+    fn advance(&mut self) -> Result<()> {
+        self.next = self.reaches.next().transpose()?;
         Ok(())
     }
 }

@@ -12,8 +12,6 @@ use std::ops::Range;
 
 pub struct Writer<'t> {
     body: &'t [u8],
-    /// Nothing before this is kept.
-    floor: usize,
     rewrite: Rewrite<'t>,
     /// Neighbours that are being removed. Which comma goes with them depends on whether the list ends there.
     removing: Option<Range<usize>>,
@@ -25,13 +23,9 @@ pub struct Writer<'t> {
 }
 
 impl<'t> Writer<'t> {
-    /// The result drops the first `floor` bytes of the body.
-    pub fn new(body: &'t [u8], floor: usize) -> Result<Self> {
-        let mut rewrite = Rewrite::new(body);
-        if floor > 0 {
-            rewrite.replace(0..floor, b"")?;
-        }
-        Ok(Self { body, floor, rewrite, removing: None, emptied_at: None, additions: Vec::new() })
+    pub fn new(body: &'t [u8]) -> Self {
+        let rewrite = Rewrite::new(body);
+        Self { body, rewrite, removing: None, emptied_at: None, additions: Vec::new() }
     }
 
     pub fn replace(&mut self, value: &Value<'_>, text: Cow<'t, [u8]>) -> Result<()> {
@@ -102,7 +96,7 @@ impl<'t> Writer<'t> {
 
     /// The end of the token before `at`, and its last byte.
     fn token_before(&self, at: usize) -> Result<(usize, Option<u8>)> {
-        let before = trim_end(slice(self.body, self.floor..at)?);
-        Ok((self.floor + before.len(), before.last().copied()))
+        let before = trim_end(slice(self.body, ..at)?);
+        Ok((before.len(), before.last().copied()))
     }
 }

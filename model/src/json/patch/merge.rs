@@ -14,15 +14,9 @@ use std::hash::BuildHasher;
 const FEW: usize = 4;
 
 impl Patch<'_> {
-    /// The body of the result. The first `leftover` bytes of the stored body are dropped.
-    pub fn apply(
-        &self,
-        stored: Document<'_>,
-        leftover: usize,
-        settings: &Settings,
-    ) -> Result<Vec<u8>> {
+    /// The body of the result.
+    pub fn apply(&self, stored: Document<'_>, settings: &Settings) -> Result<Vec<u8>> {
         let mut reader = Reader::new(stored.object(Subject::Stored)?, Subject::Stored)?;
-        reader.offset = leftover;
         let out = Vec::with_capacity((stored.size() + self.body.len()).min(settings.max_payload));
         let mut merge = Merge { patch: self, settings, met: vec![false; self.members.len()], out };
         merge.object(self.top(), &mut reader)?;

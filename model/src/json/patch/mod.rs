@@ -176,7 +176,7 @@ mod tests {
 
     fn patched(stored: &str, patch: &str) -> Result<String> {
         let (settings, stored) = (Settings::DEFAULT, Document::of(stored.as_bytes()));
-        let body = Patch::parse(patch.as_bytes(), &settings)?.apply(stored, 0, &settings)?;
+        let body = Patch::parse(patch.as_bytes(), &settings)?.apply(stored, &settings)?;
         Ok(format!("{{{}", String::from_utf8(body).unwrap()))
     }
 
