@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         max_payload: 200,
         max_work: 150,
         validate_json: text.len() % 2 == 1,
-        digest_legacy: text.len() % 3 == 1,
+        zero_matches_legacy: text.len() % 3 == 1,
         write_in_place: false,
     };
     let parser = || Parser::new(&args, NOW_MS, settings.max_payload);

@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             Ok(payload) => {
                 let stored = payload.framed(Version(7), |parts| parts.concat());
                 let entry = Entry::parse(&stored);
-                assert_eq!(entry.version(true), Version(7));
+                assert_eq!(entry.version(), Version(7));
                 assert!(entry.payload() == b"{}" || input.ends_with(entry.document().body));
                 assert!(entry.document().after_reserved_name().is_none());
                 assert!(!validate_json || is_valid(&stored));

@@ -31,8 +31,8 @@ pub struct Settings {
     pub max_work: usize,
     /// `vstate.validate json`
     pub validate_json: bool,
-    /// `vstate.legacy digest`
-    pub digest_legacy: bool,
+    /// `vstate.legacy zero`: the witness 0 holds for any legacy entry.
+    pub zero_matches_legacy: bool,
     /// `vstate.write in-place`
     pub write_in_place: bool,
 }
@@ -42,7 +42,7 @@ impl Settings {
         max_payload: 64 << 20,
         max_work: 512 << 20,
         validate_json: false,
-        digest_legacy: false,
+        zero_matches_legacy: true,
         write_in_place: false,
     };
 }

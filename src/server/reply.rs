@@ -3,7 +3,6 @@
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::report_if_bug;
 use crate::server::ffi::join::joined;
-use crate::server::settings::settings;
 use model::decide::outcome::{Fetched, Outcome, Reported};
 use model::entry::frame::Entry;
 use model::error::Error;
@@ -76,7 +75,7 @@ impl Ctx {
             return self.reply_nil();
         };
         self.reply_array(2);
-        self.reply_reported(Some(entry.version(settings().digest_legacy)).into());
+        self.reply_reported(Some(entry.version()).into());
         self.reply_payload(entry);
     }
 

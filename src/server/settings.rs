@@ -15,7 +15,7 @@ pub fn settings() -> Settings {
         max_payload: size(&MAX_PAYLOAD),
         max_work: size(&MAX_WORK),
         validate_json: VALIDATE_JSON.load(Relaxed),
-        digest_legacy: DIGEST_LEGACY.load(Relaxed),
+        zero_matches_legacy: !DIGEST_LEGACY.load(Relaxed),
         write_in_place: WRITE_IN_PLACE.load(Relaxed),
     }
 }

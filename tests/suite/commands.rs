@@ -15,7 +15,12 @@ fn every_witness_against_every_state() {
             r#"{"a":1}"#,
             ["OK", "STALE", "STALE", "EXISTS", "OK", "OK"],
         ),
-        (Some(r#"{"a":1}"#), "0", r#"{"a":1}"#, ["STALE", "STALE", "OK", "EXISTS", "OK", "OK"]),
+        (
+            Some(r#"{"a":1}"#),
+            "-4187373280052358202",
+            r#"{"a":1}"#,
+            ["STALE", "STALE", "OK", "EXISTS", "OK", "OK"],
+        ),
         (
             Some(r#"{"@v":05}"#),
             "0",
@@ -40,7 +45,7 @@ fn every_witness_against_every_state() {
                     }
                     ("OK", "VSTATE.DEL") => ("[OK nil nil]".into(), "nil".into()),
                     _ => {
-                        let held = status == "OK" && witness.parse::<i64>().is_ok();
+                        let held = status == "OK" && witness == version;
                         let payload = if held { "nil" } else { payload };
                         (format!("[{status} {version} {payload}]"), stored.unwrap_or("nil").into())
                     }
@@ -89,7 +94,7 @@ fn mget_answers_each_key_in_order() {
     must!(c, "LPUSH list x");
     assert_eq!(
         run!(c, "VSTATE.MGET a none list number a"),
-        format!("[[{version} {{}}] nil nil [0 12] [{version} {{}}]]")
+        format!("[[{version} {{}}] nil nil [{} 12] [{version} {{}}]]", crate::legacy::digest("12"))
     );
 }
 

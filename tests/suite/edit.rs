@@ -187,7 +187,10 @@ fn every_command_takes_conditions_and_picks() {
     assert_eq!(run!(c, "VSTATE.GET k PICK /a"), "nil");
     must!(c, "SET k text");
     run!(c, "VSTATE.GET k PICK /a").assert_error("BADJSON the stored payload is not valid JSON");
-    assert_eq!(run!(c, "VSTATE.CHECK k 1 PICK /a"), "[STALE 0 nil]");
+    assert_eq!(
+        run!(c, "VSTATE.CHECK k 1 PICK /a"),
+        format!("[STALE {} nil]", crate::legacy::digest("text"))
+    );
 }
 
 #[test]

@@ -22,8 +22,8 @@ fn it_reads_as_stored_and_every_write_adopts_it_without_the_leftover_frame() {
         ] {
             must!(c, "SET k", saved.as_bytes());
             let read = run!(c, "VSTATE.GET k");
-            assert!(read[0].number() <= 0 && read[1] == *saved);
-            let reply = run!(c, format!("VSTATE.{verb} k"), read[0], operands, "IF /@v GE 5 GET");
+            assert!(read[0].number() < 0 && read[1] == *saved);
+            let reply = run!(c, format!("VSTATE.{verb} k"), read[0], operands, "IF /@v ABSENT GET");
             let payload: serde_json::Value = serde_json::from_slice(reply[2].bytes()).unwrap();
             assert_eq!(payload, serde_json::json!({"x": 2}), "{verb}");
             assert_eq!(run!(c, "VSTATE.GET k PICK /@v"), format!("[{} [nil]]", reply.ok_version()));

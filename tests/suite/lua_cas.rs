@@ -28,7 +28,12 @@ fn they_take_turns_on_one_key() {
 fn they_agree_on_which_versions_match_every_stored_case() {
     let server = Server::start();
     let mut c = server.client();
-    let cases = stored_cases();
+    let mut cases = stored_cases();
+    // The script knows no digests, and its clients read a legacy entry as version 0.
+    cases
+        .iter_mut()
+        .filter(|case| case.kind == "legacy")
+        .for_each(|case| case.version = "0".into());
     let mut versions: Vec<_> = cases.iter().map(|case| case.version.as_str()).collect();
     versions.extend(["1", "6", "7", "9", "12"]);
     versions.sort();

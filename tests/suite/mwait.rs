@@ -110,7 +110,8 @@ fn all_of_a_crowd_wake_though_it_takes_several_batches() {
     c.await_waiters(waiters.len());
     let payload = format!("{{{}}}", "x".repeat(1 << 20));
     must!(c, "MSET a", payload, "b {}");
+    let [a, b] = [&payload, "{}"].map(crate::legacy::digest);
     for mut waiter in waiters {
-        assert!(waiter.receive() == format!("[[a EXISTS 0 {payload}] [b EXISTS 0 {{}}]]"));
+        assert!(waiter.receive() == format!("[[a EXISTS {a} {payload}] [b EXISTS {b} {{}}]]"));
     }
 }

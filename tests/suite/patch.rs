@@ -143,7 +143,10 @@ fn what_can_not_be_patched_is_named() {
     }
     // What is stored matters only once the witness holds.
     must!(c, "SET k text");
-    assert_eq!(run!(c, "VSTATE.PATCH k 1 {}"), "[STALE 0]");
+    assert_eq!(
+        run!(c, "VSTATE.PATCH k 1 {}"),
+        format!("[STALE {}]", crate::legacy::digest("text"))
+    );
 }
 
 #[test]

@@ -320,5 +320,5 @@ fn a_write_by_a_client_that_was_just_woken_wakes_the_next_without_a_tick_of_the_
         .for_each(|(link, waiter)| waiter.send(&words!("SET", link + 1, "x")));
     must!(c, "SET 0 x");
     // With a second per link, this would outlast the client's patience.
-    assert_eq!(chain[99].receive(), "[EXISTS 0]");
+    assert_eq!(chain[99].receive(), format!("[EXISTS {}]", crate::legacy::digest("x")));
 }

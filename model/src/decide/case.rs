@@ -37,8 +37,7 @@ pub enum Aim {
 impl<'t, 'a> Case<'t, 'a> {
     #[inline]
     pub fn new(step: &'t Step<'a>, entry: Option<Entry<'t>>, settings: &Settings) -> Self {
-        let uses_digest = step.witness.uses_digest(settings.digest_legacy);
-        Self::of(step, step.witness, entry, entry.map(|entry| entry.version(uses_digest)))
+        Self::of(step, step.witness, entry, entry.map(Entry::version), settings)
     }
 
     /// For one key of a wait, whose waiters share the entry's `version` and `search`.
@@ -48,8 +47,13 @@ impl<'t, 'a> Case<'t, 'a> {
         entry: Option<Entry<'t>>,
         version: Option<Version>,
         search: Option<&'t Search<'t>>,
+        settings: &Settings,
     ) -> Self {
-        Self { aim: Aim::Status, shared: search, ..Self::of(step, witness, entry, version) }
+        Self {
+            aim: Aim::Status,
+            shared: search,
+            ..Self::of(step, witness, entry, version, settings)
+        }
     }
 
     /// For a key that exists, and has another type: no version is its own, and no condition holds.
@@ -60,7 +64,7 @@ impl<'t, 'a> Case<'t, 'a> {
             _ if !step.conditions.is_empty() => Status::Unmet,
             _ => Status::Ok,
         };
-        Self { status, ..Self::of(step, step.witness, None, None) }
+        Self { status, ..Self::of(step, step.witness, None, None, &Settings::DEFAULT) }
     }
 
     #[inline]
@@ -69,9 +73,10 @@ impl<'t, 'a> Case<'t, 'a> {
         witness: Witness,
         entry: Option<Entry<'t>>,
         version: Option<Version>,
+        settings: &Settings,
     ) -> Self {
         let reads_members = step.operation.rewrites() || !step.conditions.is_empty();
-        let status = match (witness.status(version, entry), entry) {
+        let status = match (witness.status(version, entry, settings), entry) {
             (Status::Ok, None) if matches!(step.operation, Operation::Renew) => Status::Missing,
             (Status::Ok, Some(Entry::Malformed(_))) if reads_members => Status::Malformed,
             (status, _) => status,
@@ -120,7 +125,7 @@ impl<'t, 'a> Case<'t, 'a> {
         self.entry.is_some()
             && match self.step.fetch {
                 Fetch::Nothing => false,
-                Fetch::Payload => !self.step.caller_has_payload(self.witness, status),
+                Fetch::Payload => !self.step.caller_has_payload(self.witness, self.version, status),
                 Fetch::Picks(_) => true,
             }
     }

@@ -67,7 +67,7 @@ impl<'w> Recorder<'w> {
         };
         let picked = Picked::find(log.picks.iter(), picked_from, subject, self.work)?;
         let [mut version_text, mut previous_text, mut more_text] = [itoa::Buffer::new(); 3];
-        let version = change.after.map(|after| version_text.format(after.version(false).0));
+        let version = change.after.map(|after| version_text.format(after.version().0));
         let previous = previous.map(|previous| previous_text.format(previous.0));
         // In the order of `OWN_NAMES`.
         let own = [

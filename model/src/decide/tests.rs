@@ -40,12 +40,15 @@ fn decide_with(settings: Settings, stored: &[&str], steps: &str) -> String {
         }
         Err(error) => vec![error.to_string()],
     };
-    // A new stamp shows as `new`.
+    // A new stamp shows as `new`, and a legacy entry's version as `digest`.
     let shown = shown.join("; ");
-    let words = shown
-        .split(' ')
-        .map(|word| if word.len() == 18 && word.parse::<i64>().is_ok() { "new" } else { word });
-    words.collect::<Vec<_>>().join(" ")
+    let is_digest = |number| stored.iter().any(|text| Version::digest(text.as_bytes()).0 == number);
+    let short = |word: &str| match word.trim_end_matches(';').parse::<i64>() {
+        Ok(number) if is_digest(number) => word.replace(&number.to_string(), "digest"),
+        Ok(_) if word.len() == 18 => "new".into(),
+        _ => word.into(),
+    };
+    shown.split(' ').map(short).collect::<Vec<String>>().join(" ")
 }
 
 fn decide(stored: &[&str], steps: &str) -> String {
@@ -127,8 +130,8 @@ fn the_witness_comes_first_then_the_entry_then_the_conditions() {
         (r#"{"@v":05}"#, "EDIT ANY REMOVE /a", "MALFORMED 0"),
         (r#"{"@v":05}"#, "RENEW ANY PERSIST", "OK 0 => Renew(Clear)"),
         ("", "RENEW ANY PERSIST GET", "MISSING nil nil"),
-        ("[7]", "CHECK 0 IF /0 EQ 7 PICK /0", "OK 0 (7)"),
-        ("12", "CHECK 0 IF /0 ABSENT", "OK 0"),
+        ("[7]", "CHECK 0 IF /0 EQ 7 PICK /0", "OK digest (7)"),
+        ("12", "CHECK 0 IF /0 ABSENT", "OK digest"),
     ];
     for (stored, step, expected) in cases {
         assert_eq!(decide(&[stored], step), expected, "{step}");
@@ -187,7 +190,7 @@ fn picked_values_may_exceed_their_payload_by_64_kb() {
         let stored = format!(r#"{{"a":"{}"}}"#, "x".repeat(size - 2));
         decide(&[&stored], "CHECK 0 PICK /a PICK /a")
     };
-    assert!(picked(65536 + 6).starts_with("OK 0"));
+    assert!(picked(65536 + 6).starts_with("OK digest"));
     assert!(picked(65536 + 7).starts_with("ERR the picked values are too large"));
 }
 
@@ -306,12 +309,12 @@ fn a_log_has_a_record_for_each_entry_that_changes() {
     let records = [
         "key k1 op create version new more 3 new {} by me",
         r#"key k2 op update version new previous 5 more 2 new {"a":2} old {"a":1} /a 2 by me"#,
-        r#"key k3 op delete previous 0 more 1 old {"a":2} /a 2 by me"#,
+        r#"key k3 op delete previous digest more 1 old {"a":2} /a 2 by me"#,
         "key k6 op delete previous 7 more 0 old {} by me",
     ];
     let shown = decide(&stored, steps);
     assert_eq!(shown.split("; ").next().unwrap(), format!("OK id => {}", records.join(" | ")));
-    assert_eq!(decide(&["", "{}"], "LOG CHECK 0"), "OK nil; OK 0");
+    assert_eq!(decide(&["", "{}"], "LOG CHECK 0"), "OK nil; OK digest");
     assert_eq!(decide(&["", ""], "EMIT FIELD a b CHECK 0"), "OK nil; MISSING nil");
 }
 
@@ -326,9 +329,13 @@ fn records_and_receipts_are_bound_by_max_payload() {
     );
     // The head has 51 bytes, and the steps `0;1:7,`.
     let picks = "CHECK 0 PICK /a ONCE 5";
-    assert_eq!(decide_with(limit(57), &[r#"{"a":7}"#, ""], picks), "OK 0 (7); OK nil => Receipt");
+    assert_eq!(
+        decide_with(limit(57), &[r#"{"@v":0,"a":7}"#, ""], picks),
+        "OK 0 (7); OK nil => Receipt"
+    );
     assert!(
-        decide_with(limit(56), &[r#"{"a":7}"#, ""], picks).starts_with("ERR the receipt is larger")
+        decide_with(limit(56), &[r#"{"@v":0,"a":7}"#, ""], picks)
+            .starts_with("ERR the receipt is larger")
     );
     assert_eq!(decide_with(limit(1), &["", ""], "DEL ANY ONCE 5"), "OK nil; OK nil => Receipt");
 }

@@ -60,11 +60,12 @@ impl<'a> Entry<'a> {
         }
     }
 
-    pub fn version(self, digest_legacy: bool) -> Version {
+    /// That of a legacy entry is its digest, which takes a pass over it.
+    pub fn version(self) -> Version {
         match self {
             Self::Framed(version, _) => version,
-            Self::Legacy(stored) if digest_legacy => Version::digest(stored),
-            Self::Legacy(_) | Self::Malformed(_) => Version::ZERO,
+            Self::Legacy(stored) => Version::digest(stored),
+            Self::Malformed(_) => Version::ZERO,
         }
     }
 

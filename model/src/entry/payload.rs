@@ -139,7 +139,7 @@ mod tests {
 
             let entry = Entry::parse(&stored);
             let blank = inner.iter().all(|byte| b" \t\r\n".contains(byte));
-            prop_assert_eq!(entry.version(true), Version(version));
+            prop_assert_eq!(entry.version(), Version(version));
             prop_assert_eq!(entry.payload(), if blank { b"{}".to_vec() } else { object });
         }
     }

@@ -1,4 +1,4 @@
-//! A version: a stamped TSID, 0 for an entry with no usable frame, or a negative digest.
+//! A version: a stamped TSID, the negative digest of a legacy entry, or 0 for a malformed one.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,9 +10,5 @@ impl Version {
 
     pub fn digest(stored: &[u8]) -> Self {
         Self(xxh3_64(stored).cast_signed() | i64::MIN)
-    }
-
-    pub fn is_digest(self) -> bool {
-        self.0 < 0
     }
 }

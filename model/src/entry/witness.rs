@@ -4,6 +4,7 @@ use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::error::{Error, Result};
 use crate::integer;
+use crate::settings::Settings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Witness {
@@ -48,25 +49,27 @@ impl Witness {
             .ok_or(Error::Witness)
     }
 
-    /// Whether a legacy entry is known by its digest. A digest is always answered with one.
-    pub fn uses_digest(self, digest_legacy: bool) -> bool {
-        digest_legacy || matches!(self, Self::Version(version) if version.is_digest())
-    }
-
     /// Whether the caller may have read a legacy entry, and so a frame that is left over in it.
     pub fn names_legacy(self) -> bool {
         matches!(self, Self::Version(version) if version <= Version::ZERO)
     }
 
     /// `current` is the version of `entry`.
-    pub fn status(self, current: Option<Version>, entry: Option<Entry<'_>>) -> Status {
+    pub fn status(
+        self,
+        current: Option<Version>,
+        entry: Option<Entry<'_>>,
+        settings: &Settings,
+    ) -> Status {
         let malformed = matches!(entry, Some(Entry::Malformed(_)));
+        let zero_holds = settings.zero_matches_legacy && matches!(entry, Some(Entry::Legacy(_)));
         match (self, current) {
             (Self::Any, _) | (Self::Absent, None) | (Self::Present, Some(_)) => Status::Ok,
             (Self::Absent, Some(_)) => Status::Exists,
             (Self::Present | Self::Version(_), None) => Status::Missing,
             (Self::Version(_), Some(_)) if malformed => Status::Malformed,
             (Self::Version(believed), Some(current)) if believed == current => Status::Ok,
+            (Self::Version(Version::ZERO), Some(_)) if zero_holds => Status::Ok,
             (Self::Version(_), Some(_)) => Status::Stale,
         }
     }

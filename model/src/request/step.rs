@@ -1,6 +1,7 @@
 //! What a caller asks of one entry, as a single command or as a step of a transaction.
 
 use crate::entry::expiry::Expiry;
+use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
 use crate::json::condition::Condition;
 use crate::json::edit::Edit;
@@ -81,11 +82,16 @@ impl<'a> Step<'a> {
         Query::new(self.pointers().chain(targets(false)), targets(true))
     }
 
-    /// A caller whose version holds in a `CHECK` or a `RENEW` has read that payload before.
-    pub fn caller_has_payload(&self, witness: Witness, status: Status) -> bool {
+    /// A caller who gives the `current` version to a `CHECK` or a `RENEW` has read that payload before.
+    pub fn caller_has_payload(
+        &self,
+        witness: Witness,
+        current: Option<Version>,
+        status: Status,
+    ) -> bool {
         status == Status::Ok
             && self.operation.keeps_entry()
-            && matches!(witness, Witness::Version(_))
+            && current.map(Witness::Version) == Some(witness)
     }
 
     /// Those of its conditions and picks.

@@ -40,7 +40,7 @@ fn applied(splice: &Splice<'_>, old: &[u8]) -> Vec<u8> {
 
 fn compared<'n>(stored: &[u8], new: &'n [u8]) -> Splice<'n> {
     let whole = (0..stored.len() - OLD_FRAME.len(), new);
-    compare(Entry::parse(stored), Entry::parse(NEW_FRAME).version(false), [whole]).unwrap()
+    compare(Entry::parse(stored), Entry::parse(NEW_FRAME).version(), [whole]).unwrap()
 }
 
 /// The length of the encoded changes from one body to another, once they are shown to be right.

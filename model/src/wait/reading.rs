@@ -38,15 +38,15 @@ impl<'t> Reading<'t> {
         settings: &Settings,
     ) -> Result<Case<'t, 'static>> {
         let entry = self.stored.entry()?;
-        let version = entry.map(|entry| self.version(entry, witness, settings));
-        Ok(Case::of_wait(check, witness, entry, version, self.search.as_ref()))
+        let version = entry.map(|entry| self.version(entry));
+        Ok(Case::of_wait(check, witness, entry, version, self.search.as_ref(), settings))
     }
 
     /// Whether a wait that has this witness and no conditions goes on.
     pub fn satisfies(&self, witness: Witness, settings: &Settings) -> bool {
         self.stored.entry().is_ok_and(|entry| {
-            let version = entry.map(|entry| self.version(entry, witness, settings));
-            witness.status(version, entry) == Status::Ok
+            let version = entry.map(|entry| self.version(entry));
+            witness.status(version, entry, settings) == Status::Ok
         })
     }
 
@@ -55,13 +55,13 @@ impl<'t> Reading<'t> {
         self.digested_bytes.take() + self.search.as_ref().map_or(0, Search::take_bytes_read)
     }
 
-    fn version(&self, entry: Entry<'t>, witness: Witness, settings: &Settings) -> Version {
-        if !(witness.uses_digest(settings.digest_legacy) && matches!(entry, Entry::Legacy(_))) {
-            return entry.version(witness.uses_digest(settings.digest_legacy));
+    fn version(&self, entry: Entry<'t>) -> Version {
+        if !matches!(entry, Entry::Legacy(_)) {
+            return entry.version();
         }
         *self.digest.get_or_init(|| {
             self.digested_bytes.set(entry.payload_len());
-            entry.version(true)
+            entry.version()
         })
     }
 }

@@ -81,7 +81,7 @@ impl Stage {
 }
 
 fn megabytes(count: usize) -> String {
-    format!(r#"{{"a":"{}"}}"#, "x".repeat(count << 20))
+    format!(r#"{{"@v":5,"a":"{}"}}"#, "x".repeat(count << 20))
 }
 
 fn names(count: usize) -> String {

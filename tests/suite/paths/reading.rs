@@ -117,8 +117,10 @@ fn a_path_never_finds_the_version() {
     let picks = "PICK $.* PICK $['@v'] PICK $[?@==5] PICK FIRST $.* PICK COUNT $.*";
     assert_eq!(ways.picks(r#"{"a":1}"#, picks), "[1] [] [] [1] 1");
     assert_eq!(ways.picks("{}", picks), "[] [] [] [] 0");
-    must!(ways.c, "SET k", "\u{feff}{\r\n  \"a\": 1\r\n}\r\n".as_bytes());
-    assert_eq!(run!(ways.c, "VSTATE.GET k", picks), "[0 [[1] [] [] [1] 1]]");
+    for saved in ["\u{feff}{\r\n  \"a\": 1\r\n}\r\n", r#"{"@v": 5, "a": 1}"#] {
+        must!(ways.c, "SET k", saved.as_bytes());
+        assert_eq!(run!(ways.c, "VSTATE.GET k", picks)[1], "[[1] [] [] [1] 1]");
+    }
 }
 
 #[test]

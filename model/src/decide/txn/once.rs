@@ -73,6 +73,8 @@ fn gives_payload(step: &Step<'_>, reported: Reported, entry: Entry<'_>) -> bool 
     let Reported::Number(version) = reported else {
         return false;
     };
-    let unmoved = entry.version(Version(version).is_digest()) == Version(version);
-    unmoved && !step.caller_has_payload(step.witness, Status::Ok) && !was_sent(step, entry)
+    let version = Version(version);
+    entry.version() == version
+        && !step.caller_has_payload(step.witness, Some(version), Status::Ok)
+        && !was_sent(step, entry)
 }
