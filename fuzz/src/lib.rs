@@ -1,15 +1,18 @@
 //! What the fuzz targets share.
 
+use model::buffer::Buffer;
 use model::decide::build::Env;
 use model::decide::decision::{Decision, Write};
+use model::decide::outcome::Outcome;
 use model::decide::single;
-use model::entry::frame::KeyValue;
+use model::entry::frame::{Entry, KeyValue};
 use model::entry::stamper::Stamper;
 use model::entry::version::Version;
 use model::error::{Error, Result};
 use model::request::command::Verb;
 use model::request::parser::Parser;
-use model::settings::Settings;
+use model::splice::Splice;
+use model::work::Work;
 
 pub const NOW_MS: i64 = 1_800_000_000_000;
 
@@ -37,20 +40,27 @@ pub fn check_error(error: &Error) {
     assert_eq!(error.bug(), None);
 }
 
-pub fn with_env<R>(settings: Settings, decide: impl FnOnce(&mut Env<'_>) -> R) -> R {
-    decide(&mut Env { settings, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) })
+pub fn with_env<R>(work: &Work, decide: impl FnOnce(&mut Env<'_>) -> R) -> R {
+    decide(&mut Env { work, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) })
 }
 
-/// The payload that a decision writes.
-pub fn written(decision: &Decision<'_, Vec<u8>>) -> Option<Vec<u8>> {
-    match &decision.write {
-        Some(Write::Entry { value, .. }) => Some(value.entry().payload()),
-        _ => None,
+/// The payload that a decision writes over `stored`. A splice must give the same bytes as the whole.
+pub fn written(decision: &Decision<'_, Vec<u8>>, stored: &[u8]) -> Option<Vec<u8>> {
+    let (Some(Write::Entry(write)), entry) = (&decision.write, Entry::parse(stored)) else {
+        return None;
+    };
+    let payload = Vec::joined(write.payload.pieces(Some(entry)).unwrap());
+    if let Some(splice) = Splice::between(entry, write.version, &write.payload) {
+        let spliced = Vec::joined(splice.rewrite.pieces(stored).unwrap());
+        assert_eq!(spliced, [write.frame().bytes(), &payload[1..]].concat());
     }
+    Some(payload)
 }
 
-/// Decides a single command on a key that holds `stored`.
-pub fn decide<'a>(verb: Verb, args: &'a [&[u8]], stored: &[u8]) -> Result<Decision<'a, Vec<u8>>> {
+/// The outcome of a single command on a key that holds `stored`, and the payload that it writes.
+pub fn decide(verb: Verb, args: &[&[u8]], stored: &[u8]) -> Result<(Outcome, Option<Vec<u8>>)> {
+    let work = Work::default();
     let step = Parser::new(args, NOW_MS, usize::MAX).command(verb)?;
-    with_env(Settings::DEFAULT, |env| single::decide(&step, KeyValue::Text(stored), env))
+    let decision = with_env(&work, |env| single::decide(&step, KeyValue::Text(stored), env))?;
+    Ok((decision.outcome.clone(), written(&decision, stored)))
 }

@@ -1,6 +1,6 @@
 #![no_main]
 
-use model::decide::decision::{Decision, Write};
+use model::decide::decision::{PlainWrite, Write};
 use model::decide::single;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
@@ -12,19 +12,20 @@ use model::request::wait::Wait;
 use model::settings::Settings;
 use model::wait::allowance::Allowance;
 use model::wait::ending;
-use vstate_fuzz::{NOW_MS, check_error, halves, with_env};
+use model::work::Work;
+use vstate_fuzz::{NOW_MS, check_error, halves, with_env, written};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (line, text) = halves(input);
     let args: Vec<_> = line.split(|&byte| byte == b' ').collect();
     let settings = Settings {
         max_payload: 200,
-        max_work: 150,
+        max_work: 5000,
         validate_json: text.len() % 2 == 1,
         zero_matches_legacy: text.len() % 3 == 1,
-        write_in_place: false,
     };
     let parser = || Parser::new(&args, NOW_MS, settings.max_payload);
+    let work = || Work::within(&settings);
     let check = |result: Result<()>| result.unwrap_or_else(|error| check_error(&error));
 
     let verbs = [Verb::Check, Verb::Cas, Verb::Patch, Verb::Edit, Verb::Renew, Verb::Del];
@@ -32,16 +33,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         verbs.map(|verb| parser().command(verb)).into_iter().chain([parser().set(), parser().get()])
     {
         check(step.and_then(|step| {
-            let [native, in_place] = [false, true].map(|write_in_place| {
-                with_env(Settings { write_in_place, ..settings }, |env| {
-                    single::decide::<Vec<u8>>(&step, KeyValue::Text(text), env)
-                })
-            });
-            let effect = |decision: &Decision<'_, _>| {
-                (decision.outcome.clone(), stored_after(decision, text))
-            };
-            assert_eq!(in_place.as_ref().map(effect), native.as_ref().map(effect));
-            let decision = native?;
+            let decision =
+                with_env(&work(), |env| single::decide(&step, KeyValue::Text(text), env))?;
+            written(&decision, text);
             assert!(decision.outcome.status == Status::Ok || decision.write.is_none());
             Ok(())
         }));
@@ -59,11 +53,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     check(parser().txn().and_then(|(keys, steps)| {
         let keys: Vec<_> = keys.iter().map(|key| state(key, text)).collect();
-        match with_env(settings, |env| txn::decide::<Vec<u8>>(&steps, &keys, env))? {
+        match with_env(&work(), |env| txn::decide::<Vec<u8>>(&steps, &keys, env))? {
             TxnDecision::Commit(decisions) => {
                 for decision in decisions {
                     assert_eq!(decision.outcome.status, Status::Ok);
-                    if let Some(Write::Records(records)) = decision.write {
+                    if let Some(Write::Plain(PlainWrite::Records(records))) = decision.write {
                         records.each.iter().for_each(|record| check_record(record));
                     }
                 }
@@ -76,17 +70,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Ok(())
     }));
 });
-
-/// The string that a decision writes over `stored`, by its changes if it has them.
-fn stored_after(decision: &Decision<'_, Vec<u8>>, stored: &[u8]) -> Option<Vec<u8>> {
-    match decision.write.as_ref()? {
-        Write::Splice(changes, _) | Write::Entry { changes: Some(changes), .. } => {
-            Some(changes.pieces(stored).unwrap().concat())
-        }
-        Write::Entry { value, .. } => Some(value.with_pieces(|pieces| pieces.concat())),
-        _ => None,
-    }
-}
 
 /// A key's name says what it holds.
 fn state<'s>(name: &'s [u8], text: &'s [u8]) -> KeyState<'s> {
@@ -107,11 +90,14 @@ fn agrees_with_check(mut wait: Wait, values: &[KeyValue<'_>], settings: &Setting
         wait.check.witness = wait.witnesses[index];
         // While the check passes a wait fetches nothing, so only its picks can't fail.
         let fetch = std::mem::take(&mut wait.check.fetch);
-        let bare = stored.entry().and_then(|entry| single::check(&wait.check, entry, settings));
+        let bare = stored
+            .entry()
+            .and_then(|entry| single::check(&wait.check, entry, &Work::within(settings)));
         wait.check.fetch = fetch;
         if !bare.is_ok_and(|outcome| outcome.status == Status::Ok) {
-            let outcome =
-                stored.entry().and_then(|entry| single::check(&wait.check, entry, settings));
+            let outcome = stored
+                .entry()
+                .and_then(|entry| single::check(&wait.check, entry, &Work::within(settings)));
             expected = expected.and_then(|all| Ok([all, vec![(index, outcome?)]].concat()));
         }
     }

@@ -3,13 +3,13 @@
 use model::entry::frame::Entry;
 use model::request::command::Verb;
 use serde_json::Value;
-use vstate_fuzz::{check_error, decide, halves, is_valid, tree, written};
+use vstate_fuzz::{check_error, decide, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, line) = halves(input);
     let args: Vec<_> = [&b"ANY"[..]].into_iter().chain(line.split(|&byte| byte == b' ')).collect();
     let result = match decide(Verb::Edit, &args, stored) {
-        Ok(decision) => written(&decision),
+        Ok((_, written)) => written,
         Err(error) => return check_error(&error),
     };
     let (Some(result), entry) = (result, Entry::parse(stored)) else { return };

@@ -1,9 +1,10 @@
 #![no_main]
 
-use model::entry::frame::Entry;
+use model::entry::frame::{Entry, Frame};
 use model::entry::payload::Payload;
 use model::entry::version::Version;
 use model::settings::Settings;
+use model::work::Work;
 use vstate_fuzz::{check_error, is_valid};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -27,10 +28,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         match Payload::parse(
             input,
             drops_leftover,
-            &Settings { validate_json, ..Settings::DEFAULT },
+            &Work::within(&Settings { validate_json, ..Settings::DEFAULT }),
         ) {
             Ok(payload) => {
-                let stored = payload.framed(Version(7), |parts| parts.concat());
+                let frame = Frame::new(Version(7), payload.has_members());
+                let stored = [frame.bytes(), payload.sent_body().unwrap()].concat();
                 let entry = Entry::parse(&stored);
                 assert_eq!(entry.version(), Version(7));
                 assert!(entry.payload() == b"{}" || input.ends_with(entry.document().body));

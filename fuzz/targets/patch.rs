@@ -1,17 +1,20 @@
 #![no_main]
 
+use model::buffer::Buffer;
 use model::json::document::Document;
 use model::json::patch::Patch;
 use model::settings::Settings;
+use model::work::Work;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, patch) = halves(input);
     let settings = Settings::DEFAULT;
     match Patch::parse(patch, &settings)
-        .and_then(|patch| patch.apply(Document::of(stored), &settings))
+        .and_then(|patch| patch.apply(Document::of(stored), &Work::default()))
     {
-        Ok(body) => {
+        Ok(rewrite) => {
+            let body = Vec::joined(rewrite.pieces(Document::of(stored).body).unwrap());
             let result = [b"{", &body[..]].concat();
             assert!(is_valid(stored) && is_valid(patch) && is_valid(&result));
             if let Some((mut expected, patch)) = tree(stored).zip(tree(patch)) {

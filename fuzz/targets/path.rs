@@ -5,7 +5,7 @@ use model::entry::frame::Entry;
 use model::error::{Error, Fault, Result};
 use model::request::command::Verb;
 use serde::de::IgnoredAny;
-use vstate_fuzz::{check_error, decide, halves, is_valid, written};
+use vstate_fuzz::{check_error, decide, halves, is_valid};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, path) = halves(input);
@@ -40,7 +40,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         &[b"ANY", b"INCR", &path, b"1"],
     ] {
         match decide(Verb::Edit, edit, stored) {
-            Ok(decision) => assert!(written(&decision).is_none_or(|new| is_valid(&new) || !valid)),
+            Ok((_, written)) => assert!(written.is_none_or(|new| is_valid(&new) || !valid)),
             Err(error) => check_error(&error),
         }
     }
@@ -48,7 +48,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
 fn pick(stored: &[u8], source: &[&[u8]]) -> Result<Vec<u8>> {
     let args = [&[&b"ANY"[..], b"PICK"], source].concat();
-    match decide(Verb::Check, &args, stored)?.outcome.fetched {
+    match decide(Verb::Check, &args, stored)?.0.fetched {
         Fetched::Picks(picks) => Ok(picks[0].clone().unwrap()),
         other => panic!("{other:?} has no picks"),
     }

@@ -1,18 +1,20 @@
 #![no_main]
 
+use model::buffer::Buffer;
 use model::entry::payload::Payload;
 use model::json::pointer::Pointer;
 use model::json::template::Template;
-use model::settings::Settings;
+use model::work::Work;
 use serde_json::Value;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (payload, text) = halves(input);
     let filled = Pointer::parse_into(text).and_then(|pointer| {
-        Payload::parse(payload, false, &Settings::DEFAULT)?;
+        let work = Work::default();
+        Payload::parse(payload, false, &work)?;
         let template = Template::new(payload, &[(&pointer, 0)], false)?;
-        Ok([b"{", &template.fill(|_| Ok(42))?.pieces()?.concat()[..]].concat())
+        Ok([b"{", &Vec::joined(template.fill(|_| 42, &work)?.pieces(template.body)?)[..]].concat())
     });
     let filled = match filled {
         Ok(filled) => filled,

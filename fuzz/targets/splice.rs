@@ -1,17 +1,18 @@
 #![no_main]
 
+use model::buffer::Buffer;
 use model::entry::frame::Entry;
 use model::entry::version::Version;
-use model::splice::{Splice, SpliceCommand, compare};
+use model::splice::{Splice, SpliceArguments, compare};
 use vstate_fuzz::{check_error, halves};
 
 /// The result, on which changing in place and building anew must agree.
 fn result(splice: &Splice<'_>, old: &[u8]) -> Vec<u8> {
     let mut buffer = old.to_vec();
-    buffer.resize(old.len().max(splice.new_len()), 0);
-    splice.apply(&mut buffer).unwrap();
-    buffer.truncate(splice.new_len());
-    assert_eq!(buffer, splice.pieces(old).unwrap().concat());
+    buffer.resize(old.len().max(splice.rewrite.new_len()), 0);
+    splice.rewrite.apply(&mut buffer).unwrap();
+    buffer.truncate(splice.rewrite.new_len());
+    assert_eq!(buffer, Vec::joined(splice.rewrite.pieces(old).unwrap()));
     buffer
 }
 
@@ -19,10 +20,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (old, second) = halves(input);
     let (len, words) = (old.len().to_string(), second.split(|&byte| byte == b' '));
     // The second half as all the arguments, and as the changes to the first.
-    if let Err(error) = SpliceCommand::parse(&words.collect::<Vec<_>>()) {
+    if let Err(error) = SpliceArguments::parse(&words.collect::<Vec<_>>()) {
         check_error(&error);
     }
-    match SpliceCommand::parse(&[b"5", len.as_bytes(), second]) {
+    match SpliceArguments::parse(&[b"5", len.as_bytes(), second]) {
         Ok(command) => {
             result(&command.splice, old);
             assert_eq!(&command.splice.encode()[..], second);

@@ -9,6 +9,7 @@ pub mod error;
 pub mod integer;
 pub mod json;
 pub mod request;
+pub mod rewrite;
 pub mod settings;
 pub mod splice;
 pub mod wait;

@@ -33,8 +33,6 @@ pub struct Settings {
     pub validate_json: bool,
     /// `vstate.legacy zero`: the witness 0 holds for any legacy entry.
     pub zero_matches_legacy: bool,
-    /// `vstate.write in-place`
-    pub write_in_place: bool,
 }
 
 impl Settings {
@@ -43,6 +41,5 @@ impl Settings {
         max_work: 512 << 20,
         validate_json: false,
         zero_matches_legacy: true,
-        write_in_place: false,
     };
 }

@@ -15,30 +15,38 @@ pub mod price {
     pub const LONG_SUM: usize = 512;
 }
 
+pub enum Cost {
+    Build(usize),
+}
+
+impl Default for Work {
+    fn default() -> Self {
+        Self::within(&Settings::DEFAULT)
+    }
+}
+
 /// The stored bytes that one command may still go through.
 pub struct Work {
     left: Cell<usize>,
-    limit: usize,
-    /// `vstate.max-payload`, at which edits by path give up without finishing their result.
-    pub max_result: usize,
+    pub settings: Settings,
 }
 
 impl Work {
     pub fn within(settings: &Settings) -> Self {
-        Self {
-            left: settings.max_work.into(),
-            limit: settings.max_work,
-            max_result: settings.max_payload,
-        }
+        Self { left: settings.max_work.into(), settings: *settings }
     }
 
-    /// Nothing is left, so whatever costs work fails.
-    pub fn used_up(settings: &Settings) -> Self {
-        Self { left: 0.into(), ..Self::within(settings) }
+    pub fn charge(&self, Cost::Build(bytes): Cost) -> Result<()> {
+        self.spend(bytes)
+    }
+
+    /// Fails, without a charge, unless this many bytes can still be scanned.
+    pub fn require(&self, bytes: usize) -> Result<()> {
+        if bytes <= self.left.get() { Ok(()) } else { Err(self.exceeded()) }
     }
 
     pub fn exceeded(&self) -> Error {
-        Error::TooMuchWork(self.limit)
+        Error::TooMuchWork(self.settings.max_work)
     }
 
     /// Spends nothing if it fails.
@@ -53,6 +61,6 @@ impl Work {
     }
 
     pub fn spent(&self) -> usize {
-        self.limit - self.left.get()
+        self.settings.max_work - self.left.get()
     }
 }

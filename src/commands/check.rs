@@ -4,6 +4,7 @@ use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Sp
 use model::decide::single;
 use model::error::Result;
 use model::request::command::Verb;
+use model::work::Work;
 
 pub struct Check;
 
@@ -25,7 +26,11 @@ impl Command for Check {
         let (name, rest) = split_key(args)?;
         let check = parser(rest, ctx.now_ms()).command(Verb::Check)?;
         let (ctx, key) = ctx.open(name, Purpose::Read);
-        ctx.reply_outcome(&single::check(&check, key.stored().entry()?, &settings())?);
+        ctx.reply_outcome(&single::check(
+            &check,
+            key.stored().entry()?,
+            &Work::within(&settings()),
+        )?);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@ use super::single::{parser, split_key};
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
 use model::decide::single;
 use model::error::Result;
+use model::work::Work;
 
 pub struct Get;
 
@@ -26,7 +27,7 @@ impl Command for Get {
         let (ctx, key) = ctx.open(name, Purpose::Read);
         match (picking, key.stored().entry()?) {
             (Some(check), entry @ Some(_)) => {
-                let outcome = single::check(&check, entry, &settings())?;
+                let outcome = single::check(&check, entry, &Work::within(&settings()))?;
                 ctx.reply_array(2);
                 ctx.reply_reported(outcome.reported);
                 ctx.reply_fetched(&outcome.fetched);

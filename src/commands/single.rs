@@ -1,12 +1,14 @@
-//! The way of every single-key write: parse, read, decide, commit.
+//! The way of every single-key write: parse, judge, build, commit, reply.
 
-use crate::server::{Ctx, OwnedString, Purpose, ServerString, Stat, settings};
+use crate::server::{Ctx, Purpose, ServerString, Stat, settings};
+use model::decide::decision::Decision;
 use model::decide::outcome::Outcome;
 use model::decide::single;
 use model::error::{Error, Result};
 use model::request::command::Verb;
 use model::request::parser::Parser;
 use model::request::step::Step;
+use model::work::Work;
 
 pub fn split_key(args: &[ServerString]) -> Result<(&ServerString, &[ServerString])> {
     let [key, rest @ ..] = args else { return Err(Error::Syntax("a key")) };
@@ -26,15 +28,17 @@ pub fn write<'a>(
     let (name, rest) = split_key(args)?;
     let now_ms = ctx.now_ms();
     let step = parse(parser(rest, now_ms))?;
+    let work = Work::within(&settings());
     let (reading, key) = ctx.open(name, Purpose::Write);
-    let mut decision =
-        reading.decide(now_ms, |env| single::decide::<OwnedString>(&step, key.stored(), env))?;
+    let Decision { mut outcome, write } =
+        reading.decide(now_ms, &work, |env| single::decide(&step, key.stored(), env))?;
+    let Some(write) = write else {
+        Stat::count_refusal(outcome.status);
+        return Ok(outcome);
+    };
+    let staged = reading.stage_one(write, &outcome, key.stored(), true)?;
     drop(key);
-    match decision.take_write() {
-        Some(write) => ctx.commit_one(name, write)?,
-        None => Stat::count_refusal(decision.outcome.status),
-    }
-    Ok(decision.outcome)
+    ctx.commit_one(name, staged, &mut outcome).map(|()| outcome)
 }
 
 /// A write that replies with its outcome.

@@ -1,9 +1,8 @@
 use super::params::PXAT;
 use super::single::split_key;
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
-use model::decide::decision::Write;
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec, settings};
 use model::error::Result;
-use model::splice::SpliceCommand;
+use model::splice::SpliceArguments;
 
 const EXPIRY: Param = Param::one_of(c"deadline", &[PXAT, Param::keyword(c"keepttl", c"KEEPTTL")]);
 
@@ -33,20 +32,16 @@ impl Command for Splice {
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
         let (name, rest) = split_key(args)?;
         if ctx.is_replaying() {
-            let made = SpliceCommand::parse(rest).and_then(|command| commit(ctx, name, command));
+            let made =
+                SpliceArguments::parse(rest).and_then(|command| ctx.commit_splice(name, command));
             made.inspect_err(|error| ctx.report_divergence(error))?;
         } else {
             ctx.require_patch(name)?;
-            let command = SpliceCommand::parse(rest)?;
+            let command = SpliceArguments::parse(rest)?;
             command.check_size(&settings())?;
-            commit(ctx, name, command)?;
+            ctx.commit_splice(name, command)?;
         }
         ctx.reply_ok();
         Ok(())
     }
-}
-
-fn commit(ctx: &mut Ctx, name: &ServerString, command: SpliceCommand<'_>) -> Result<()> {
-    command.splice.check_match(ctx.open(name, Purpose::Write).1.stored())?;
-    ctx.commit_one(name, Write::Splice(command.splice.into(), command.expiry))
 }

@@ -4,12 +4,13 @@ use super::params::{
 };
 use super::single::parser;
 use crate::server::{
-    Access, Command, Ctx, Keys, OwnedString, Param, Purpose, ServerString, Spec, Stat,
+    Access, Command, Ctx, Keys, OwnedString, Param, Purpose, ServerString, Spec, Stat, settings,
 };
 use model::decide::outcome::Outcome;
 use model::decide::txn::{self, Counter, KeyState, TxnDecision};
 use model::error::{Error, Result};
 use model::request::txn::TxnStep;
+use model::work::Work;
 
 const STEP: Param = Param::one_of(
     c"step",
@@ -83,10 +84,13 @@ impl Command for Txn {
                 ctx.require_xadd(name).map_err(|error| error.in_step(index))?;
             }
         }
-        match decide(ctx, names, &steps, now_ms)? {
-            TxnDecision::Commit(mut decisions) => {
-                ctx.commit(names, &mut decisions)?;
-                reply(ctx, "OK", decisions.into_iter().map(|decision| decision.outcome));
+        let work = Work::within(&settings());
+        let (reading, keys) = read(ctx, names, &steps)?;
+        match reading.decide(now_ms, &work, |env| txn::decide::<OwnedString>(&steps, &keys, env))? {
+            TxnDecision::Commit(decisions) => {
+                let staged = reading.stage(decisions, keys.iter().map(|key| key.stored))?;
+                let outcomes = ctx.commit(names, staged, &work)?;
+                reply(ctx, "OK", outcomes.into_iter());
             }
             TxnDecision::Refuse(outcomes) => {
                 outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
@@ -95,7 +99,7 @@ impl Command for Txn {
             TxnDecision::Replay { outcomes, step, receipt, expiry } => {
                 let name = names.get(step).ok_or(Error::Internal("a receipt has no key"))?;
                 // Otherwise the server's `WAIT` on this connection would have no write to wait for.
-                ctx.propagate_set(name, &receipt, expiry)?;
+                ctx.propagate_set(name, receipt.as_ref(), expiry)?;
                 Stat::Replays.add(1);
                 reply(ctx, "OK", outcomes.into_iter());
             }
@@ -104,12 +108,11 @@ impl Command for Txn {
     }
 }
 
-fn decide<'a>(
-    ctx: &mut Ctx,
-    names: &[ServerString],
-    steps: &[TxnStep<'a>],
-    now_ms: i64,
-) -> Result<TxnDecision<'a, OwnedString>> {
+fn read<'c>(
+    ctx: &'c mut Ctx,
+    names: &'c [ServerString],
+    steps: &[TxnStep<'_>],
+) -> Result<(&'c Ctx, Vec<KeyState<'c>>)> {
     let (ctx, keys) = ctx.open_all(names, Purpose::Write, |index, key| {
         let step = steps.get(index);
         let needs_deadline = index == 0 || matches!(step, Some(TxnStep::Once(..)));
@@ -125,8 +128,7 @@ fn decide<'a>(
         deadline,
         counter,
     });
-    let states: Vec<_> = states.collect();
-    ctx.decide(now_ms, |env| txn::decide(steps, &states, env))
+    Ok((ctx, states.collect()))
 }
 
 /// Frees each outcome once the server has its copy.

@@ -82,7 +82,7 @@ impl Ctx {
     fn reply_payload(&self, entry: Entry<'_>) {
         match entry.payload_parts() {
             [[], whole] => self.reply_bytes(whole),
-            parts => joined(&parts, |payload| self.reply_bytes(payload)),
+            parts => joined(parts, |payload| self.reply_bytes(payload)),
         }
     }
 

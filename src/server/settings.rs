@@ -16,6 +16,10 @@ pub fn settings() -> Settings {
         max_work: size(&MAX_WORK),
         validate_json: VALIDATE_JSON.load(Relaxed),
         zero_matches_legacy: !DIGEST_LEGACY.load(Relaxed),
-        write_in_place: WRITE_IN_PLACE.load(Relaxed),
     }
+}
+
+/// `vstate.write in-place`. It is no part of [`Settings`], since only a commit may depend on it.
+pub(super) fn writes_in_place() -> bool {
+    WRITE_IN_PLACE.load(Relaxed)
 }

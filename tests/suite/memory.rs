@@ -19,9 +19,14 @@ fn max_work_is_judged_over_all_the_keys_of_a_command() {
     let mut c = server.client();
     let keys = fill(&mut c, 4);
     let too_much = "ERR the command would go through more stored bytes than vstate.max-work";
-    for step in
-        ["PATCH ANY {} ", "EDIT ANY REMOVE /b ", "CHECK ANY GET ", "CHECK ANY IF /b ABSENT "]
-    {
+    // What each step counts as, in payloads: a pass, and whatever it checks or builds.
+    for (step, payloads) in [
+        ("PATCH ANY {} ", 2),
+        ("EDIT ANY REMOVE /b ", 2),
+        ("CHECK ANY GET ", 1),
+        ("CHECK ANY IF /b ABSENT ", 1),
+    ] {
+        must!(c, "CONFIG SET vstate.max-work", ((3 * payloads) << 20) + 100_000);
         assert_eq!(run!(c, "VSTATE.TXN 3 0 1 2", step.repeat(3))[0], "OK");
         run!(c, "VSTATE.TXN 4", keys, step.repeat(4)).assert_error(too_much);
     }

@@ -1,31 +1,17 @@
 //! What deciding a step yields: a reply, and a write that can no longer be refused.
 
-use crate::buffer::Buffer;
-use crate::decide::outcome::{Fetched, Outcome, PayloadCopy};
+use crate::decide::outcome::Outcome;
 use crate::entry::expiry::Expiry;
-use crate::entry::payload::Framed;
+use crate::entry::frame::Frame;
+use crate::entry::payload::Payload;
+use crate::entry::version::Version;
 use crate::request::fingerprint::Fingerprint;
 use crate::request::stream::Trim;
-use crate::splice::Splice;
 
 #[derive(Debug)]
 pub struct Decision<'a, B> {
     pub outcome: Outcome,
     pub write: Option<Write<'a, B>>,
-}
-
-impl<'a, B: Buffer> Decision<'a, B> {
-    /// Hands the write over to be made. A payload that the outcome fetches is copied only now, when
-    /// the transaction's earlier writes have freed the values that they replaced.
-    #[inline]
-    pub fn take_write(&mut self) -> Option<Write<'a, B>> {
-        if let (Fetched::Written, Some(Write::Entry { value, .. })) =
-            (&self.outcome.fetched, &self.write)
-        {
-            self.outcome.fetched = Fetched::Payload(PayloadCopy::of(value.entry()));
-        }
-        self.write.take()
-    }
 }
 
 impl<B> From<Outcome> for Decision<'_, B> {
@@ -36,15 +22,28 @@ impl<B> From<Outcome> for Decision<'_, B> {
 
 #[derive(Debug)]
 pub enum Write<'a, B> {
-    Entry {
-        value: Framed<'a, B>,
-        replaced: Replaced,
-        /// The changes that lead to `value`, under `vstate.write in-place`.
-        changes: Option<Box<Splice<'a>>>,
-        expiry: Expiry,
-    },
-    /// Changes to the stored entry, whose result hasn't been built.
-    Splice(Box<Splice<'a>>, Expiry),
+    Entry(EntryWrite<'a>),
+    Plain(PlainWrite<'a, B>),
+}
+
+/// Whichever command made it. How it reaches the key is the commit's choice.
+#[derive(Debug)]
+pub struct EntryWrite<'a> {
+    pub version: Version,
+    pub payload: Payload<'a>,
+    pub expiry: Expiry,
+}
+
+impl EntryWrite<'_> {
+    #[inline]
+    pub fn frame(&self) -> Frame {
+        Frame::new(self.version, self.payload.has_members())
+    }
+}
+
+/// A write that is just one of the server's own commands.
+#[derive(Debug)]
+pub enum PlainWrite<'a, B> {
     Delete,
     /// Sets the deadline, or removes it.
     Renew(Expiry),
@@ -55,18 +54,6 @@ pub enum Write<'a, B> {
     Records(Records<B>),
     /// Holds all the outcomes of its transaction.
     Receipt(Fingerprint, Expiry),
-}
-
-/// What an entry is written over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Replaced {
-    /// An entry without a frame, which the write adopts.
-    Legacy,
-    /// A framed entry under `vstate.write in-place`, with the length of its stored string.
-    InPlace {
-        old_len: usize,
-    },
-    Other,
 }
 
 /// One or more records for a stream.

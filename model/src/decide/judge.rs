@@ -1,105 +1,167 @@
-//! Judges a step against its entry.
+//! Judges a step against its entry. Everything that can refuse or fail it is settled here.
 
-use crate::decide::case::{Aim, Case};
-use crate::decide::picks::{Picked, sources};
-use crate::decide::refusal::Refusal;
+use crate::decide::case::Case;
+use crate::decide::fetch;
+use crate::decide::operation::CheckedOperation;
+use crate::decide::outcome::Fetched;
+use crate::entry::expiry::Expiry;
+use crate::entry::frame::Entry;
+use crate::entry::payload::{Base, Payload};
+use crate::entry::version::Version;
 use crate::entry::witness::Status;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Subject};
 use crate::json::condition::Condition;
-use crate::json::edit::{self, Targets};
-use crate::json::locate::Search;
-use crate::json::rewrite::Rewrite;
-use crate::settings::Settings;
+use crate::json::edit::Targets;
+use crate::json::text;
 use crate::work::Work;
 
-pub enum Verdict<'t, 'a> {
-    Refused(Refusal<'t, 'a>),
-    Passed(Plan<'t, 'a>),
+pub(super) enum Verdict<'a> {
+    Refused(Status),
+    Passed(Plan<'a>),
 }
 
-/// A step whose witness and conditions hold. Only [`judge`] makes one.
-pub struct Plan<'t, 'a> {
-    case: &'t Case<'t, 'a>,
-    /// Most steps need no search.
-    found: Option<Box<Found<'t>>>,
+/// All that a step which has passed will do and reply, but for its new version. Only [`judge`] makes
+/// one, and it refers to neither the step's options nor the stored bytes.
+pub struct Plan<'a> {
+    effect: Effect<'a>,
+    /// The version that the key has.
+    current: Option<Version>,
+    fetched: Fetched,
 }
 
-/// What the search for a step's conditions and edits has found besides, which spares a second one.
-/// An error in here counts only if no other step refuses the command.
-#[derive(Default)]
-pub struct Found<'t> {
-    /// From the stored payload: the picks of a step that keeps its entry, and otherwise its `WAS`.
-    pub picked: Option<Result<Picked<'t>>>,
-    /// The ranges that edits replace.
-    pub rewrite: Option<Result<Rewrite<'t>>>,
-    /// The picks from the result of those edits, where they are known already.
-    pub picked_after: Option<Picked<'t>>,
+pub(super) enum Effect<'a> {
+    Nothing,
+    Renew(Expiry),
+    Delete,
+    Store(Payload<'a>, Expiry),
 }
 
-/// Fails if the step is past the `work` that is left, or if its conditions or the selections that it
-/// needs can't be judged.
-#[inline]
-pub fn judge<'t, 'a>(case: &'t Case<'t, 'a>, work: &Work) -> Result<Verdict<'t, 'a>> {
-    if case.status != Status::Ok {
-        return Ok(Verdict::Refused(Refusal::new(case, case.status)));
-    }
-    work.spend(case.cost())?;
-    if case.step.conditions.is_empty() && case.step.edits().is_empty() {
-        return Ok(Verdict::Passed(Plan { case, found: None }));
-    }
-    case.with_search(|search| judge_members(case, search, work))
-}
-
-fn judge_members<'t, 'a>(
-    case: &'t Case<'t, 'a>,
-    search: &Search<'t>,
-    work: &Work,
-) -> Result<Verdict<'t, 'a>> {
-    let (step, picks, edits) = (case.step, case.step.picks(), case.step.edits());
-    let has_picks = !picks.is_empty() && case.entry.is_some();
-    let pick_all =
-        || has_picks.then(|| Picked::from(picks.iter().map(|pick| &pick.source), search, work));
-    let targets = match Condition::all_hold(&step.conditions, search, work)? {
-        true => Targets::select(edits, search, work)?,
-        false => None,
-    };
-    let Some(targets) = targets else {
-        return Ok(Verdict::Refused(Refusal::new(case, Status::Unmet).with_picks(pick_all())));
-    };
-    let mut found = Found::default();
-    match case.aim {
-        Aim::Status => return Ok(Verdict::Passed(Plan { case, found: None })),
-        _ if step.operation.keeps_entry() => found.picked = pick_all(),
-        _ => found.picked = has_picks.then(|| Picked::from(sources(picks, true), search, work)),
-    }
-    if !edits.is_empty() {
-        found.rewrite = Some(targets.rewrite());
-        let after =
-            sources(picks, false).map(|source| edit::value_after(edits, search, &source.path));
-        found.picked_after = after.collect::<Option<_>>().map(Picked);
-    }
-    Ok(Verdict::Passed(Plan { case, found: Some(Box::new(found)) }))
-}
-
-/// Fails, with the number of a case, unless `vstate.max-work` covers them all. It goes by the stored
-/// lengths alone, so that a command on many keys is turned down before the first is searched.
-pub fn check_work<'t, 'a: 't>(
-    cases: impl IntoIterator<Item = (usize, &'t Case<'t, 'a>)>,
-    settings: &Settings,
-) -> std::result::Result<(), (usize, Error)> {
-    let work = Work::within(settings);
-    cases.into_iter().try_for_each(|(index, case)| work.spend(case.cost()).map_err(|e| (index, e)))
-}
-
-impl<'t, 'a> Plan<'t, 'a> {
+impl<'a> Plan<'a> {
     #[inline]
-    pub fn into_parts(self) -> (&'t Case<'t, 'a>, Option<Box<Found<'t>>>) {
-        (self.case, self.found)
+    pub(super) fn into_parts(self) -> (Effect<'a>, Option<Version>, Fetched) {
+        (self.effect, self.current, self.fetched)
     }
+}
 
-    /// For a step that passed in a transaction which another step refuses.
-    pub fn overruled(self) -> Refusal<'t, 'a> {
-        let found = self.found.filter(|_| self.case.step.operation.keeps_entry());
-        Refusal::new(self.case, Status::Ok).with_picks(found.and_then(|found| found.picked))
+/// `operation` is that of the case's step.
+#[inline]
+pub(super) fn judge<'a>(
+    case: &Case<'_, 'a>,
+    operation: CheckedOperation<'a>,
+    work: &Work,
+) -> Result<Verdict<'a>> {
+    let targets = match admit(case, work)? {
+        Admission::Refused(status) => return Ok(Verdict::Refused(status)),
+        Admission::Admitted(targets) => targets,
+    };
+    if case.step.conditions.is_empty() {
+        work.spend(case.least_work())?;
     }
+    let rewritten = |base, rewrite| Payload::rewritten(base, rewrite, case.entry, work);
+    let plan =
+        |effect, fetched| Ok(Verdict::Passed(Plan { effect, current: case.version, fetched }));
+    let payload = match operation {
+        CheckedOperation::Check => {
+            return plan(Effect::Nothing, fetch::kept(case, Status::Ok, work)?);
+        }
+        CheckedOperation::Renew => {
+            return plan(Effect::Renew(case.expiry()), fetch::kept(case, Status::Ok, work)?);
+        }
+        CheckedOperation::Delete => {
+            let effect = if case.entry.is_some() { Effect::Delete } else { Effect::Nothing };
+            return plan(effect, fetch::deleted(case, work)?);
+        }
+        CheckedOperation::Store(payload) => payload,
+        CheckedOperation::Fill(body, counts) => rewritten(Base::Sent(body), counts)?,
+        CheckedOperation::Merge(patch) => {
+            rewritten(Base::Stored, patch.apply(case.document(), work)?)?
+        }
+        CheckedOperation::Edit => {
+            let targets = targets.ok_or(Error::Internal("an EDIT has no edits"))?;
+            let payload = rewritten(Base::Stored, targets.rewrite()?)?;
+            // Unlike a patch, edits leave most of the stored payload unchecked.
+            if work.settings.validate_json {
+                text::validate(&payload.joined(case.entry, work)?, Subject::Result)?;
+            }
+            payload
+        }
+    };
+    let is_stored = match case.entry {
+        Some(Entry::Framed(_, body)) if case.step.if_changed => {
+            payload.has_body(body, case.entry)?
+        }
+        _ => false,
+    };
+    let fetched = fetch::result(case, &payload, is_stored, work)?;
+    match case.expiry() {
+        expiry if !is_stored => plan(Effect::Store(payload, expiry), fetched),
+        Expiry::Keep => plan(Effect::Nothing, fetched),
+        // The write is left out, but the deadline still changes as it would have.
+        expiry => plan(Effect::Renew(expiry), fetched),
+    }
+}
+
+/// What [`judge`] says of the witness, the conditions and the selections alone. That is all that a
+/// wait needs, or a step in a transaction that another step refuses.
+#[inline]
+pub fn status(case: &Case<'_, '_>, work: &Work) -> Result<Status> {
+    if let Some(known) = case.judged.get() {
+        return Ok(known);
+    }
+    Ok(match admit(case, work)? {
+        Admission::Refused(status) => status,
+        Admission::Admitted(_) => Status::Ok,
+    })
+}
+
+enum Admission<'s, 'a> {
+    Refused(Status),
+    /// With the targets of its edits, if it has any.
+    Admitted(Option<Box<Targets<'s, 'a>>>),
+}
+
+#[inline]
+fn admit<'s, 'a: 's>(case: &'s Case<'_, 'a>, work: &'s Work) -> Result<Admission<'s, 'a>> {
+    match case.status {
+        Status::Ok if case.step.needs_members() => admit_by_members(case, work),
+        Status::Ok => Ok(Admission::Admitted(None)),
+        refusal => Ok(Admission::Refused(refusal)),
+    }
+}
+
+fn admit_by_members<'s, 'a: 's>(
+    case: &'s Case<'_, 'a>,
+    work: &'s Work,
+) -> Result<Admission<'s, 'a>> {
+    if !case.step.conditions.is_empty() {
+        work.spend(case.least_work())?;
+    }
+    let (conditions, edits) = (&case.step.conditions, case.step.edits());
+    let admission =
+        if !(conditions.is_empty() || Condition::all_hold(conditions, case.search(), work)?) {
+            Admission::Refused(Status::Unmet)
+        } else if edits.is_empty() {
+            Admission::Admitted(None)
+        } else {
+            match Targets::select(edits, case.search(), work)? {
+                Some(targets) => Admission::Admitted(Some(Box::new(targets))),
+                None => Admission::Refused(Status::Unmet),
+            }
+        };
+    let is_refused = matches!(admission, Admission::Refused(_));
+    case.judged.set(Some(if is_refused { Status::Unmet } else { Status::Ok }));
+    Ok(admission)
+}
+
+/// Fails, with the number of a case, unless `vstate.max-work` covers a pass for each. It goes by the
+/// stored lengths alone, so that a command on many keys is turned down before the first is searched.
+pub fn require_passes<'c, 's: 'c, 'a: 'c>(
+    cases: impl IntoIterator<Item = (usize, &'c Case<'s, 'a>)>,
+    work: &Work,
+) -> std::result::Result<(), (usize, Error)> {
+    let mut total = 0_usize;
+    cases.into_iter().try_for_each(|(index, case)| {
+        total = total.saturating_add(case.least_work());
+        work.require(total).map_err(|error| (index, error))
+    })
 }

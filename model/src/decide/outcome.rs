@@ -1,10 +1,11 @@
 //! The reply for one key.
 
-use crate::buffer::SKEW;
-use crate::entry::frame::Entry;
+use crate::buffer::{Pieces, SKEW};
 use crate::entry::version::Version;
 use crate::entry::witness::Status;
+use crate::error::Result;
 use crate::integer;
+use crate::work::{Cost, Work};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -39,8 +40,8 @@ impl From<Option<Version>> for Reported {
 pub enum Fetched {
     NotAsked,
     Nil,
-    /// The payload that the step writes, until [`take_write`](super::decision::Decision::take_write)
-    /// copies it.
+    /// The payload that the step writes. The commit copies it just before the write, when the
+    /// transaction's earlier writes have freed the values that they replaced.
     Written,
     Payload(PayloadCopy),
     Picks(Picks),
@@ -63,9 +64,13 @@ impl Fetched {
 pub struct PayloadCopy(Vec<u8>);
 
 impl PayloadCopy {
-    pub fn of(entry: Entry<'_>) -> Self {
-        let [brace, rest] = entry.payload_parts();
-        Self([&[0; SKEW], brace, rest].concat())
+    pub fn of<'p>(pieces: impl Pieces<'p>, work: &Work) -> Result<Self> {
+        work.charge(Cost::Build(pieces.size())).map(|()| Self::paid_for(pieces))
+    }
+
+    /// For [`Fetched::Written`].
+    pub fn paid_for<'p>(pieces: impl Pieces<'p>) -> Self {
+        Self(std::iter::once(&[0; SKEW][..]).chain(pieces).append_to(Vec::new()))
     }
 
     pub fn bytes(&self) -> &[u8] {

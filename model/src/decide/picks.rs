@@ -1,60 +1,34 @@
-//! `PICK` and `WAS`: the text of what they find. That of a pointer isn't copied yet.
+//! `PICK` and `WAS`: the text of what they find, within its limit.
 
 use crate::decide::outcome::Picks;
-use crate::entry::frame::Entry;
 use crate::error::{Error, Result, Subject};
+use crate::json::document::Document;
 use crate::json::locate::{Query, Search};
 use crate::json::path::Source;
 use crate::request::step::Pick;
 use crate::settings::MAX_PICKED_EXCESS;
-use crate::work::Work;
-use std::borrow::Cow;
+use crate::work::{Cost, Work};
 
-/// One text per source, or none for a pointer that finds nothing.
-#[derive(Debug, Default)]
-pub struct Picked<'d>(pub Vec<Option<Cow<'d, [u8]>>>);
+/// `search` must be one for the pointers among the sources.
+pub fn from_search<'s>(
+    sources: impl Iterator<Item = &'s Source>,
+    search: &Search<'_>,
+    work: &Work,
+) -> Result<Picks> {
+    work.spend(search.document().size())?;
+    let mut picker = Picker::new(search.document().size(), work);
+    sources.map(|source| picker.pick(source, search)).collect()
+}
 
-impl<'d> Picked<'d> {
-    /// `search` must be one for the pointers among the sources.
-    pub fn from<'s>(
-        sources: impl Iterator<Item = &'s Source>,
-        search: &Search<'d>,
-        work: &Work,
-    ) -> Result<Self> {
-        let mut picked = Self::default();
-        for source in sources {
-            picked.0.push(text(source, search, work)?);
-            if !source.path.is_pointer {
-                // Its text is a copy, so the limit can't wait for the last.
-                picked = picked.within(search.document().size())?;
-            }
-        }
-        picked.within(search.document().size())
-    }
-
-    /// With a search of its own.
-    pub fn find<'s>(
-        sources: impl Iterator<Item = &'s Source> + Clone,
-        entry: Entry<'d>,
-        subject: Subject,
-        work: &Work,
-    ) -> Result<Self> {
-        if sources.clone().next().is_none() {
-            return Ok(Self::default());
-        }
-        let query = Query::new(sources.clone().filter_map(|source| source.path.as_pointer()), []);
-        Self::from(sources, &Search::new(query, entry.document(), subject), work)
-    }
-
-    /// Fails if the values are too large for the payload that they are from.
-    pub fn within(self, payload_size: usize) -> Result<Self> {
-        let size: usize = self.0.iter().flatten().map(|text| text.len()).sum();
-        (size <= payload_size + MAX_PICKED_EXCESS).then_some(self).ok_or(Error::PickedTooMuch)
-    }
-
-    pub fn copy(self) -> Picks {
-        self.0.into_iter().map(|text| text.map(Cow::into_owned)).collect()
-    }
+/// With a search of its own. Errors call the document by `subject`.
+pub fn from_document<'s>(
+    sources: impl Iterator<Item = &'s Source> + Clone,
+    document: Document<'_>,
+    subject: Subject,
+    work: &Work,
+) -> Result<Picks> {
+    let query = Query::new(sources.clone().filter_map(|source| source.path.as_pointer()), []);
+    from_search(sources, &Search::new(query, document, subject), work)
 }
 
 /// The sources of each `WAS`, or of each `PICK`.
@@ -64,30 +38,53 @@ pub fn sources(picks: &[Pick], was: bool) -> impl Iterator<Item = &Source> + Clo
 
 /// Puts what each `WAS` and each `PICK` found in the order in which they were given. A side that had
 /// no payload to pick from is empty, and gives nil.
-pub fn interleave(picks: &[Pick], before: Picked<'_>, after: Picked<'_>) -> Picks {
-    let (mut before, mut after) = (before.0.into_iter(), after.0.into_iter());
-    let text = |pick: &Pick| match pick.was {
-        true => before.next().flatten().map(Cow::into_owned),
-        false => after.next().flatten().map(Cow::into_owned),
-    };
-    picks.iter().map(text).collect()
+pub fn interleave(picks: &[Pick], before: Picks, after: Picks) -> Picks {
+    if after.len() == picks.len() {
+        return after;
+    }
+    let (mut before, mut after) = (before.into_iter(), after.into_iter());
+    picks.iter().map(|pick| if pick.was { before.next() } else { after.next() }.flatten()).collect()
 }
 
-fn text<'d>(source: &Source, search: &Search<'d>, work: &Work) -> Result<Option<Cow<'d, [u8]>>> {
-    let mut matches = search.follow(&source.path, true, work);
-    if source.path.is_pointer {
-        return Ok(matches.next_match()?.map(|value| value.text.into()));
+/// Copies values out of one payload.
+pub struct Picker<'w> {
+    /// How many more bytes may be picked.
+    room: usize,
+    work: &'w Work,
+}
+
+impl<'w> Picker<'w> {
+    pub fn new(payload_size: usize, work: &'w Work) -> Self {
+        Self { room: payload_size + MAX_PICKED_EXCESS, work }
     }
-    if source.counts {
-        return Ok(Some(matches.count_matches()?.to_string().into_bytes().into()));
+
+    pub fn copy(&mut self, text: Option<&[u8]>) -> Result<Option<Vec<u8>>> {
+        text.map(|text| self.make_room(text.len()).map(|()| text.to_vec())).transpose()
     }
-    let mut array = vec![b'['];
-    while let Some(value) = matches.next_match()? {
-        // With room for the bracket, so that one large match is copied once.
-        array.reserve(value.text.len() + 2);
-        array.extend((array.len() > 1).then_some(b','));
-        array.extend_from_slice(value.text);
+
+    fn pick(&mut self, source: &Source, search: &Search<'_>) -> Result<Option<Vec<u8>>> {
+        let mut matches = search.follow(&source.path, true, self.work);
+        if source.path.is_pointer {
+            return self.copy(matches.next_match()?.map(|value| value.text));
+        }
+        if source.counts {
+            return self.copy(Some(matches.count_matches()?.to_string().as_bytes()));
+        }
+        let mut array = vec![b'['];
+        while let Some(value) = matches.next_match()? {
+            let comma = (array.len() > 1).then_some(b',');
+            self.make_room(value.text.len() + usize::from(comma.is_some()))?;
+            // With room for the bracket, so that one large match is copied once.
+            array.reserve(value.text.len() + 2);
+            array.extend(comma);
+            array.extend_from_slice(value.text);
+        }
+        array.push(b']');
+        self.make_room(b"[]".len()).map(|()| Some(array))
     }
-    array.push(b']');
-    Ok(Some(array.into()))
+
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        self.room = self.room.checked_sub(bytes).ok_or(Error::PickedTooMuch)?;
+        self.work.charge(Cost::Build(bytes))
+    }
 }

@@ -1,121 +1,148 @@
 //! The stream records of `LOG` and `EMIT`. They are built before any write, since they may quote
 //! a payload that the transaction replaces.
 
-use crate::buffer::Buffer;
-use crate::decide::decision::Word;
-use crate::decide::picks::Picked;
+use crate::buffer::{Buffer, Pieces};
+use crate::decide::decision::{EntryWrite, Word};
+use crate::decide::outcome::Picks;
+use crate::decide::picks;
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::error::{Error, Result, Subject};
+use crate::json::document::Document;
 use crate::request::stream::{Emit, Log, OWN_NAMES};
-use crate::settings::{MAX_RECORD, Settings};
-use crate::work::Work;
-use smallvec::SmallVec;
+use crate::settings::MAX_RECORD;
+use crate::work::{Cost, Work};
+use std::iter::once;
 
-/// What a transaction does to one entry. One side at least is there.
-pub struct Change<'c> {
-    pub key: &'c [u8],
-    /// With the version that a refusal would have reported.
-    pub before: Option<(Version, Entry<'c>)>,
-    pub after: Option<Entry<'c>>,
+/// What a transaction does to one entry.
+pub struct Transition<'t> {
+    pub key: &'t [u8],
+    pub kind: TransitionKind<'t>,
+}
+
+/// The entry before comes with its version.
+#[derive(Clone, Copy)]
+pub enum TransitionKind<'t> {
+    Create(&'t EntryWrite<'t>),
+    Update((Version, Entry<'t>), &'t EntryWrite<'t>),
+    Delete((Version, Entry<'t>)),
 }
 
 /// Builds the records of one transaction, within their limits.
-pub struct Recorder<'w> {
-    settings: Settings,
+pub struct Recorder<'w, B> {
     work: &'w Work,
-    /// Bytes in the records so far.
+    /// Bytes in the records so far, the one that is being built included.
     total: usize,
+    record: Vec<Word<B>>,
+    record_size: usize,
 }
 
-/// A name or a value before it is copied, in up to two pieces.
-type Draft<'d> = Word<[&'d [u8]; 2]>;
-
-impl<'w> Recorder<'w> {
-    pub fn new(settings: Settings, work: &'w Work) -> Self {
-        Self { settings, work, total: 0 }
+impl<'w, B: Buffer> Recorder<'w, B> {
+    pub fn new(work: &'w Work) -> Self {
+        Self { work, total: 0, record: Vec::new(), record_size: 0 }
     }
 
-    pub fn emit<B: Buffer>(&mut self, emit: &Emit<'_>) -> Result<Vec<Word<B>>> {
-        self.record(&given_fields(emit).collect::<Vec<_>>())
+    /// Ends a record with the fields that the caller has given.
+    pub fn emit(&mut self, emit: &Emit<'_>) -> Result<Vec<Word<B>>> {
+        emit.fields.as_flattened().iter().try_for_each(|text| self.text(text))?;
+        self.record_size = 0;
+        Ok(std::mem::take(&mut self.record))
     }
 
-    pub fn log<B: Buffer>(
+    pub fn log(
         &mut self,
         log: &Log<'_>,
-        changes: &[Change<'_>],
+        transitions: &[Transition<'_>],
     ) -> Result<Vec<Vec<Word<B>>>> {
-        let mut records = Vec::with_capacity(changes.len());
-        for (change, more) in changes.iter().zip((0..changes.len()).rev()) {
-            records.push(self.change(log, change, more)?);
-        }
-        Ok(records)
+        let numbered = transitions.iter().zip((0..transitions.len()).rev());
+        numbered.map(|(transition, more)| self.log_one(log, transition, more)).collect()
     }
 
-    fn change<B: Buffer>(
+    fn log_one(
         &mut self,
         log: &Log<'_>,
-        change: &Change<'_>,
+        transition: &Transition<'_>,
         more: usize,
     ) -> Result<Vec<Word<B>>> {
-        let (previous, before) = change.before.unzip();
-        let (op, picked_from, subject): (&[u8], _, _) = match (before, change.after) {
-            (None, Some(after)) => (b"create", after, Subject::Result),
-            (Some(_), Some(after)) => (b"update", after, Subject::Result),
-            (Some(before), None) => (b"delete", before, Subject::Stored),
-            (None, None) => return Err(Error::Internal("a change has no entry on either side")),
+        let [key, op, version, previous, more_name, new, old] = OWN_NAMES;
+        let (op_word, before, after): (&[u8], _, _) = match transition.kind {
+            TransitionKind::Create(after) => (b"create", None, Some(after)),
+            TransitionKind::Update(before, after) => (b"update", Some(before), Some(after)),
+            TransitionKind::Delete(before) => (b"delete", Some(before), None),
         };
-        let picked = Picked::find(log.picks.iter(), picked_from, subject, self.work)?;
-        let [mut version_text, mut previous_text, mut more_text] = [itoa::Buffer::new(); 3];
-        let version = change.after.map(|after| version_text.format(after.version().0));
-        let previous = previous.map(|previous| previous_text.format(previous.0));
-        // In the order of `OWN_NAMES`.
-        let own = [
-            Some(whole(change.key)),
-            Some(Word::Fixed(op)),
-            version.map(|text| whole(text.as_bytes())),
-            previous.map(|text| whole(text.as_bytes())),
-            Some(if more == 0 {
-                Word::Fixed(b"0")
-            } else {
-                whole(more_text.format(more).as_bytes())
-            }),
-            change.after.filter(|_| log.new).map(|entry| Word::Built(entry.payload_parts())),
-            before.filter(|_| log.old).map(|entry| Word::Built(entry.payload_parts())),
-        ];
-        let mut words = SmallVec::<[Draft<'_>; 16]>::new();
-        for (name, value) in OWN_NAMES.into_iter().zip(own) {
-            value.into_iter().for_each(|value| words.extend([Word::Fixed(name), value]));
+        let stored = before.map(|(_, entry)| entry);
+        let picked = self.pick(log, transition.kind, stored)?;
+        self.record.reserve(2 * (OWN_NAMES.len() + picked.len() + log.emit.fields.len()));
+        self.fixed(key)?.text(transition.key)?;
+        self.fixed(op)?.fixed(op_word)?;
+        if let Some(after) = after {
+            self.fixed(version)?.number(after.version.0)?;
         }
-        for (name, text) in log.pick_names.iter().zip(&picked.0) {
-            text.iter().for_each(|text| words.extend([whole(name), whole(text)]));
+        if let Some((version, _)) = before {
+            self.fixed(previous)?.number(version.0)?;
         }
-        words.extend(given_fields(&log.emit));
-        self.record(&words)
+        match more {
+            0 => _ = self.fixed(more_name)?.fixed(b"0")?,
+            _ => self.fixed(more_name)?.number(more)?,
+        }
+        if let Some(after) = after.filter(|_| log.new) {
+            self.fixed(new)?.built(after.payload.pieces(stored)?)?;
+        }
+        if let Some(stored) = stored.filter(|_| log.old) {
+            self.fixed(old)?.built(stored.payload_parts().into_iter())?;
+        }
+        for (name, text) in log.pick_names.iter().zip(&picked) {
+            text.iter().try_for_each(|text| self.text(name).and_then(|()| self.text(text)))?;
+        }
+        self.emit(&log.emit)
     }
 
-    fn record<B: Buffer>(&mut self, words: &[Draft<'_>]) -> Result<Vec<Word<B>>> {
-        let size = words.iter().fold(0, |size, word| match word {
-            Word::Fixed(word) => size + word.len(),
-            Word::Built([first, second]) => size + first.len() + second.len(),
-        });
-        self.total += size;
-        Subject::Records.check_size(self.total, &self.settings)?;
-        if size > MAX_RECORD {
+    /// From the payload after the write, or from the one that is deleted.
+    fn pick(
+        &self,
+        log: &Log<'_>,
+        kind: TransitionKind<'_>,
+        stored: Option<Entry<'_>>,
+    ) -> Result<Picks> {
+        let from = |document: Document<'_>, subject| {
+            picks::from_document(log.picks.iter(), document, subject, self.work)
+        };
+        match kind {
+            _ if log.picks.is_empty() => Ok(Picks::new()),
+            TransitionKind::Create(after) | TransitionKind::Update(_, after) => {
+                after.payload.with_document(stored, self.work, |after| from(after, Subject::Result))
+            }
+            TransitionKind::Delete((_, before)) => from(before.document(), Subject::Stored),
+        }
+    }
+
+    fn fixed(&mut self, word: &'static [u8]) -> Result<&mut Self> {
+        self.make_room(word.len())?;
+        self.record.push(Word::Fixed(word));
+        Ok(self)
+    }
+
+    fn number(&mut self, number: impl itoa::Integer) -> Result<()> {
+        self.text(itoa::Buffer::new().format(number).as_bytes())
+    }
+
+    fn text(&mut self, text: &[u8]) -> Result<()> {
+        self.built(once(text))
+    }
+
+    fn built<'p>(&mut self, pieces: impl Pieces<'p>) -> Result<()> {
+        self.make_room(pieces.size())?;
+        self.record.push(Word::Built(B::joined(pieces)));
+        Ok(())
+    }
+
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        (self.total, self.record_size) = (self.total + bytes, self.record_size + bytes);
+        Subject::Records.check_size(self.total, &self.work.settings)?;
+        if self.record_size > MAX_RECORD {
             return Err(Error::RecordTooLarge);
         }
-        let copy = |word: &Draft<'_>| match word {
-            Word::Fixed(word) => Word::Fixed(word),
-            Word::Built(pieces) => Word::Built(B::joined(pieces)),
-        };
-        Ok(words.iter().map(copy).collect())
+        // The stream then makes a copy of its own.
+        self.work.charge(Cost::Build(2 * bytes))
     }
-}
-
-fn whole(text: &[u8]) -> Draft<'_> {
-    Word::Built([b"", text])
-}
-
-fn given_fields<'d>(emit: &'d Emit<'_>) -> impl Iterator<Item = Draft<'d>> {
-    emit.fields.as_flattened().iter().map(|text| whole(text))
 }

@@ -1,10 +1,11 @@
 //! The rules of steps and transactions, without a server.
 
 use super::build::Env;
-use super::decision::{Decision, Write};
+use super::decision::{Decision, PlainWrite, Write};
 use super::outcome::{Fetched, Outcome, Reported};
 use super::receipt;
 use super::txn::{self, Counter, KeyState, TxnDecision};
+use crate::buffer::Buffer;
 use crate::entry::frame::KeyValue;
 use crate::entry::stamper::Stamper;
 use crate::entry::version::Version;
@@ -12,6 +13,7 @@ use crate::entry::witness::Status;
 use crate::request::fingerprint::Fingerprint;
 use crate::request::parser::Parser;
 use crate::settings::Settings;
+use crate::work::Work;
 
 const NOW_MS: i64 = 1_800_000_000_000;
 
@@ -28,12 +30,16 @@ fn decide_with(settings: Settings, stored: &[&str], steps: &str) -> String {
         };
         KeyState { name: name.as_bytes(), stored, deadline: None, counter: Counter::Unset }
     });
-    let mut env = Env { settings, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) };
-    let parsed = Parser::new(&words, NOW_MS, settings.max_payload).txn();
-    let decision =
-        parsed.and_then(|(_, steps)| txn::decide(&steps, &keys.collect::<Vec<_>>(), &mut env));
-    let shown: Vec<_> = match decision {
-        Ok(TxnDecision::Commit(decisions)) => decisions.into_iter().map(show_decision).collect(),
+    let (keys, work) = (keys.collect::<Vec<_>>(), Work::within(&settings));
+    let mut env = Env { work: &work, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) };
+    let steps = match Parser::new(&words, NOW_MS, settings.max_payload).txn() {
+        Ok((_, steps)) => steps,
+        Err(error) => return error.to_string(),
+    };
+    let shown: Vec<_> = match txn::decide(&steps, &keys, &mut env) {
+        Ok(TxnDecision::Commit(decisions)) => {
+            decisions.iter().zip(&keys).map(show_decision).collect()
+        }
         Ok(TxnDecision::Refuse(outcomes)) => outcomes.iter().map(show).collect(),
         Ok(TxnDecision::Replay { outcomes, .. }) => {
             outcomes.iter().map(|o| format!("again {}", show(o))).collect()
@@ -67,7 +73,7 @@ fn show(outcome: &Outcome) -> String {
     let fetched = match &outcome.fetched {
         Fetched::NotAsked => String::new(),
         Fetched::Nil => " nil".into(),
-        Fetched::Written => panic!("a write wasn't taken"),
+        Fetched::Written => " written".into(),
         Fetched::Payload(payload) => format!(" {}", text(payload.bytes())),
         Fetched::Picks(picks) => {
             let picks: Vec<_> =
@@ -78,11 +84,13 @@ fn show(outcome: &Outcome) -> String {
     format!("{} {reported}{fetched}", outcome.status.name())
 }
 
-fn show_decision(mut decision: Decision<'_, Vec<u8>>) -> String {
-    let write = match &decision.take_write() {
+fn show_decision((decision, key): (&Decision<'_, Vec<u8>>, &KeyState<'_>)) -> String {
+    let write = match &decision.write {
         None => return show(&decision.outcome),
-        Some(Write::Entry { value, .. }) => text(&value.entry().payload()),
-        Some(Write::Records(records)) => {
+        Some(Write::Entry(write)) => {
+            text(&Vec::joined(write.payload.pieces(key.stored.entry().unwrap()).unwrap()))
+        }
+        Some(Write::Plain(PlainWrite::Records(records))) => {
             let each: Vec<_> = records
                 .each
                 .iter()
@@ -92,8 +100,8 @@ fn show_decision(mut decision: Decision<'_, Vec<u8>>) -> String {
                 .collect();
             each.join(" | ")
         }
-        Some(Write::Receipt(..)) => "Receipt".into(),
-        Some(other) => format!("{other:?}"),
+        Some(Write::Plain(PlainWrite::Receipt(..))) => "Receipt".into(),
+        Some(Write::Plain(other)) => format!("{other:?}"),
     };
     format!("{} => {write}", show(&decision.outcome))
 }
@@ -283,7 +291,7 @@ fn a_leftover_frame_is_dropped_only_where_the_caller_read_a_legacy_entry() {
     assert_eq!(edited(saved, "REMOVE /x PUT /y 2"), r#"{ "y":2}"#);
     assert_eq!(edited("{ \"@v\": 5 }", "PUT /y 2"), r#"{"y":2 }"#);
     assert_eq!(decide(&[saved], r#"PATCH 0 {"y":2}"#), r#"OK new => {"x":1,"y":2}"#);
-    assert_eq!(decide(&[saved], r#"CAS 0 {"@v":5,"x":2} GET"#), r#"OK new {"x":2} => {"x":2}"#);
+    assert_eq!(decide(&[saved], r#"CAS 0 {"@v":5,"x":2} GET"#), r#"OK new written => {"x":2}"#);
     assert_eq!(
         decide(&[saved, ""], r#"CAS 0 {"@v":5,"x":2} COUNT f INTO /x"#),
         r#"OK new => {"x":1}; OK 1 => Count([102])"#
@@ -362,36 +370,35 @@ fn a_replay_gives_the_original_picks_whatever_is_stored_or_configured() {
 }
 
 #[test]
-fn max_work_counts_the_stored_bytes_that_are_gone_through() {
-    let stored = [r#"{"@v":5,"a":1}"#, r#"{"@v":5,"a":1}"#, ""];
+fn max_work_covers_all_that_the_steps_of_a_transaction_read_and_build() {
+    let entry = format!(r#"{{"@v":5,"a":1,"b":"{}"}}"#, "x".repeat(10_000));
     let with = |max_work, steps: &str| {
-        decide_with(Settings { max_work, ..Settings::DEFAULT }, &stored, steps)
+        decide_with(Settings { max_work, ..Settings::DEFAULT }, &[&entry, &entry, ""], steps)
     };
-    let reading = [
+    let too_much = "ERR the command would go through more stored bytes than vstate.max-work";
+    for step in [
         "PATCH 5 {}",
-        "EDIT 5 REMOVE /b",
+        "EDIT 5 REMOVE /c",
         "DEL 5 IF /a EQ 1",
+        "DEL 5 WAS /a",
         "CHECK 5 PICK /a",
         "RENEW ANY PERSIST GET",
-    ];
-    for step in reading {
-        let steps = format!("{step} {step} CHECK ANY");
-        assert!(with(14, &steps).starts_with("OK"), "{step}");
-        let error =
-            "ERR the command would go through more stored bytes than vstate.max-work (13) (step 2)";
-        assert_eq!(with(13, &steps), error);
-    }
-    assert!(with(13, "DEL 5 CAS 5 {} LOG OLD").starts_with("ERR the command would"));
-    for free in [
-        "CAS 5 {} GET DEL 5 GET LOG NEW",
-        "CHECK 5 GET RENEW 5 PERSIST LOG OLD",
-        "CAS 5 {} PICK /a CHECK 5 LOG PICK /a",
     ] {
+        let one = format!("{step} CHECK 5 CHECK ANY");
+        let enough = (1..10).map(|n| n * 10_500).find(|&limit| with(limit, &one).starts_with("OK"));
+        assert!(with(9_000, &one).starts_with(too_much), "{step}");
+        let two = format!("{step} {step} CHECK ANY");
+        let error = with(enough.unwrap(), &two);
+        assert!(error.starts_with(too_much) && error.ends_with("(step 2)"), "{step}: {error}");
+        assert!(with(2 * enough.unwrap(), &two).starts_with("OK"), "{step}");
+    }
+    assert!(with(9_000, "DEL 5 CHECK 5 LOG OLD").starts_with(too_much));
+    for free in ["CAS 5 {} GET DEL 5 GET CHECK ANY", "CHECK 5 GET RENEW 5 PERSIST LOG OLD"] {
         assert!(with(1, free).starts_with("OK"), "{free}");
     }
     assert_eq!(
         with(1, "PATCH 5 {} CHECK 5 IF /a EQ 1 PICK /a CHECK 1"),
         "OK 5; UNMET 5 nil; MISSING nil"
     );
-    assert!(with(1, "PATCH 6 {} GET CHECK 5 CHECK ANY").starts_with("ERR the command would"));
+    assert!(with(1, "PATCH 6 {} GET CHECK 5 CHECK ANY").starts_with(too_much));
 }

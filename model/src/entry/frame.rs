@@ -86,17 +86,6 @@ impl<'a> Entry<'a> {
         brace.len() + rest.len()
     }
 
-    /// The length of the stored string. For the odd `{"@v":5,}` it is one short.
-    pub fn stored_len(self) -> usize {
-        match self {
-            Self::Framed(version, tail) => {
-                let comma = usize::from(!tail.starts_with(b"}"));
-                FRAME_START.len() + digits(version) + comma + tail.len()
-            }
-            Self::Malformed(stored) | Self::Legacy(stored) => stored.len(),
-        }
-    }
-
     pub fn document(self) -> Document<'a> {
         match self {
             Self::Framed(_, tail) => Document::after_brace(tail),
@@ -106,14 +95,31 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// The length of the payload, which has members, in a stored string of this length and version.
-pub fn payload_len(stored_len: usize, version: Version) -> usize {
-    // The frame's comma is as long as the payload's brace, which stands in its place.
-    stored_len - FRAME_START.len() - digits(version)
+/// What stands in place of a payload's opening brace in the stored string.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    text: [u8; Self::LONGEST],
+    len: usize,
 }
 
-fn digits(version: Version) -> usize {
-    integer::digits(version.0.unsigned_abs())
+impl Frame {
+    /// Its start, the 20 characters that a 64-bit number can have, and a comma.
+    const LONGEST: usize = FRAME_START.len() + 21;
+
+    #[inline]
+    pub fn new(version: Version, has_members: bool) -> Self {
+        let (mut text, mut digits) = ([b','; Self::LONGEST], itoa::Buffer::new());
+        let digits = digits.format(version.0).as_bytes();
+        let (start, rest) = text.split_at_mut(FRAME_START.len());
+        start.copy_from_slice(FRAME_START);
+        rest.split_at_mut(digits.len()).0.copy_from_slice(digits);
+        Self { text, len: FRAME_START.len() + digits.len() + usize::from(has_members) }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.text.split_at(self.len).0
+    }
 }
 
 /// True of framed strings, and of those that only begin like one.

@@ -1,113 +1,153 @@
-//! A payload that has passed its checks, and the frame that goes in front of it.
+//! A payload that has passed its checks, as ranges that replace parts of a base.
 
-use crate::buffer::Buffer;
-use crate::entry::frame::{Entry, FRAME_START};
-use crate::entry::version::Version;
+use crate::buffer::{Buffer, Pieces};
+use crate::entry::frame::Entry;
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::{Document, LONGEST_RESERVED};
 use crate::json::text::{self, trim_end, trim_start};
-use crate::settings::Settings;
+use crate::rewrite::Rewrite;
+use crate::work::{Cost, Work};
 use smallvec::SmallVec;
+use std::iter::once;
 
-/// What follows the opening brace. An empty object has exactly `}`.
+/// The text in which a payload's ranges are replaced. Like a document's body, it begins after the
+/// opening brace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Payload<'a>(&'a [u8]);
+pub enum Base<'a> {
+    /// What the caller has sent.
+    Sent(&'a [u8]),
+    /// The body of the stored entry. Each method that needs it is given that entry.
+    Stored,
+}
+
+#[derive(Debug)]
+pub struct Payload<'a> {
+    base: Base<'a>,
+    rewrite: Rewrite<'a>,
+}
 
 impl<'a> Payload<'a> {
-    const EMPTY: Self = Self(Document::EMPTY.body);
+    /// An object without members has exactly this form.
+    const EMPTY: Self = Self::whole(Document::EMPTY.body);
+
+    const fn whole(body: &'a [u8]) -> Self {
+        Self { base: Base::Sent(body), rewrite: Rewrite::new(body.len()) }
+    }
 
     /// A caller's payload. Unless `vstate.validate` is `json`, only its two ends are read.
-    pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, settings: &Settings) -> Result<Self> {
-        Subject::Payload.check_size(sent.len(), settings)?;
-        let read = if drops_leftover_frame { Document::past_leftover_frame } else { Document::of };
-        let document = read(sent).object(Subject::Payload)?;
-        if settings.validate_json {
+    #[inline]
+    pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, work: &Work) -> Result<Self> {
+        Subject::Payload.check_size(sent.len(), &work.settings)?;
+        let document = match drops_leftover_frame {
+            true => Document::past_leftover_frame(sent),
+            false => Document::of(sent),
+        };
+        let body = document.object(Subject::Payload)?.body;
+        if work.settings.validate_json {
             text::validate(text::without_bom(sent), Subject::Payload)?;
         }
-        if trim_end(document.body).last() != Some(&b'}') {
+        if trim_end(body).last() != Some(&b'}') {
             return Err(Error::json(Subject::Payload, Fault::NoClosingBrace));
         }
-        match trim_start(document.body) {
+        match trim_start(body) {
             [b'}', rest @ ..] if trim_start(rest).is_empty() => Ok(Self::EMPTY),
-            _ => check_first_name(document, Subject::Payload).map(|()| Self(document.body)),
+            _ => check_first_name(document, Subject::Payload).map(|()| Self::whole(body)),
         }
     }
 
-    pub fn body(self) -> &'a [u8] {
-        self.0
+    /// The result of edits, a patch or `INTO`. It counts as built from here on, whether or not the
+    /// commit then needs it in one piece.
+    pub fn rewritten(
+        base: Base<'a>,
+        rewrite: Rewrite<'a>,
+        stored: Option<Entry<'_>>,
+        work: &Work,
+    ) -> Result<Self> {
+        let payload = Self { base, rewrite };
+        let mut start = SmallVec::<[u8; LONGEST_RESERVED]>::new();
+        for piece in payload.body(stored)? {
+            let piece = if start.is_empty() { trim_start(piece) } else { piece };
+            start.extend_from_slice(piece.get(..LONGEST_RESERVED - start.len()).unwrap_or(piece));
+            if start.len() == LONGEST_RESERVED {
+                break;
+            }
+        }
+        let payload = if start.starts_with(b"}") { Self::EMPTY } else { payload };
+        Subject::Result.check_size(payload.size(), &work.settings)?;
+        check_first_name(Document::after_brace(&start), Subject::Result)?;
+        work.charge(Cost::Build(payload.size())).map(|()| payload)
     }
 
-    /// Calls `join` with the pieces of the stored string, so that it can make the only copy.
-    pub fn framed<R>(self, version: Version, join: impl FnOnce([&[u8]; 4]) -> R) -> R {
-        let comma: &[u8] = if self == Self::EMPTY { b"" } else { b"," };
-        join([FRAME_START, itoa::Buffer::new().format(version.0).as_bytes(), comma, self.0])
-    }
-}
-
-/// A payload with its new version.
-#[derive(Debug)]
-pub enum Framed<'a, B> {
-    /// Joined only when it is written.
-    Sent(Version, Payload<'a>),
-    /// The stored string itself.
-    Built(B),
-}
-
-impl<B: Buffer> Framed<'_, B> {
-    /// The result of a patch, of edits or of `INTO`: the `pieces` that follow its opening brace.
-    pub fn build(version: Version, mut pieces: Vec<&[u8]>, settings: &Settings) -> Result<Self> {
-        let mut digits = itoa::Buffer::new();
-        let comma: &[u8] = if check_result(&pieces, settings)? == Members::None {
-            pieces = vec![Payload::EMPTY.0];
-            b""
-        } else {
-            b","
-        };
-        let mut pieces: Vec<&[u8]> = pieces;
-        pieces.splice(..0, [FRAME_START, digits.format(version.0).as_bytes(), comma]);
-        Ok(Self::Built(B::joined(&pieces)))
+    pub fn base(&self) -> Base<'a> {
+        self.base
     }
 
-    /// Lends the stored string, as pieces to be joined.
-    pub fn with_pieces<R>(&self, consume: impl FnOnce(&[&[u8]]) -> R) -> R {
-        match self {
-            Self::Sent(version, payload) => payload.framed(*version, |pieces| consume(&pieces)),
-            Self::Built(stored) => consume(&[stored.as_ref()]),
+    pub fn rewrite(&self) -> &Rewrite<'a> {
+        &self.rewrite
+    }
+
+    /// In bytes, with its opening brace.
+    pub fn size(&self) -> usize {
+        1 + self.rewrite.new_len()
+    }
+
+    /// What follows the opening brace, if the caller has sent that in one piece.
+    #[inline]
+    pub fn sent_body(&self) -> Option<&'a [u8]> {
+        match (self.base, self.rewrite.replacements()) {
+            (Base::Sent(body), []) => Some(body),
+            _ => None,
         }
     }
 
-    /// The stored string.
-    pub fn join(self) -> B {
-        if let Self::Built(stored) = self { stored } else { self.with_pieces(B::joined) }
+    #[inline]
+    pub fn has_members(&self) -> bool {
+        !matches!(self.sent_body(), Some([b'}']))
     }
 
-    pub fn entry(&self) -> Entry<'_> {
-        match self {
-            Self::Sent(version, payload) => Entry::Framed(*version, payload.0),
-            Self::Built(stored) => Entry::parse(stored.as_ref()),
+    /// What follows the opening brace.
+    pub fn body<'p>(&'p self, stored: Option<Entry<'p>>) -> Result<impl Pieces<'p> + use<'p>> {
+        let rewrite: &'p Rewrite<'p> = &self.rewrite;
+        rewrite.pieces(match self.base {
+            Base::Sent(body) => body,
+            Base::Stored => stored.map_or(Document::EMPTY, Entry::document).body,
+        })
+    }
+
+    /// All of it, from the opening brace on.
+    pub fn pieces<'p>(&'p self, stored: Option<Entry<'p>>) -> Result<impl Pieces<'p> + use<'p>> {
+        let payload: &'p Payload<'p> = self;
+        Ok(once(&b"{"[..]).chain(payload.body(stored)?))
+    }
+
+    /// Whether `other` is what follows its opening brace.
+    pub fn has_body(&self, mut other: &[u8], stored: Option<Entry<'_>>) -> Result<bool> {
+        Ok(self.rewrite.new_len() == other.len()
+            && self.body(stored)?.all(|piece| {
+                // What is kept in its own place needs no comparing.
+                let same = other.split_off(..piece.len());
+                same.is_some_and(|same| std::ptr::eq(same, piece) || same == piece)
+            }))
+    }
+
+    /// A copy in one piece, for whatever has to read the result.
+    pub fn joined(&self, stored: Option<Entry<'_>>, work: &Work) -> Result<Vec<u8>> {
+        work.charge(Cost::Build(self.size()))?;
+        self.pieces(stored).map(Vec::joined)
+    }
+
+    /// Lends it for a search, which takes a copy unless it is in one piece already.
+    pub fn with_document<R>(
+        &self,
+        stored: Option<Entry<'_>>,
+        work: &Work,
+        read: impl FnOnce(Document<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match self.sent_body() {
+            Some(body) => read(Document::after_brace(body)),
+            None => read(Document::of(&self.joined(stored, work)?)),
         }
     }
-}
-
-/// Whether an object has any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Members {
-    None,
-    Some,
-}
-
-/// Checks the size and the first name of a result, given as the `pieces` after its opening brace.
-pub fn check_result(pieces: &[&[u8]], settings: &Settings) -> Result<Members> {
-    let mut start = SmallVec::<[u8; LONGEST_RESERVED]>::new();
-    for piece in pieces {
-        let piece = if start.is_empty() { trim_start(piece) } else { piece };
-        start.extend_from_slice(piece.get(..LONGEST_RESERVED - start.len()).unwrap_or(piece));
-    }
-    if start.starts_with(b"}") {
-        return Subject::Result.check_size(b"{}".len(), settings).map(|()| Members::None);
-    }
-    Subject::Result.check_size(pieces.iter().fold(1, |len, piece| len + piece.len()), settings)?;
-    check_first_name(Document::after_brace(&start), Subject::Result).map(|()| Members::Some)
 }
 
 fn check_first_name(document: Document<'_>, subject: Subject) -> Result<()> {
@@ -117,6 +157,8 @@ fn check_first_name(document: Document<'_>, subject: Subject) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::entry::frame::Frame;
+    use crate::entry::version::Version;
     use proptest::prelude::*;
 
     proptest! {
@@ -134,8 +176,9 @@ mod tests {
         ) {
             let object = [b"{", &inner[..], b"}", trail.as_bytes()].concat();
             let sent = [lead.as_bytes(), &object].concat();
-            let payload = Payload::parse(&sent, false, &Settings::DEFAULT).unwrap();
-            let stored = payload.framed(Version(version), |parts| parts.concat());
+            let payload = Payload::parse(&sent, false, &Work::default()).unwrap();
+            let frame = Frame::new(Version(version), payload.has_members());
+            let stored = [frame.bytes(), payload.sent_body().unwrap()].concat();
 
             let entry = Entry::parse(&stored);
             let blank = inner.iter().all(|byte| b" \t\r\n".contains(byte));

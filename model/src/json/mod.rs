@@ -12,7 +12,7 @@ pub mod patch;
 pub mod path;
 pub mod pointer;
 mod reader;
-pub mod rewrite;
+mod rewriter;
 pub mod scalar;
 pub mod template;
 pub mod text;

@@ -4,13 +4,15 @@ use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
 use crate::json::locate::{Query, Search, Value};
 use crate::json::pointer::Pointer;
-use crate::json::rewrite::Rewrite;
+use crate::json::rewriter::Rewriter;
 use crate::json::text;
+use crate::rewrite::Rewrite;
+use crate::work::Work;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 pub struct Template<'a> {
-    body: &'a [u8],
+    pub body: &'a [u8],
     /// The spans that counts replace, each with the index of the step whose count it takes.
     blanks: Vec<(Range<usize>, usize)>,
 }
@@ -42,16 +44,17 @@ impl<'a> Template<'a> {
             let span = value.filter(|value| value.kind != b'{').and_then(digits);
             Ok((span.ok_or_else(|| fail(Fault::NoTarget, step))?, step))
         });
-        let blanks = blanks.collect::<Result<_>>()?;
+        let mut blanks = blanks.collect::<Result<Vec<_>>>()?;
+        blanks.sort_by_key(|(span, _)| span.start);
         Ok(Self { body: document.body, blanks })
     }
 
-    pub fn fill(&self, count_of_step: impl Fn(usize) -> Result<i64>) -> Result<Rewrite<'a>> {
-        let mut changes = Vec::new();
+    pub fn fill(&self, count_of_step: impl Fn(usize) -> i64, work: &Work) -> Result<Rewrite<'a>> {
+        let mut rewriter = Rewriter::new(self.body, work);
         for (span, step) in &self.blanks {
-            changes.push((span.clone(), count_of_step(*step)?.to_string().into_bytes()));
+            rewriter.replace(span.clone(), count_of_step(*step).to_string().into_bytes())?;
         }
-        Rewrite::of(self.body, changes)
+        Ok(rewriter.finish())
     }
 }
 

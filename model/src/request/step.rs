@@ -3,6 +3,7 @@
 use crate::entry::expiry::Expiry;
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
+use crate::error::Result;
 use crate::json::condition::Condition;
 use crate::json::edit::Edit;
 use crate::json::locate::Query;
@@ -65,12 +66,26 @@ impl<'a> Step<'a> {
         if let Fetch::Picks(picks) = &self.fetch { picks } else { &[] }
     }
 
+    /// Whether it can't be judged or carried out without the stored payload's members.
+    #[inline]
+    pub fn needs_members(&self) -> bool {
+        self.operation.rewrites() || !self.conditions.is_empty()
+    }
+
     pub fn has_was(&self) -> bool {
         self.picks().iter().any(|pick| pick.was)
     }
 
     pub fn edits(&self) -> &[Edit<'a>] {
         if let Operation::Edit(edits) = &self.operation { edits } else { &[] }
+    }
+
+    /// Whether `is_body` holds for what a `CAS` has sent after its opening brace.
+    pub fn has_sent(&self, is_body: impl FnOnce(&[u8]) -> Result<bool>) -> Result<bool> {
+        match self.operation {
+            Operation::Cas([b'{', body @ ..]) => is_body(body),
+            _ => Ok(false),
+        }
     }
 
     /// All that the step's one pass for pointers looks for in the stored payload.
@@ -112,7 +127,7 @@ impl<'a> Step<'a> {
 
 impl Operation<'_> {
     /// Whether its result is made from the stored payload.
-    pub fn rewrites(&self) -> bool {
+    fn rewrites(&self) -> bool {
         matches!(self, Self::Patch(_) | Self::Edit(_) | Self::OversizedEdit)
     }
 

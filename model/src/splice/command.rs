@@ -6,8 +6,9 @@ use crate::entry::expiry::Expiry;
 use crate::entry::version::Version;
 use crate::error::{Error, Result, Subject};
 use crate::integer;
+use crate::rewrite::{Misfit, Replacement, Rewrite};
 use crate::settings::{MAX_CHANGES, MAX_STRING, Settings};
-use crate::splice::changes::{Change, Splice};
+use crate::splice::Splice;
 
 /// By how much a stored entry can be longer than its payload: `"@v":`, 19 digits and a comma.
 const LONGEST_FRAME: usize = 25;
@@ -15,12 +16,12 @@ const LONGEST_FRAME: usize = 25;
 const CHANGES_SYNTAX: Error = Error::Syntax("changes of the form offset,count,length:text;");
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct SpliceCommand<'a> {
+pub struct SpliceArguments<'a> {
     pub splice: Splice<'a>,
     pub expiry: Expiry,
 }
 
-impl<'a> SpliceCommand<'a> {
+impl<'a> SpliceArguments<'a> {
     /// `args` comes after the key.
     pub fn parse<A: AsRef<[u8]>>(args: &'a [A]) -> Result<Self> {
         let [version, length, changes, options @ ..] = args else {
@@ -38,7 +39,7 @@ impl<'a> SpliceCommand<'a> {
             _ => return Err(Error::Syntax("PXAT and a time, or KEEPTTL, or no more arguments")),
         };
         let splice = Splice::decode(version, length, changes.as_ref())?;
-        if splice.new_len().max(length) > MAX_STRING {
+        if splice.rewrite.new_len().max(length) > MAX_STRING {
             return Err(Error::SpliceTooLong);
         }
         Ok(Self { splice, expiry })
@@ -46,15 +47,16 @@ impl<'a> SpliceCommand<'a> {
 
     /// For a client's command. One from a primary or an AOF is made whatever this server's limit.
     pub fn check_size(&self, settings: &Settings) -> Result<()> {
-        Subject::Result.check_size(self.splice.new_len().saturating_sub(LONGEST_FRAME), settings)
+        Subject::Result
+            .check_size(self.splice.rewrite.new_len().saturating_sub(LONGEST_FRAME), settings)
     }
 }
 
 impl<'a> Splice<'a> {
     /// The argument `changes`.
     pub fn encode(&self) -> Vec<u8> {
-        let mut encoded = Vec::with_capacity(self.encoded_len);
-        for Change { range, text } in self.changes() {
+        let mut encoded = Vec::with_capacity(self.encoded_len());
+        for Replacement { range, text } in self.rewrite.replacements() {
             for (number, mark) in [(range.start, b','), (range.len(), b','), (text.len(), b':')] {
                 // For so few bytes, a loop is quicker than `memcpy`.
                 itoa::Buffer::new().format(number).bytes().for_each(|digit| encoded.push(digit));
@@ -70,17 +72,23 @@ impl<'a> Splice<'a> {
     pub fn is_shorter_than_set(&self) -> bool {
         // Both have the same key and the same options. An argument is `$length\r\nbytes\r\n`.
         let argument = |len: usize| digits(len) + len + 5;
-        let version_len = digits(usize::try_from(self.old_version().0).unwrap_or(usize::MAX));
-        let lens = ["VSTATE.SPLICE".len(), version_len, digits(self.old_len()), self.encoded_len];
-        self.changes().len() <= MAX_CHANGES
-            && self.new_len().max(self.old_len()) <= MAX_STRING
-            && lens.map(argument).iter().sum::<usize>() < argument(3) + argument(self.new_len())
+        let version_len = digits(usize::try_from(self.old_version.0).unwrap_or(usize::MAX));
+        let lens = [
+            "VSTATE.SPLICE".len(),
+            version_len,
+            digits(self.rewrite.old_len()),
+            self.encoded_len(),
+        ];
+        self.rewrite.replacements().len() <= MAX_CHANGES
+            && self.rewrite.new_len().max(self.rewrite.old_len()) <= MAX_STRING
+            && lens.map(argument).iter().sum::<usize>()
+                < argument(3) + argument(self.rewrite.new_len())
     }
 
     fn decode(version: Version, old_len: usize, mut rest: &'a [u8]) -> Result<Self> {
-        let mut splice = Self::new(version, old_len);
+        let mut rewrite = Rewrite::new(old_len);
         while !rest.is_empty() {
-            if splice.changes().len() == MAX_CHANGES {
+            if rewrite.replacements().len() == MAX_CHANGES {
                 return Err(Error::TooManyChanges);
             }
             let mut number = |mark: u8| {
@@ -95,17 +103,22 @@ impl<'a> Splice<'a> {
             let Some((text, [b';', after @ ..])) = rest.split_at_checked(len) else {
                 return Err(CHANGES_SYNTAX);
             };
-            splice.replace(offset..offset.saturating_add(count), text)?;
+            rewrite.replace(offset..offset.saturating_add(count), text).map_err(|misfit| {
+                match misfit {
+                    Misfit::OutOfBounds => Error::SpliceOutOfBounds,
+                    Misfit::Overlap => Error::SpliceOverlap,
+                }
+            })?;
             rest = after;
         }
-        Ok(splice)
+        Ok(Self { old_version: version, rewrite })
     }
-}
 
-impl Change<'_> {
-    pub(super) fn encoded_len(&self) -> usize {
-        let Self { range, text } = self;
-        digits(range.start) + digits(range.len()) + digits(text.len()) + text.len() + 4
+    fn encoded_len(&self) -> usize {
+        let one = |Replacement { range, text }: &Replacement<'_>| {
+            digits(range.start) + digits(range.len()) + digits(text.len()) + text.len() + 4
+        };
+        self.rewrite.replacements().iter().map(one).sum()
     }
 }
 

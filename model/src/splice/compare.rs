@@ -6,9 +6,10 @@
 
 use crate::entry::frame::{Entry, FRAME_START};
 use crate::entry::version::Version;
-use crate::splice::changes::Splice;
+use crate::rewrite::Rewrite;
+use crate::splice::Splice;
 use crate::splice::common::{common_prefix, common_suffix, without_last};
-use crate::splice::search::{self, Places};
+use crate::splice::runs::{self, Places};
 use std::ops::Range;
 
 /// A range shorter than this isn't worth splitting, as each change has its own overhead.
@@ -45,20 +46,20 @@ pub fn compare<'n>(
     let digits_end = FRAME_START.len() + old_digits.len();
     let frame_len = digits_end + ",".len();
 
-    let mut splice = Splice::new(version, frame_len + body.len());
+    let mut rewrite = Rewrite::new(frame_len + body.len());
     let same = common_prefix(old_digits, new_digits);
-    splice.replace(FRAME_START.len() + same..digits_end, new_digits.get(same..)?.to_vec()).ok()?;
+    rewrite.replace(FRAME_START.len() + same..digits_end, new_digits.get(same..)?.to_vec()).ok()?;
     let mut comparison =
-        Comparison { splice, budget: BASE_BUDGET, unchanged: 0, quick_tries: QUICK_TRIES };
+        Comparison { rewrite, budget: BASE_BUDGET, unchanged: 0, quick_tries: QUICK_TRIES };
     for (range, text) in ranges {
         comparison.budget += text.len();
         comparison.add_differences(frame_len + range.start, body.get(range)?, text);
     }
-    Some(comparison.splice)
+    Some(Splice { old_version: version, rewrite: comparison.rewrite })
 }
 
 struct Comparison<'n> {
-    splice: Splice<'n>,
+    rewrite: Rewrite<'n>,
     budget: usize,
     unchanged: usize,
     quick_tries: usize,
@@ -80,7 +81,7 @@ impl<'n> Comparison<'n> {
             self.add_differences(offset, old.0, new.0);
             self.add_differences(offset + in_old, old.1, new.1);
         } else if !(old.is_empty() && new.is_empty()) {
-            let added = self.splice.replace(offset..offset + old.len(), new);
+            let added = self.rewrite.replace(offset..offset + old.len(), new);
             debug_assert!(added.is_ok(), "the ranges are visited in order");
         }
     }
@@ -100,13 +101,13 @@ impl<'n> Comparison<'n> {
         }
         if let Some(left) = self.quick_tries.checked_sub(1) {
             self.quick_tries = left;
-            if let Some(found) = search::after_small_change(old, new) {
+            if let Some(found) = runs::after_small_change(old, new) {
                 return Some(found);
             }
         }
         let mut half = self.budget / 2;
         self.budget -= half;
-        let found = search::anywhere(old, new, &mut half);
+        let found = runs::anywhere(old, new, &mut half);
         self.budget += half;
         found
     }

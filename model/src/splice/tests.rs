@@ -1,8 +1,5 @@
 use super::*;
 use crate::entry::expiry::Expiry;
-use crate::entry::frame::Entry;
-use crate::entry::version::Version;
-use crate::error::Error;
 use proptest::prelude::*;
 
 const OLD_FRAME: &[u8] = br#"{"@v":924579849320907521,"#;
@@ -17,14 +14,15 @@ fn steps(gap: usize, alphabet: std::ops::Range<u8>) -> impl Strategy<Value = Ste
 
 /// The steps that fit `old`, and the result that `Vec::splice` gives for them.
 fn splice_of<'a>(old: &[u8], steps: &'a Steps) -> (Splice<'a>, Vec<u8>) {
-    let (mut splice, mut at) = (Splice::new(Version(12345), old.len()), 0);
+    let (mut splice, mut at) =
+        (Splice { old_version: Version(12345), rewrite: Rewrite::new(old.len()) }, 0);
     for (keep, cut, text) in steps {
         let range = at + keep..at + keep + cut;
         at = range.end;
-        assert_eq!(splice.replace(range, text).is_ok(), at <= old.len());
+        assert_eq!(splice.rewrite.replace(range, text).is_ok(), at <= old.len());
     }
     let mut new = old.to_vec();
-    for change in splice.changes().iter().rev() {
+    for change in splice.rewrite.replacements().iter().rev() {
         new.splice(change.range.clone(), change.text.iter().copied());
     }
     (splice, new)
@@ -32,9 +30,9 @@ fn splice_of<'a>(old: &[u8], steps: &'a Steps) -> (Splice<'a>, Vec<u8>) {
 
 fn applied(splice: &Splice<'_>, old: &[u8]) -> Vec<u8> {
     let mut buffer = old.to_vec();
-    buffer.resize(old.len().max(splice.new_len()), 0xff);
-    splice.apply(&mut buffer).unwrap();
-    buffer.truncate(splice.new_len());
+    buffer.resize(old.len().max(splice.rewrite.new_len()), 0xff);
+    splice.rewrite.apply(&mut buffer).unwrap();
+    buffer.truncate(splice.rewrite.new_len());
     buffer
 }
 
@@ -64,15 +62,15 @@ proptest! {
         let old: Vec<_> = (0..len).collect();
         let (splice, new) = splice_of(&old, &steps);
         prop_assert_eq!(&applied(&splice, &old), &new);
-        prop_assert_eq!(splice.pieces(&old).unwrap().concat(), new);
+        prop_assert_eq!(Vec::joined(splice.rewrite.pieces(&old).unwrap()), new);
     }
 
     #[test]
     fn a_command_reads_back_as_it_was_written(len in 0..120u8, steps in steps(20, b'+'..b'<')) {
         let (splice, _) = splice_of(&vec![0; len.into()], &steps);
         let args = [b"12345".to_vec(), len.to_string().into(), splice.encode().to_vec()];
-        let parsed = SpliceCommand::parse(&args).unwrap();
-        prop_assert_eq!(parsed, SpliceCommand { splice, expiry: Expiry::Clear });
+        let parsed = SpliceArguments::parse(&args).unwrap();
+        prop_assert_eq!(parsed, SpliceArguments { splice, expiry: Expiry::Clear });
     }
 
     #[test]
@@ -171,17 +169,17 @@ fn texts_with_nothing_in_common_go_as_a_set() {
 
 #[test]
 fn a_buffer_that_is_too_short_is_left_alone() {
-    let mut splice = Splice::new(Version(5), 3);
-    splice.replace(0..1, b"xy").unwrap();
+    let mut rewrite = Rewrite::new(3);
+    rewrite.replace(0..1, b"xy").unwrap();
     let mut buffer = *b"abc";
-    assert_eq!((splice.apply(&mut buffer), &buffer), (None, b"abc"));
-    assert_eq!(splice.pieces(b"abcd"), None);
+    assert_eq!((rewrite.apply(&mut buffer), &buffer), (None, b"abc"));
+    assert!(rewrite.pieces(b"abcd").is_err());
 }
 
 #[test]
 fn there_is_a_limit_to_the_number_of_changes() {
     let changes = |count| ["5".to_owned(), "9".to_owned(), "0,0,0:;".repeat(count)];
-    assert!(SpliceCommand::parse(&changes(crate::settings::MAX_CHANGES)).is_ok());
+    assert!(SpliceArguments::parse(&changes(crate::settings::MAX_CHANGES)).is_ok());
     let too_many = changes(crate::settings::MAX_CHANGES + 1);
-    assert_eq!(SpliceCommand::parse(&too_many), Err(Error::TooManyChanges));
+    assert_eq!(SpliceArguments::parse(&too_many), Err(Error::TooManyChanges));
 }

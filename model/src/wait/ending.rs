@@ -2,9 +2,11 @@
 
 use super::allowance::{Allowance, price};
 use super::reading::Reading;
-use crate::decide::judge::{Verdict, check_work, judge};
+use crate::decide::fetch;
+use crate::decide::judge::{require_passes, status};
 use crate::decide::outcome::Outcome;
 use crate::entry::frame::KeyValue;
+use crate::entry::witness::Status;
 use crate::error::{Error, Result};
 use crate::json::locate::Query;
 use crate::request::wait::Wait;
@@ -58,19 +60,19 @@ fn outcomes<'t>(
     settings: &Settings,
 ) -> Result<Ending> {
     let mut cases = SmallVec::<[_; 1]>::new();
+    let work = Work::within(settings);
     for (index, reading) in keys {
         let witness = *wait.witnesses.get(index).ok_or(Error::Internal("a key has no witness"))?;
         let case = reading.case(&wait.check, witness, settings);
         cases.push((index, case.map_err(|error| wait.error_on(index, error))?));
     }
-    check_work(cases.iter().map(|(index, case)| (*index, case)), settings)
+    require_passes(cases.iter().map(|(index, case)| (*index, case)), &work)
         .map_err(|(index, error)| wait.error_on(index, error))?;
-    let (mut ending, judging, fetching) =
-        (Ending::new(), Work::within(settings), Work::within(settings));
+    let mut ending = Ending::new();
     for (index, case) in &cases {
-        let outcome = judge(case, &judging).and_then(|verdict| match verdict {
-            Verdict::Passed(_) => Ok(None),
-            Verdict::Refused(refusal) => refusal.outcome(&fetching).map(Some),
+        let outcome = status(case, &work).and_then(|status| match status {
+            Status::Ok => Ok(None),
+            refusal => fetch::refusal(case, refusal, &work).map(Some),
         });
         if let Some(outcome) = outcome.map_err(|error| wait.error_on(*index, error))? {
             *fetched_bytes += outcome.fetched.size();

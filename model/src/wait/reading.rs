@@ -36,10 +36,10 @@ impl<'t> Reading<'t> {
         check: &'t Step<'static>,
         witness: Witness,
         settings: &Settings,
-    ) -> Result<Case<'t, 'static>> {
+    ) -> Result<Case<'t, 't>> {
         let entry = self.stored.entry()?;
         let version = entry.map(|entry| self.version(entry));
-        Ok(Case::of_wait(check, witness, entry, version, self.search.as_ref(), settings))
+        Ok(Case::sharing(check, witness, entry, version, self.search.as_ref(), settings))
     }
 
     /// Whether a wait that has this witness and no conditions goes on.

@@ -5,7 +5,8 @@ use super::allowance::{Allowance, price};
 use super::ending;
 use super::reading::Reading;
 use super::watchlist::{DbKey, WaiterId};
-use crate::decide::judge::{Verdict, judge};
+use crate::decide::judge::status;
+use crate::entry::witness::Status;
 use crate::json::locate::Query;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
@@ -58,7 +59,7 @@ pub fn goes_on<'t>(
     let (&[witness], false) = (&wait.witnesses[..], allowance.is_spent()) else { return false };
     let passes = reading
         .case(&wait.check, witness, settings)
-        .is_ok_and(|case| matches!(judge(&case, &Work::within(settings)), Ok(Verdict::Passed(_))));
+        .is_ok_and(|case| status(&case, &Work::within(settings)) == Ok(Status::Ok));
     allowance.spend(price::KEY + wait.options_len + reading.take_bytes_read());
     passes
 }

@@ -1,7 +1,8 @@
 //! Joins the pieces of a value with one copy: into a string of the server's, or on the stack.
 
 use crate::server::ffi::string::OwnedString;
-use model::buffer::{Buffer, SKEW};
+use model::buffer::{Buffer, Pieces, SKEW};
+use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
 /// Copies up to this size are never of the slow kind that [`SKEW`] describes.
@@ -10,50 +11,46 @@ const SHORT_COPY: usize = 2048;
 const LONG_COPY: usize = 2 << 20;
 
 impl Buffer for OwnedString {
-    fn joined(pieces: &[&[u8]]) -> Self {
-        let len = pieces.iter().map(|piece| piece.len()).sum();
-        if let Some(only) = pieces.last().filter(|last| last.len() == len && len <= SHORT_COPY) {
+    fn joined<'p>(pieces: impl Pieces<'p>) -> Self {
+        let len = pieces.size();
+        if let Some(only) =
+            pieces.clone().next().filter(|first| first.len() == len && len <= SHORT_COPY)
+        {
             return Self::new(only);
         }
-        // SAFETY: given no bytes, the server makes a string of `len` zeros with no spare room.
-        // Nothing else refers to it yet, and the chunks fill it exactly.
-        unsafe {
+        // SAFETY: given no bytes, the server makes a string of `len` zeros with no spare room, or
+        // stops for lack of memory. Nothing else refers to it yet.
+        let (string, mut rest) = unsafe {
             let string = Self::adopt(api!(RedisModule_CreateString)(null_mut(), null(), len));
-            let mut end =
-                api!(RedisModule_StringPtrLen)(string.raw(), null_mut()).cast::<u8>().cast_mut();
-            let chunk_len =
-                |piece: &[u8]| if piece.len() < LONG_COPY { SHORT_COPY } else { piece.len() };
-            for chunk in pieces.iter().flat_map(|piece| piece.chunks(chunk_len(piece))) {
-                end.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                end = end.add(chunk.len());
+            let start = api!(RedisModule_StringPtrLen)(string.raw(), null_mut());
+            (string, std::slice::from_raw_parts_mut(start.cast::<u8>().cast_mut(), len))
+        };
+        for piece in pieces {
+            for chunk in
+                piece.chunks(if piece.len() < LONG_COPY { SHORT_COPY } else { piece.len() })
+            {
+                let place;
+                (place, rest) = rest.split_at_mut(chunk.len());
+                place.copy_from_slice(chunk);
             }
-            string
         }
+        string
     }
 }
 
 /// The most that [`joined`] puts on the stack.
 pub const SMALL: usize = 8192;
 
-/// Lends the pieces joined, which takes one copy, and for small values no allocation.
+/// Lends the two pieces joined, which takes one copy, and for small values no allocation.
 #[inline]
-pub fn joined<R>(pieces: &[&[u8]], consume: impl FnOnce(&[u8]) -> R) -> R {
-    let len = pieces.iter().map(|piece| piece.len()).sum();
-    if len > SMALL {
-        let mut buffer = Vec::with_capacity(SKEW + len);
-        buffer.resize(SKEW, 0);
-        pieces.iter().for_each(|piece| buffer.extend_from_slice(piece));
-        return consume(buffer.split_at(SKEW).1);
-    }
-    let mut buffer = std::mem::MaybeUninit::<[u8; SMALL]>::uninit();
-    let start: *mut u8 = buffer.as_mut_ptr().cast();
-    let mut end = start;
-    // SAFETY: the pieces fit, and only the bytes that they filled are read.
-    consume(unsafe {
-        for piece in pieces {
-            end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-            end = end.add(piece.len());
-        }
-        std::slice::from_raw_parts(start, len)
-    })
+pub fn joined<R>([first, second]: [&[u8]; 2], consume: impl FnOnce(&[u8]) -> R) -> R {
+    let mut buffer = [const { MaybeUninit::uninit() }; SMALL];
+    let Some(filled) = buffer.get_mut(..first.len() + second.len()) else {
+        return consume([&[0; SKEW], first, second].concat().split_at(SKEW).1);
+    };
+    let (start, end) = filled.split_at_mut(first.len());
+    start.write_copy_of_slice(first);
+    end.write_copy_of_slice(second);
+    // SAFETY: both parts of it have just been written.
+    consume(unsafe { filled.assume_init_ref() })
 }

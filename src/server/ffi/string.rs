@@ -1,5 +1,6 @@
 //! The server's strings.
 
+use crate::server::ffi::context::Ctx;
 use redis_module::raw;
 use std::ptr::null_mut;
 
@@ -58,6 +59,16 @@ impl OwnedString {
 
     pub fn number(number: i64) -> Self {
         Self::new(itoa::Buffer::new().format(number).as_bytes())
+    }
+
+    /// Another reference to the same string. The count isn't atomic, so this needs the server's lock.
+    #[inline]
+    pub(in crate::server) fn share(&self, _lock: &Ctx) -> Self {
+        // SAFETY: the string is live and on the heap, and the reference that is added is adopted.
+        unsafe {
+            api!(RedisModule_RetainString)(null_mut(), self.raw());
+            Self::adopt(self.raw())
+        }
     }
 
     pub(in crate::server) fn into_raw(self) -> *mut raw::RedisModuleString {

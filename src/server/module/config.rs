@@ -20,7 +20,7 @@ pub fn register(ctx: &Ctx) -> bool {
         && size(ctx, c"max-work", defaults.max_work, &MAX_WORK)
         && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
         && choice(ctx, c"legacy", [c"zero", c"digest"], !defaults.zero_matches_legacy, &DIGEST_LEGACY)
-        && choice(ctx, c"write", [c"native", c"in-place"], defaults.write_in_place, &WRITE_IN_PLACE)
+        && choice(ctx, c"write", [c"native", c"in-place"], false, &WRITE_IN_PLACE)
         // SAFETY: the context is live.
         && unsafe { api!(RedisModule_LoadConfigs)(ctx.raw()) } == OK
 }

@@ -7,7 +7,7 @@ use crate::server::ffi::{ERR, OK};
 use crate::server::module::register::Registration;
 use crate::server::module::unload::LOADED_TWICE;
 use crate::server::module::{config, info};
-use crate::server::write::{native, versions};
+use crate::server::write::{native, versions, words};
 use libc::c_int;
 use redis_module::raw;
 use std::ffi::{CStr, CString};
@@ -47,6 +47,7 @@ fn start(ctx: &mut Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'
     }
     native::start(ctx);
     versions::start(ctx);
+    words::start(ctx);
     Ok(())
 }
 

@@ -3,9 +3,9 @@
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
-use crate::server::settings::settings;
+use crate::server::settings::{settings, writes_in_place};
 use crate::server::wait;
-use crate::server::write::{native, streams, versions};
+use crate::server::write::{versions, words};
 use libc::c_int;
 use model::settings::Settings;
 use redis_module::raw;
@@ -26,12 +26,11 @@ pub unsafe fn unload(ctx: *mut raw::RedisModuleCtx) -> c_int {
             warn(&format!("not unloaded: {reason}"));
             return false;
         }
-        if settings() != Settings::DEFAULT {
+        if settings() != Settings::DEFAULT || writes_in_place() {
             warn("the unload resets its configs: give them again with MODULE LOADEX");
         }
         wait::stop(&ctx);
-        native::stop(&ctx);
-        streams::stop(&ctx);
+        words::stop(&ctx);
         // SAFETY: this is the main thread, and the server's other threads don't use the environment.
         unsafe { versions::stop(&ctx) };
         true

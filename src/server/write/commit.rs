@@ -4,81 +4,172 @@
 
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
+use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
-use crate::server::settings::settings;
 use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
-use model::decide::decision::Replaced;
-use model::decide::outcome::Reported;
-use model::decide::{decision, receipt};
+use crate::server::write::route::Route;
+use model::decide::decision::{Decision, PlainWrite, Write};
+use model::decide::outcome::{Fetched, Outcome, Reported};
+use model::decide::receipt;
 use model::entry::expiry::Expiry;
+use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
+use model::splice::SpliceArguments;
 use model::wait::watchlist::Change;
-use model::work::Work;
+use model::work::{Cost, Work};
 
-type Decision<'a> = decision::Decision<'a, OwnedString>;
-type Write<'a> = decision::Write<'a, OwnedString>;
-
-fn native(write: &Write<'_>) -> Native {
-    match write {
-        Write::Entry { .. } | Write::Splice(..) | Write::Index(..) | Write::Receipt(..) => {
-            Native::Set
-        }
-        Write::Delete => Native::Del,
-        Write::Renew(Expiry::At(_)) => Native::Pexpireat,
-        Write::Renew(_) => Native::Persist,
-        Write::Count(_) => Native::Hincrby,
-        Write::Records(_) => Native::Xadd,
-    }
+/// A write that no longer needs the stored value that it was judged against.
+pub enum Staged<'a> {
+    Entry(Route<'a>),
+    Plain(PlainWrite<'a, OwnedString>),
 }
 
-impl Ctx {
-    /// Makes all of the writes or none, and frees each one's value as soon as it is made. There is
-    /// a key for each decision, and the keys differ.
-    pub fn commit(&mut self, keys: &[ServerString], decisions: &mut [Decision<'_>]) -> Result<()> {
-        self.rule_out_failures(keys, decisions)?;
-        let mut made = 0;
-        // Records go first: the first may still fail, and a receipt holds their ids.
-        for (index, (key, decision)) in keys.iter().zip(&mut *decisions).enumerate() {
-            if let Some(Write::Records(records)) =
-                decision.write.take_if(|write| matches!(write, Write::Records(_)))
-            {
-                let Some(id) = self.add_records(key, records, &mut made) else {
-                    return Err(self.failure(key, Native::Xadd, made).in_step(index));
-                };
-                decision.outcome.reported = Reported::Record(id);
-            }
-        }
-        for (index, key) in keys.iter().enumerate() {
-            if let Some(write) = decisions.get_mut(index).and_then(Decision::take_write) {
-                let native = native(&write);
-                if !self.write(key, write, decisions)? {
-                    return Err(self.failure(key, native, made));
-                }
-                made += 1;
-            }
+/// Each list has one element per key.
+pub struct StagedTxn<'a> {
+    writes: Vec<Option<Staged<'a>>>,
+    outcomes: Vec<Outcome>,
+}
+
+impl Staged<'_> {
+    /// Gives the outcome the payload that it fetches, if this is what writes that.
+    #[inline]
+    fn complete(&self, outcome: &mut Outcome) -> Result<()> {
+        if let (Self::Entry(route), Fetched::Written) = (self, &outcome.fetched) {
+            outcome.fetched = Fetched::Payload(
+                route.payload().ok_or(Error::Internal("a payload to fetch wasn't built"))?,
+            );
         }
         Ok(())
     }
 
+    fn native(&self) -> Native {
+        match self {
+            Self::Entry(_) | Self::Plain(PlainWrite::Index(..) | PlainWrite::Receipt(..)) => {
+                Native::Set
+            }
+            Self::Plain(PlainWrite::Delete) => Native::Del,
+            Self::Plain(PlainWrite::Renew(Expiry::At(_))) => Native::Pexpireat,
+            Self::Plain(PlainWrite::Renew(_)) => Native::Persist,
+            Self::Plain(PlainWrite::Count(_)) => Native::Hincrby,
+            Self::Plain(PlainWrite::Records(_)) => Native::Xadd,
+        }
+    }
+}
+
+impl Ctx {
+    /// For one key, which holds `stored`. The write `is_first` if nothing runs before it. Any other
+    /// follows events, whose callbacks in other modules may change the key.
+    #[inline]
+    pub fn stage_one<'a>(
+        &self,
+        write: Write<'a, OwnedString>,
+        outcome: &Outcome,
+        stored: KeyValue<'_>,
+        is_first: bool,
+    ) -> Result<Staged<'a>> {
+        let needs_whole = !is_first || matches!(outcome.fetched, Fetched::Written);
+        Ok(match write {
+            Write::Entry(write) => {
+                Staged::Entry(self.route(&write, stored.text()?, needs_whole)?)
+            }
+            Write::Plain(write) => Staged::Plain(write),
+        })
+    }
+
+    /// For a transaction, with what each of its keys holds.
+    pub fn stage<'a, 's>(
+        &self,
+        decisions: Vec<Decision<'a, OwnedString>>,
+        stored: impl Iterator<Item = KeyValue<'s>>,
+    ) -> Result<StagedTxn<'a>> {
+        let has_records = |decision: &Decision<'_, _>| {
+            matches!(decision.write, Some(Write::Plain(PlainWrite::Records(_))))
+        };
+        let mut is_first = !decisions.iter().any(has_records);
+        let (mut writes, mut outcomes) =
+            (Vec::with_capacity(decisions.len()), Vec::with_capacity(decisions.len()));
+        for (Decision { outcome, write }, stored) in decisions.into_iter().zip(stored) {
+            let stage =
+                |write| self.stage_one(write, &outcome, stored, std::mem::take(&mut is_first));
+            writes.push(write.map(stage).transpose()?);
+            outcomes.push(outcome);
+        }
+        Ok(StagedTxn { writes, outcomes })
+    }
+
+    /// Makes all of the writes or none, and frees each one's value as soon as it is made. The keys differ.
+    pub fn commit(
+        &mut self,
+        keys: &[ServerString],
+        txn: StagedTxn<'_>,
+        work: &Work,
+    ) -> Result<Vec<Outcome>> {
+        let StagedTxn { mut writes, mut outcomes } = txn;
+        self.rule_out_failures(keys, &writes, work)?;
+        let mut made = 0;
+        // Records go first: the first may still fail, and a receipt holds their ids.
+        for (index, ((key, write), outcome)) in
+            keys.iter().zip(&mut writes).zip(&mut outcomes).enumerate()
+        {
+            if let Some(Staged::Plain(PlainWrite::Records(records))) =
+                write.take_if(|write| matches!(write, Staged::Plain(PlainWrite::Records(_))))
+            {
+                let Some(id) = self.add_records(key, records, &mut made) else {
+                    return Err(self.failure(key, Native::Xadd, made).in_step(index));
+                };
+                outcome.reported = Reported::Record(id);
+            }
+        }
+        for (index, (key, write)) in keys.iter().zip(writes).enumerate() {
+            if let Some((write, outcome)) = write.zip(outcomes.get_mut(index)) {
+                write.complete(outcome)?;
+                self.write(key, write, &outcomes, made)?;
+                made += 1;
+            }
+        }
+        Ok(outcomes)
+    }
+
     /// The same for a command on one key, whose one write can't be half made.
     #[inline]
-    pub fn commit_one(&mut self, key: &ServerString, write: Write<'_>) -> Result<()> {
-        let native = native(&write);
-        self.require_native(native)?;
-        if self.write(key, write, &[])? { Ok(()) } else { Err(self.failure(key, native, 0)) }
+    pub fn commit_one(
+        &mut self,
+        key: &ServerString,
+        write: Staged<'_>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        write.native().require()?;
+        write.complete(outcome)?;
+        self.write(key, write, &[], 0)
+    }
+
+    /// The command `VSTATE.SPLICE`. It fails unless the key holds the entry that the splice is for.
+    pub fn commit_splice(
+        &mut self,
+        key: &ServerString,
+        arguments: SpliceArguments<'_>,
+    ) -> Result<()> {
+        let SpliceArguments { splice, expiry } = arguments;
+        Native::Set.require()?;
+        let (reading, open) = self.open(key, Purpose::Write);
+        let stored = splice.check_match(open.stored())?;
+        let route = reading.route_splice(splice, stored, expiry)?;
+        drop(open);
+        self.write(key, Staged::Entry(route), &[], 0)
     }
 
     /// Checks all that could make the server reject a write after an earlier one has been made.
     fn rule_out_failures(
         &mut self,
         keys: &[ServerString],
-        decisions: &[Decision<'_>],
+        writes: &[Option<Staged<'_>>],
+        work: &Work,
     ) -> Result<()> {
-        let writes = (keys.iter().zip(decisions).enumerate())
-            .filter_map(|(index, (key, decision))| Some((index, key, decision.write.as_ref()?)));
-        writes.clone().try_for_each(|(_, _, write)| self.require_native(native(write)))?;
+        let writes = (keys.iter().zip(writes).enumerate())
+            .filter_map(|(index, (key, write))| Some((index, key, write.as_ref()?)));
+        writes.clone().try_for_each(|(_, _, write)| write.native().require())?;
         if compat::in_cluster() && writes.clone().nth(1).is_some() {
             // Where the slot is moving, existing keys can be written and missing ones can't.
             let missing = writes.clone().find(|(_, key, _)| self.is_missing(key));
@@ -88,44 +179,54 @@ impl Ctx {
         }
         let (mut records_so_far, mut copied) = (0, 0);
         for (index, key, write) in writes {
-            if let Write::Records(records) = write {
+            if let Staged::Plain(PlainWrite::Records(records)) = write {
                 records_so_far += records.each.len();
                 if records.stream_exists && records_so_far > 1 {
-                    let ask = Work::within(&settings()).spend(copied);
-                    let asked = ask.and_then(|()| self.require_ids(key, records.each.len()));
-                    copied += asked.map_err(|error| error.in_step(index))?;
+                    // What the last stream's answer took is known only now.
+                    let asked = work.charge(Cost::Build(copied));
+                    let asked = asked.and_then(|()| self.require_ids(key, records.each.len()));
+                    copied = asked.map_err(|error| error.in_step(index))?;
                 }
             }
         }
         Ok(())
     }
 
+    /// Makes one write after `made` others. A receipt holds the `outcomes`.
+    #[inline]
     fn write(
         &mut self,
         key: &ServerString,
-        write: Write<'_>,
-        all: &[Decision<'_>],
+        write: Staged<'_>,
+        outcomes: &[Outcome],
+        made: usize,
+    ) -> Result<()> {
+        let native = write.native();
+        let accepted = match write {
+            Staged::Entry(route) => self.write_entry(key, route)?,
+            Staged::Plain(write) => self.write_plain(key, write, native, outcomes)?,
+        };
+        if accepted { Ok(()) } else { Err(self.failure(key, native, made)) }
+    }
+
+    fn write_plain(
+        &mut self,
+        key: &ServerString,
+        write: PlainWrite<'_, OwnedString>,
+        native: Native,
+        outcomes: &[Outcome],
     ) -> Result<bool> {
-        let changes_entry =
-            matches!(write, Write::Entry { .. } | Write::Splice(..) | Write::Delete);
-        let adopts = matches!(write, Write::Entry { replaced: Replaced::Legacy, .. });
-        let native = native(&write);
-        let made = match write {
-            Write::Entry { value, changes: Some(changes), expiry, .. } => {
-                self.splice_or_set(key, &changes, value, expiry)?
+        Ok(match write {
+            PlainWrite::Index(value, expiry) => self.set_pieces(key, [value, b""], expiry),
+            PlainWrite::Receipt(fingerprint, expiry) => {
+                self.set_pieces(key, [&receipt::encode(fingerprint, outcomes.iter()), b""], expiry)
             }
-            Write::Entry { value, replaced: Replaced::InPlace { old_len }, expiry, .. } => {
-                self.overwrite_or_set(key, old_len, value, expiry)?
+            PlainWrite::Delete => {
+                let made = self.native(native, key, []).succeeded();
+                Stat::Writes.add(made.into());
+                made
             }
-            Write::Entry { value, expiry, .. } => self.set_entry(key, value, expiry)?,
-            Write::Splice(changes, expiry) => self.splice(key, &changes, expiry)?,
-            Write::Index(value, expiry) => self.set_pieces(key, &[value], expiry)?,
-            Write::Receipt(fingerprint, expiry) => {
-                let receipt = receipt::encode(fingerprint, all.iter().map(|step| &step.outcome));
-                self.set_pieces(key, &[&receipt], expiry)?
-            }
-            Write::Delete => self.native(native, key, []).succeeded(),
-            Write::Renew(expiry) => {
+            PlainWrite::Renew(expiry) => {
                 let deadline =
                     if let Expiry::At(ms) = expiry { Some(OwnedString::number(ms)) } else { None };
                 // Waiters must learn the new deadline, and on some servers vstate can't listen
@@ -133,14 +234,11 @@ impl Ctx {
                 wait::mark_key(self, key, Change::Deadline);
                 self.native(native, key, &deadline).succeeded()
             }
-            Write::Count(field) => {
+            PlainWrite::Count(field) => {
                 self.native(native, key, &[field, b"1"].map(OwnedString::new)).succeeded()
             }
-            Write::Records(_) => return Err(Error::Internal("records were left for later")),
-        };
-        Stat::Writes.add((made && changes_entry).into());
-        Stat::Adoptions.add((made && adopts).into());
-        Ok(made)
+            PlainWrite::Records(_) => return Err(Error::Internal("records were left for later")),
+        })
     }
 
     /// Why the server rejected a write, after `made` others.

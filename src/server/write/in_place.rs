@@ -2,85 +2,55 @@
 
 use crate::server::compat;
 use crate::server::ffi::context::Ctx;
-use crate::server::ffi::join::SMALL;
-use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::ffi::string::ServerString;
 use crate::server::stats::Stat;
 use crate::server::write::capacity;
-use crate::server::write::native::Native;
+use crate::server::write::route::Content;
 use model::entry::expiry::Expiry;
 use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
-use model::splice::{Splice, room};
+use model::splice::Splice;
 use redis_module::raw;
 
-/// What becomes of a stored string.
-#[derive(Clone, Copy)]
-pub(super) enum Change<'c> {
-    /// Replicas and the AOF get it as `VSTATE.SPLICE`.
-    SentSplice(&'c Splice<'c>),
-    /// They get the result, as `SET`.
-    UnsentSplice(&'c Splice<'c>),
-    /// The joined pieces replace it, and go to them as `SET`.
-    Overwrite { old_len: usize, pieces: &'c [&'c [u8]] },
-}
-
-impl Change<'_> {
-    /// The length before and after.
-    fn lens(self) -> (usize, usize) {
+impl Content<'_> {
+    fn is_for(&self, stored: &[u8], old_len: usize) -> bool {
         match self {
-            Self::SentSplice(splice) | Self::UnsentSplice(splice) => {
-                (splice.old_len(), splice.new_len())
-            }
-            Self::Overwrite { old_len, pieces } => {
-                (old_len, pieces.iter().map(|piece| piece.len()).sum())
-            }
-        }
-    }
-
-    fn is_for(self, stored: &[u8]) -> bool {
-        match self {
-            Self::SentSplice(splice) | Self::UnsentSplice(splice) => {
-                splice.check_match(KeyValue::Text(stored)).is_ok()
-            }
-            Self::Overwrite { old_len, .. } => stored.len() == old_len,
+            Self::Whole(_) => stored.len() == old_len,
+            Self::Splice(splice, _) => splice.check_match(KeyValue::Text(stored)).is_ok(),
         }
     }
 
     /// `buffer` begins with the old string, and has room for the new one.
-    fn apply(self, mut buffer: &mut [u8]) -> Option<()> {
+    fn apply(&self, mut buffer: &mut [u8]) -> Option<()> {
         match self {
-            Self::SentSplice(splice) | Self::UnsentSplice(splice) => splice.apply(buffer),
-            Self::Overwrite { pieces, .. } => pieces.iter().try_for_each(|piece| {
+            Self::Whole(whole) => whole.pieces().iter().try_for_each(|piece| {
                 buffer.split_off_mut(..piece.len()).map(|place| place.copy_from_slice(piece))
             }),
+            Self::Splice(splice, _) => splice.rewrite.apply(buffer),
         }
     }
 }
 
 impl Ctx {
-    /// False, with nothing changed, where the server's `SET` is the better way, and if the key no
-    /// longer holds the string that the change is for. The deadline must not have passed.
+    /// False, with nothing changed, if the key no longer holds the string that the content is for.
+    ///
+    /// The key is opened anew, since that is the only way to count the write as a use for LRU and LFU
+    /// exactly as `SET` does. The opening that it was judged under mustn't count: a refusal leaves no trace.
     pub(super) fn change_in_place(
         &mut self,
         key: &ServerString,
-        change: Change<'_>,
+        old_len: usize,
+        content: &Content<'_>,
         expiry: Expiry,
     ) -> Result<bool> {
-        let (old_len, new_len) = change.lens();
-        // The server's own `SET` shares a large value with what it propagates. We would copy it.
-        let is_cheaper = matches!(change, Change::SentSplice(_)) || new_len <= SMALL;
-        if !(is_cheaper && room::is_shared_by(old_len, new_len) && compat::is_known_for_in_place())
-        {
-            return Ok(false);
-        }
-        let options = self.set_options(expiry)?;
+        let new_len = content.new_len();
         let Some((ctx, mut string)) = self.open_string(key, true) else { return Ok(false) };
-        if !change.is_for(string.bytes())
+        if !content.is_for(string.bytes(), old_len)
             || new_len > old_len && !capacity::grow(&mut string, new_len)
         {
             return Ok(false);
         }
-        change.apply(string.bytes()).ok_or(Error::Internal("a string is short of its length"))?;
+        content.apply(string.bytes()).ok_or(Error::Internal("a string is short of its length"))?;
         if new_len < old_len {
             string.resize(new_len);
         }
@@ -90,9 +60,9 @@ impl Ctx {
             Expiry::At(deadline) => string.set_deadline(Some(deadline)),
         }
         // Before the events, so that whatever their callbacks write comes after it.
-        match change {
-            Change::SentSplice(splice) => ctx.send_splice(key, splice, &options)?,
-            _ => ctx.replicate(Native::Set.name(), key, &[string.bytes()], &options)?,
+        match content {
+            Content::Whole(_) => ctx.propagate_set(key, string.bytes(), expiry)?,
+            Content::Splice(splice, _) => ctx.send_splice(key, splice, expiry)?,
         }
         drop(string);
 
@@ -119,13 +89,13 @@ impl Ctx {
         &self,
         key: &ServerString,
         splice: &Splice<'_>,
-        options: &[OwnedString],
+        expiry: Expiry,
     ) -> Result<()> {
         let [mut version_text, mut len_text] = [itoa::Buffer::new(); 2];
         let (version, len) =
-            (version_text.format(splice.old_version().0), len_text.format(splice.old_len()));
+            (version_text.format(splice.old_version.0), len_text.format(splice.rewrite.old_len()));
         let args = [version.as_bytes(), len.as_bytes(), &splice.encode()];
         Stat::Splices.add(1);
-        self.replicate(c"VSTATE.SPLICE", key, &args, options)
+        self.replicate(c"VSTATE.SPLICE", key, &args, &self.set_options(expiry))
     }
 }

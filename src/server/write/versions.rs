@@ -2,11 +2,11 @@
 
 use crate::server::ffi::context::{Ctx, Global};
 use crate::server::ffi::guard::warn;
-use crate::server::settings::settings;
 use model::decide::build::Env;
 use model::entry::stamper::{self, Stamper};
 use model::entry::version::Version;
 use model::error::{Error, Result};
+use model::work::Work;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 static STAMPER: Global<Stamper> = Global::new();
@@ -57,10 +57,11 @@ impl Ctx {
     pub fn decide<R>(
         &self,
         now_ms: i64,
+        work: &Work,
         decide: impl FnOnce(&mut Env<'_>) -> Result<R>,
     ) -> Result<R> {
         let decided = STAMPER.with(self, |stamper| {
-            let decided = decide(&mut Env { settings: settings(), now_ms, stamper });
+            let decided = decide(&mut Env { work, now_ms, stamper });
             LAST.store(stamper.last().0, Relaxed);
             stamper.take_jump().into_iter().for_each(warn_of_jump);
             decided

@@ -4,10 +4,11 @@ mod judging;
 mod once;
 mod streams;
 
-use self::judging::Judged;
 use crate::buffer::Buffer;
-use crate::decide::build::{CheckedOperation, Env, Timing, build};
-use crate::decide::decision::{Decision, Write};
+use crate::decide::build::{Env, build};
+use crate::decide::case::Case;
+use crate::decide::decision::{Decision, PlainWrite, Write};
+use crate::decide::operation::CheckedOperation;
 use crate::decide::outcome::{Outcome, Reported};
 use crate::decide::receipt::starts_like_receipt;
 use crate::entry::expiry::Expiry;
@@ -17,7 +18,6 @@ use crate::error::{Error, Result};
 use crate::json::template::Template;
 use crate::request::step::{Operation, Step};
 use crate::request::txn::TxnStep;
-use crate::settings::Settings;
 use crate::work::Work;
 
 /// What is known of one step's key.
@@ -69,129 +69,142 @@ pub enum TxnDecision<'a, B> {
 
 /// `keys` has one element per step.
 pub fn decide<'a, B: Buffer>(
-    steps: &[TxnStep<'a>],
+    steps: &'a [TxnStep<'a>],
     keys: &[KeyState<'_>],
     env: &mut Env<'_>,
 ) -> Result<TxnDecision<'a, B>> {
-    let txn = Txn { steps, keys, settings: env.settings, now_ms: env.now_ms };
+    let txn = Txn::new(steps, keys, env.work, env.now_ms);
     if let Some(decision) = txn.by_receipt()? {
         return Ok(decision);
     }
-    let mut operations = txn.each(|step, _| check_operand(step, &txn.settings))?;
-    let template = txn.template()?;
-    txn.each(check_type)?;
-
-    let (cases, work) = (txn.cases(false), Work::within(&txn.settings));
-    let plans = match txn.judge_all(&cases, &work)? {
-        Judged::Passed(plans) => plans,
-        Judged::Refused(outcomes) => return Ok(TxnDecision::Refuse(outcomes)),
-    };
-
-    if let (Some(template), Some(first)) = (template, operations.first_mut()) {
-        *first = CheckedOperation::Fill(template.fill(|step| txn.next_count(step))?);
+    let mut operations = txn.each(|part| txn.check_operand(part.step))?;
+    if let (Some(filled), Some(first)) = (txn.fill_in_counts()?, operations.first_mut()) {
+        *first = Some(filled);
     }
-    let (mut operations, mut plans) = (operations.into_iter(), plans.into_iter());
-    let mut decisions = txn.each(|step, key| {
-        let operation = operations.next().ok_or(UNEVEN)?;
-        match step {
-            TxnStep::Entry(_) => {
-                build(plans.next().ok_or(UNEVEN)?, operation, Timing::AmongOthers, env, &work)
-            }
-            _ => txn.apply_other(step, key),
-        }
+    txn.each(check_type)?;
+    let Some(plans) = txn.judge_all(operations)? else {
+        return txn.refusal().map(TxnDecision::Refuse);
+    };
+    let mut plans = plans.into_iter();
+    let mut decisions = txn.each(|part| match plans.next().flatten() {
+        Some(plan) => Ok(build(plan, env)),
+        None => txn.decide_other(part),
     })?;
-    txn.add_records(&cases, &mut decisions, &work)?;
+    txn.add_records(&mut decisions)?;
     txn.check_receipt(&decisions)?;
     Ok(TxnDecision::Commit(decisions))
 }
 
-const UNEVEN: Error = Error::Internal("a transaction has lost one of its steps");
-
-struct Txn<'t, 'a> {
-    steps: &'t [TxnStep<'a>],
-    keys: &'t [KeyState<'t>],
-    settings: Settings,
+struct Txn<'s, 'a> {
+    parts: Vec<Part<'s, 'a>>,
+    work: &'s Work,
     now_ms: i64,
 }
 
-impl<'t, 'a> Txn<'t, 'a> {
-    fn pairs(&self) -> impl Iterator<Item = (&'t TxnStep<'a>, &'t KeyState<'t>)> + use<'t, 'a> {
-        self.steps.iter().zip(self.keys)
+/// A step with its key.
+struct Part<'s, 'a> {
+    step: &'a TxnStep<'a>,
+    key: &'s KeyState<'s>,
+    /// For a step on an entry.
+    case: Option<Case<'s, 'a>>,
+}
+
+impl<'s, 'a> Txn<'s, 'a> {
+    fn new(
+        steps: &'a [TxnStep<'a>],
+        keys: &'s [KeyState<'s>],
+        work: &'s Work,
+        now_ms: i64,
+    ) -> Self {
+        let part = |(step, key): (&'a TxnStep<'a>, &'s KeyState<'s>)| {
+            let case = match (step, key.stored.entry()) {
+                (TxnStep::Entry(step), Ok(entry)) => Some(Case::new(step, entry, &work.settings)),
+                // A taken receipt is answered before the types are checked.
+                (TxnStep::Entry(step), Err(_)) => Some(Case::of_other_type(step, &work.settings)),
+                _ => None,
+            };
+            Part { step, key, case }
+        };
+        Self { parts: steps.iter().zip(keys).map(part).collect(), work, now_ms }
     }
 
     /// Runs one function over all steps, and names the step that fails it.
-    fn each<T>(
-        &self,
-        mut visit: impl FnMut(&'t TxnStep<'a>, &'t KeyState<'t>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut results = Vec::with_capacity(self.steps.len());
-        for (index, (step, key)) in self.pairs().enumerate() {
-            results.push(visit(step, key).map_err(|error| error.in_step(index))?);
+    fn each<T>(&self, mut visit: impl FnMut(&Part<'s, 'a>) -> Result<T>) -> Result<Vec<T>> {
+        let mut results = Vec::with_capacity(self.parts.len());
+        for (index, part) in self.parts.iter().enumerate() {
+            results.push(visit(part).map_err(|error| error.in_step(index))?);
         }
         Ok(results)
     }
 
-    fn template(&self) -> Result<Option<Template<'a>>> {
-        let mut pointers = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
-            if let TxnStep::Count(_, into) = step {
-                pointers.extend(into.iter().map(|pointer| (pointer, index)));
-            }
-        }
-        match self.steps.first() {
-            Some(TxnStep::Entry(Step { operation: Operation::Cas(sent), .. }))
-                if !pointers.is_empty() =>
-            {
-                Template::new(sent, &pointers, self.settings.validate_json).map(Some)
-            }
+    fn check_operand(&self, step: &TxnStep<'a>) -> Result<Option<CheckedOperation<'a>>> {
+        match step {
+            TxnStep::Entry(step) => CheckedOperation::of(step, self.work).map(Some),
+            TxnStep::Index(value) if is_reserved(value) => Err(Error::IndexValue),
             _ => Ok(None),
         }
     }
 
-    fn next_count(&self, step: usize) -> Result<i64> {
-        self.keys.get(step).ok_or(UNEVEN)?.counter.next().map_err(|error| error.in_step(step))
+    /// The first step's operation, if any `INTO` changes its payload.
+    fn fill_in_counts(&self) -> Result<Option<CheckedOperation<'a>>> {
+        let mut pointers = Vec::new();
+        for (index, part) in self.parts.iter().enumerate() {
+            if let TxnStep::Count(_, into) = part.step {
+                pointers.extend(into.iter().map(|pointer| (pointer, index)));
+            }
+        }
+        let first = self.parts.first().filter(|_| !pointers.is_empty()).map(|part| part.step);
+        let Some(TxnStep::Entry(Step { operation: Operation::Cas(sent), .. })) = first else {
+            return Ok(None);
+        };
+        let template = Template::new(sent, &pointers, self.work.settings.validate_json)?;
+        // A counter that has no next count fails its own step, unless the transaction is refused.
+        let count = |index| {
+            self.parts
+                .get(index)
+                .map_or(0, |part: &Part<'_, '_>| part.key.counter.next().unwrap_or(0))
+        };
+        let counts = template.fill(count, self.work).map_err(|error| error.in_step(0))?;
+        Ok(Some(CheckedOperation::Fill(template.body, counts)))
     }
 
     /// A step that isn't on an entry. Those on streams get their records later.
-    fn apply_other<B>(&self, step: &TxnStep<'a>, key: &KeyState<'_>) -> Result<Decision<'a, B>> {
-        let (reported, write) = match *step {
+    fn decide_other<B>(&self, Part { step, key, .. }: &Part<'_, 'a>) -> Result<Decision<'a, B>> {
+        let (reported, write) = match **step {
             TxnStep::Index(_) if key.stored.text()?.is_some_and(is_reserved) => {
                 return Err(Error::IndexKey);
             }
             TxnStep::Index(value) => {
-                (Reported::Nil, Some(Write::Index(value, self.first_expiry())))
+                (Reported::Nil, Some(PlainWrite::Index(value, self.first_expiry())))
             }
             TxnStep::Count(field, _) => {
-                (Reported::Number(key.counter.next()?), Some(Write::Count(field)))
+                (Reported::Number(key.counter.next()?), Some(PlainWrite::Count(field)))
             }
             TxnStep::Once(expiry, fingerprint) => {
-                (Reported::Nil, Some(Write::Receipt(fingerprint, expiry)))
+                (Reported::Nil, Some(PlainWrite::Receipt(fingerprint, expiry)))
             }
             TxnStep::Entry(_) | TxnStep::Log(_) | TxnStep::Emit(_) => (Reported::Nil, None),
         };
-        Ok(Decision { outcome: Outcome::bare(Status::Ok, reported), write })
+        Ok(Decision {
+            outcome: Outcome::bare(Status::Ok, reported),
+            write: write.map(Write::Plain),
+        })
     }
 
     /// The deadline that the first step's entry ends up with.
     fn first_expiry(&self) -> Expiry {
-        let Some((TxnStep::Entry(step), key)) = self.pairs().next() else { return Expiry::Clear };
-        match step.expiry_if(!matches!(key.stored, KeyValue::Missing)) {
+        let Some(Part { key, case: Some(case), .. }) = self.parts.first() else {
+            return Expiry::Clear;
+        };
+        match case.expiry() {
             Expiry::Keep => Expiry::of(key.deadline),
             expiry => expiry,
         }
     }
 }
 
-fn check_operand<'a>(step: &TxnStep<'a>, settings: &Settings) -> Result<CheckedOperation<'a>> {
-    match step {
-        TxnStep::Entry(step) => CheckedOperation::of(step, settings),
-        TxnStep::Index(value) if is_reserved(value) => Err(Error::IndexValue),
-        _ => Ok(CheckedOperation::Check),
-    }
-}
-
-fn check_type(step: &TxnStep<'_>, key: &KeyState<'_>) -> Result<()> {
-    let fits = match (step, key.stored) {
+fn check_type(part: &Part<'_, '_>) -> Result<()> {
+    let fits = match (part.step, part.key.stored) {
         (_, KeyValue::Missing) => true,
         (TxnStep::Count(..), stored) => matches!(stored, KeyValue::Hash),
         (TxnStep::Log(_) | TxnStep::Emit(_), stored) => matches!(stored, KeyValue::Stream),

@@ -1,32 +1,30 @@
 //! `ONCE`: answering from a receipt, and the size of a new one.
 
-use super::{Txn, TxnDecision};
+use super::{Part, Txn, TxnDecision};
 use crate::buffer::Buffer;
-use crate::decide::build::was_sent;
-use crate::decide::decision::{Decision, Write};
-use crate::decide::outcome::{Fetched, Outcome, PayloadCopy, Reported};
-use crate::decide::receipt;
+use crate::decide::case::Case;
+use crate::decide::decision::{Decision, PlainWrite, Write};
+use crate::decide::outcome::{Fetched, Outcome};
+use crate::decide::{fetch, receipt};
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{Entry, KeyValue};
-use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Result, Subject};
-use crate::request::step::{Fetch, Step};
+use crate::request::step::Fetch;
 use crate::request::txn::TxnStep;
-use crate::work::Work;
 
 impl<'a> Txn<'_, 'a> {
     /// The decision, if the `ONCE` key already holds a string.
     pub(super) fn by_receipt<B: Buffer>(&self) -> Result<Option<TxnDecision<'a, B>>> {
-        for (index, (step, key)) in self.pairs().enumerate() {
+        for (index, Part { step, key, .. }) in self.parts.iter().enumerate() {
             let (TxnStep::Once(_, fingerprint), KeyValue::Text(stored)) = (step, key.stored) else {
                 continue;
             };
-            let Some(mut outcomes) = receipt::decode(stored, *fingerprint, self.steps.len()) else {
-                return self.refuse_all(&self.cases(true)).map(TxnDecision::Refuse).map(Some);
+            let Some(mut outcomes) = receipt::decode(stored, *fingerprint, self.parts.len()) else {
+                return self.refusal().map(TxnDecision::Refuse).map(Some);
             };
             self.fetch_again(&mut outcomes);
-            let (receipt, expiry) = (B::joined(&[stored]), Expiry::of(key.deadline));
+            let (receipt, expiry) = (B::joined([stored].into_iter()), Expiry::of(key.deadline));
             return Ok(Some(TxnDecision::Replay { outcomes, step: index, receipt, expiry }));
         }
         Ok(None)
@@ -35,16 +33,14 @@ impl<'a> Txn<'_, 'a> {
     /// Adds to the outcomes of a receipt what it doesn't hold. A replay never fails, so a payload
     /// past `vstate.max-work` is nil, like one that is gone.
     fn fetch_again(&self, outcomes: &mut [Outcome]) {
-        let work = Work::within(&self.settings);
-        for ((step, key), outcome) in self.pairs().zip(outcomes) {
-            let TxnStep::Entry(step) = step else { continue };
-            outcome.fetched = match (&step.fetch, &outcome.fetched, key.stored.entry()) {
-                (Fetch::Nothing, ..) | (Fetch::Picks(_), Fetched::Picks(_), _) => continue,
-                (Fetch::Payload, _, Ok(Some(entry)))
-                    if gives_payload(step, outcome.reported, entry)
-                        && work.spend(entry.payload_len()).is_ok() =>
+        for (part, outcome) in self.parts.iter().zip(outcomes) {
+            let Some(case) = &part.case else { continue };
+            outcome.fetched = match (&case.step.fetch, &outcome.fetched) {
+                (Fetch::Nothing, _) | (Fetch::Picks(_), Fetched::Picks(_)) => continue,
+                (Fetch::Payload, _)
+                    if outcome.reported == case.version.into() && !was_sent(case) =>
                 {
-                    Fetched::Payload(PayloadCopy::of(entry))
+                    fetch::kept(case, Status::Ok, self.work).unwrap_or(Fetched::Nil)
                 }
                 _ => Fetched::Nil,
             };
@@ -55,12 +51,12 @@ impl<'a> Txn<'_, 'a> {
     pub(super) fn check_receipt<B>(&self, decisions: &[Decision<'_, B>]) -> Result<()> {
         let outcomes = decisions.iter().map(|decision| &decision.outcome);
         for (index, decision) in decisions.iter().enumerate() {
-            if let Some(Write::Receipt(fingerprint, _)) = decision.write
+            if let Some(Write::Plain(PlainWrite::Receipt(fingerprint, _))) = decision.write
                 && outcomes.clone().any(receipt::needs_second_format)
             {
                 let mut len = 0;
                 receipt::write(fingerprint, outcomes.clone(), |piece| len += piece.len());
-                let checked = Subject::Receipt.check_size(len, &self.settings);
+                let checked = Subject::Receipt.check_size(len, &self.work.settings);
                 return checked.map_err(|error| error.in_step(index));
             }
         }
@@ -68,13 +64,9 @@ impl<'a> Txn<'_, 'a> {
     }
 }
 
-/// Whether `entry` is still the one that was `reported`, and the caller doesn't hold its payload.
-fn gives_payload(step: &Step<'_>, reported: Reported, entry: Entry<'_>) -> bool {
-    let Reported::Number(version) = reported else {
-        return false;
-    };
-    let version = Version(version);
-    entry.version() == version
-        && !step.caller_has_payload(step.witness, Some(version), Status::Ok)
-        && !was_sent(step, entry)
+/// Whether the stored payload is, byte for byte, what the step sends.
+fn was_sent(case: &Case<'_, '_>) -> bool {
+    let is_stored =
+        |sent: &[u8]| Ok(matches!(case.entry, Some(Entry::Framed(_, body)) if body == sent));
+    case.step.has_sent(is_stored) == Ok(true)
 }

@@ -3,7 +3,7 @@
 use super::fault;
 use crate::error::{Error, Fault, Result};
 use crate::json::pointer::Tokens;
-use crate::json::rewrite::Rewrite;
+use crate::json::rewriter::Rewriter;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -22,25 +22,25 @@ pub fn write<'t>(
     additions: Additions<'t>,
     at: usize,
     is_empty: bool,
-    rewrite: &mut Rewrite<'t>,
+    rewriter: &mut Rewriter<'_, 't>,
 ) -> Result<()> {
-    let mut list = List { rewrite, at, is_empty };
+    let mut list = Inserter { rewriter, at, is_empty };
     match additions.first() {
         Some(first) if first.names.is_empty() => list.elements(additions),
         _ => list.members(additions),
     }
 }
 
-struct List<'r, 't> {
-    rewrite: &'r mut Rewrite<'t>,
+struct Inserter<'r, 'b, 't> {
+    rewriter: &'r mut Rewriter<'b, 't>,
     at: usize,
     /// Whether the innermost list has nothing in it yet.
     is_empty: bool,
 }
 
-impl<'t> List<'_, 't> {
+impl<'t> Inserter<'_, '_, 't> {
     fn put(&mut self, text: impl Into<Cow<'t, [u8]>>) -> Result<()> {
-        self.rewrite.replace(self.at..self.at, text)
+        self.rewriter.replace(self.at..self.at, text)
     }
 
     /// Begins a member or an element with `text`.

@@ -7,12 +7,12 @@ use super::{Action, Edit, fault};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::locate::{Reach, Reaches, Search, Value};
 use crate::json::pointer::Tokens;
-use crate::json::rewrite::Rewrite;
+use crate::rewrite::Rewrite;
 use crate::work::{Work, price};
 use smallvec::SmallVec;
 
 pub struct Targets<'s, 't> {
-    search: &'s Search<'t>,
+    search: &'s Search<'s>,
     work: &'s Work,
     streams: SmallVec<[Stream<'s, 't>; 2]>,
 }
@@ -20,25 +20,25 @@ pub struct Targets<'s, 't> {
 /// The targets of one edit.
 struct Stream<'s, 't> {
     edit: &'t Edit<'t>,
-    reaches: Reaches<'s, 't>,
-    next: Option<Reach<'t>>,
+    reaches: Reaches<'s, 's>,
+    next: Option<Reach<'s>>,
 }
 
 /// A stored value, or a member that is missing from one.
-struct Target<'t> {
+struct Target<'s, 't> {
     /// The edit's place in its step.
     index: usize,
     edit: &'t Edit<'t>,
-    value: Value<'t>,
+    value: Value<'s>,
     /// The names that lead from that value to the target.
     missing: Tokens<'t>,
 }
 
-impl<'s, 't> Targets<'s, 't> {
+impl<'s, 't: 's> Targets<'s, 't> {
     /// `None` if an edit that needs a selection has an empty one.
     pub fn select(
         edits: &'t [Edit<'t>],
-        search: &'s Search<'t>,
+        search: &'s Search<'s>,
         work: &'s Work,
     ) -> Result<Option<Self>> {
         let (mut streams, mut failure) = (SmallVec::new(), Ok(()));
@@ -59,17 +59,16 @@ impl<'s, 't> Targets<'s, 't> {
     /// The changes that make the edits.
     pub fn rewrite(mut self) -> Result<Rewrite<'t>> {
         let body = self.search.document().object(Subject::Stored)?.body;
-        let mut writer = Writer::new(body);
+        let mut writer = Writer::new(body, self.work);
         let mut failure = Failure(None);
         for (index, stream) in self.streams.iter_mut().enumerate() {
             if stream.next.is_none() {
                 failure.note(index, stream.advance());
             }
         }
-        let (mut group, mut replaced_until) = (SmallVec::<[Target<'t>; 2]>::new(), 0);
+        let (mut group, mut replaced_until) = (SmallVec::<[Target<'s, 't>; 2]>::new(), 0);
         while let Some(at) = self.streams.iter().filter_map(Stream::offset).min() {
             self.take_group(at, &mut group, &mut failure)?;
-            let selects = group.iter().any(|target| target.edit.path.selection.is_some());
             give_way(&mut group);
             if !group.is_empty() && at < replaced_until || overlap(&group) {
                 // After a failure, targets that a `REMOVE` would give way to are no longer taken.
@@ -79,9 +78,6 @@ impl<'s, 't> Targets<'s, 't> {
                 replaced_until = whole.value.span.end;
             }
             apply(&mut group, &mut writer, &mut failure);
-            if selects && writer.len_so_far() > self.work.max_result {
-                return Err(Error::TooLarge(Subject::Result, self.work.max_result));
-            }
         }
         failure.0.map_or_else(|| writer.finish(), |(_, error)| Err(error))
     }
@@ -90,7 +86,7 @@ impl<'s, 't> Targets<'s, 't> {
     fn take_group(
         &mut self,
         at: usize,
-        group: &mut SmallVec<[Target<'t>; 2]>,
+        group: &mut SmallVec<[Target<'s, 't>; 2]>,
         failure: &mut Failure,
     ) -> Result<()> {
         let edits = self.streams.len();
@@ -129,8 +125,8 @@ impl Stream<'_, '_> {
     }
 }
 
-impl<'t> Target<'t> {
-    fn stored(&self) -> Option<&Value<'t>> {
+impl<'s> Target<'s, '_> {
+    fn stored(&self) -> Option<&Value<'s>> {
         self.missing.is_empty().then_some(&self.value)
     }
 
@@ -146,7 +142,7 @@ impl<'t> Target<'t> {
 
 /// Drops each `REMOVE` with a path that has nothing to remove, or whose value is the very target of
 /// another edit.
-fn give_way(group: &mut SmallVec<[Target<'_>; 2]>) {
+fn give_way(group: &mut SmallVec<[Target<'_, '_>; 2]>) {
     let mut taken =
         group.iter().any(|target| target.stored().is_some() && !target.edit.gives_way());
     group.retain(|target| {
@@ -155,7 +151,7 @@ fn give_way(group: &mut SmallVec<[Target<'_>; 2]>) {
     });
 }
 
-fn overlap(group: &[Target<'_>]) -> bool {
+fn overlap(group: &[Target<'_, '_>]) -> bool {
     group.iter().filter(|outer| !outer.edit.appends()).any(|outer| {
         group.iter().any(|inner| inner.index != outer.index && outer.missing.covers(&inner.missing))
     })
@@ -163,8 +159,8 @@ fn overlap(group: &[Target<'_>]) -> bool {
 
 /// Makes the edits of one group, and leaves it empty.
 fn apply<'t>(
-    group: &mut SmallVec<[Target<'t>; 2]>,
-    writer: &mut Writer<'t>,
+    group: &mut SmallVec<[Target<'_, 't>; 2]>,
+    writer: &mut Writer<'_, 't>,
     failure: &mut Failure,
 ) {
     for Target { index, edit, value, missing } in group.drain(..) {

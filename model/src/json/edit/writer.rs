@@ -4,15 +4,17 @@
 use super::additions::{self, Addition};
 use crate::error::{Error, Result};
 use crate::json::locate::Value;
-use crate::json::rewrite::Rewrite;
+use crate::json::rewriter::Rewriter;
 use crate::json::text::{next_token, slice, trim_end};
+use crate::rewrite::Rewrite;
+use crate::work::Work;
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub struct Writer<'t> {
-    body: &'t [u8],
-    rewrite: Rewrite<'t>,
+pub struct Writer<'b, 't> {
+    body: &'b [u8],
+    rewriter: Rewriter<'b, 't>,
     /// Neighbours that are being removed. Which comma goes with them depends on whether the list ends there.
     removing: Option<Range<usize>>,
     /// The end of the last item of the list that most recently lost all of its items.
@@ -22,15 +24,15 @@ pub struct Writer<'t> {
     additions: Vec<(usize, SmallVec<[Addition<'t>; 1]>)>,
 }
 
-impl<'t> Writer<'t> {
-    pub fn new(body: &'t [u8]) -> Self {
-        let rewrite = Rewrite::new(body);
-        Self { body, rewrite, removing: None, emptied_at: None, additions: Vec::new() }
+impl<'b, 't> Writer<'b, 't> {
+    pub fn new(body: &'b [u8], work: &'b Work) -> Self {
+        let rewriter = Rewriter::new(body, work);
+        Self { body, rewriter, removing: None, emptied_at: None, additions: Vec::new() }
     }
 
     pub fn replace(&mut self, value: &Value<'_>, text: Cow<'t, [u8]>) -> Result<()> {
         self.catch_up(value.span.start)?;
-        self.rewrite.replace(value.span.clone(), text)
+        self.rewriter.replace(value.span.clone(), text)
     }
 
     pub fn remove(&mut self, value: &Value<'_>) -> Result<()> {
@@ -53,25 +55,21 @@ impl<'t> Writer<'t> {
         Ok(())
     }
 
-    pub fn len_so_far(&self) -> usize {
-        self.rewrite.len_so_far()
-    }
-
     pub fn finish(mut self) -> Result<Rewrite<'t>> {
-        self.catch_up(usize::MAX).map(|()| self.rewrite)
+        self.catch_up(usize::MAX).map(|()| self.rewriter.finish())
     }
 
     /// Writes all that is pending before `at`.
     fn catch_up(&mut self, at: usize) -> Result<()> {
         if let Some(items) = self.removing.take() {
             let cut = self.with_one_comma(items)?;
-            self.rewrite.replace(cut, b"")?;
+            self.rewriter.replace(cut, b"")?;
         }
         while let Some((closer, additions)) = self.additions.pop_if(|(closer, _)| *closer < at) {
             let (end, last_byte) = self.token_before(closer)?;
             let is_empty =
                 matches!(last_byte, None | Some(b'{' | b'[')) || self.emptied_at == Some(end);
-            additions::write(additions, end, is_empty, &mut self.rewrite)?;
+            additions::write(additions, end, is_empty, &mut self.rewriter)?;
         }
         Ok(())
     }

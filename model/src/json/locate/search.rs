@@ -7,12 +7,12 @@ use super::value::{Reach, Value, is_json};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
 use crate::json::pointer::Pointer;
-use crate::json::rewrite::Rewrite;
 use crate::json::scalar::Scalar;
 use crate::json::text::slice;
 use fearless_simd::Level;
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 pub struct Search<'a> {
@@ -111,13 +111,13 @@ impl<'a> Search<'a> {
             let inner = &self.node(child)?.1.sighting.value;
             if let [b'{' | b'[', ..] = slice(body, inner.clone())? {
                 inner_valid = inner_valid && self.is_valid(child)?;
-                lists.push((inner.start - span.start..inner.end - span.start, &b"[]"[..]));
+                lists.push(inner.clone());
             }
         }
         self.count_read(text.len());
         let own_valid = match lists.is_empty() {
             true => is_json(text),
-            false => inner_valid && is_json(&Rewrite::of(text, lists)?.pieces()?.concat()),
+            false => inner_valid && is_json(&without(body, span.clone(), lists)?),
         };
         Ok(*valid.get_or_init(|| own_valid))
     }
@@ -162,6 +162,18 @@ impl<'a> Search<'a> {
         };
         self.invalid.get_or_init(describe).clone()
     }
+}
+
+/// The `span` of the body, with `[]` in place of each of the `lists` in it.
+fn without(body: &[u8], span: Range<usize>, mut lists: Vec<Range<usize>>) -> Result<Vec<u8>> {
+    lists.sort_by_key(|list| list.start);
+    let (mut pieces, mut kept_from) = (Vec::new(), span.start);
+    for list in lists {
+        pieces.push(slice(body, kept_from..list.start)?);
+        kept_from = list.end;
+    }
+    pieces.push(slice(body, kept_from..span.end)?);
+    Ok(pieces.join(&b"[]"[..]))
 }
 
 #[cold]

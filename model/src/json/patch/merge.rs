@@ -1,40 +1,60 @@
-//! Applies a patch in one pass over the stored text. Untouched members are copied as bytes.
+//! Applies a patch in one pass over the stored text.
+//!
+//! It goes through the result from start to end, and says of each part whether that is stored text or
+//! new. Wherever the parts don't simply follow the stored text, that makes a replacement.
 
-use super::{Change, LOST, Level, Patch};
+use super::{LOST, Level, Merging, Patch};
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
 use crate::json::escapes;
 use crate::json::reader::Reader;
-use crate::json::text::unquoted;
-use crate::settings::Settings;
+use crate::json::rewriter::Rewriter;
+use crate::json::text::{slice, unquoted};
+use crate::rewrite::Rewrite;
+use crate::work::Work;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 /// Up to this many members at all depths, comparing each name is quicker than hashing.
 const FEW: usize = 4;
 
 impl Patch<'_> {
-    /// The body of the result.
-    pub fn apply(&self, stored: Document<'_>, settings: &Settings) -> Result<Vec<u8>> {
+    /// What the patch changes in the stored body.
+    pub fn apply(&self, stored: Document<'_>, work: &Work) -> Result<Rewrite<'static>> {
         let mut reader = Reader::new(stored.object(Subject::Stored)?, Subject::Stored)?;
-        let out = Vec::with_capacity((stored.size() + self.body.len()).min(settings.max_payload));
-        let mut merge = Merge { patch: self, settings, met: vec![false; self.members.len()], out };
+        let mut merge = Merge {
+            patch: self,
+            met: vec![false; self.members.len()],
+            stored: stored.body,
+            rewriter: Rewriter::new(stored.body, work),
+            kept_to: 0,
+            new_text: Vec::new(),
+            needs_comma: false,
+        };
         merge.object(self.top(), &mut reader)?;
         reader.end()?;
-        Ok(merge.out)
+        merge.keep(stored.body.len()..stored.body.len())?;
+        Ok(merge.rewriter.finish())
     }
 }
 
-struct Merge<'p, 'a> {
-    patch: &'p Patch<'a>,
-    settings: &'p Settings,
+struct Merge<'p> {
+    patch: &'p Patch<'p>,
     /// For each member of the patch, whether the stored payload has had its name.
     met: Vec<bool>,
-    out: Vec<u8>,
+    stored: &'p [u8],
+    rewriter: Rewriter<'p, 'static>,
+    /// The end of the last stored text that the result keeps.
+    kept_to: usize,
+    /// What the result has after that so far.
+    new_text: Vec<u8>,
+    /// Whether the result's innermost object has a member already.
+    needs_comma: bool,
 }
 
-impl Merge<'_, '_> {
-    /// Writes the rest of the object that `stored` is in, with the changes of `level`.
+impl Merge<'_> {
+    /// Gives the rest of the object that `stored` is in, with the members of `level` merged in.
     fn object(&mut self, level: Level, stored: &mut Reader<'_>) -> Result<()> {
         let patch = self.patch;
         let mut names = Names { patch, guess: level.start, level: level.clone(), table: None };
@@ -42,16 +62,19 @@ impl Merge<'_, '_> {
         stored.members(|stored, raw_name, offset| {
             let name = escapes::resolved(unquoted(raw_name), &mut room)
                 .ok_or(Error::Internal("a valid name is invalid"))?;
+            let name_span = offset..offset + raw_name.len();
             let Some(index) = names.find(name)? else {
-                return self.member(raw_name, stored.value()?);
+                let len = stored.value()?.len();
+                return self.keep_member(name_span, stored.offset - len..stored.offset);
             };
             // Readers disagree on which of two equal names counts, so editing either is a guess.
             if std::mem::replace(self.met.get_mut(index as usize).ok_or(LOST)?, true) {
                 return Err(stored.duplicate(offset));
             }
-            match patch.change(index)? {
-                Change::Merge(inner) if stored.accept(b'{') => {
-                    self.member(raw_name, b"{")?;
+            match patch.merging(index)? {
+                Merging::Enter(inner) if stored.accept(b'{') => {
+                    self.keep_member(name_span, stored.offset - 1..stored.offset)?;
+                    self.needs_comma = false;
                     self.object(inner, stored)
                 }
                 _ => stored.value().and_then(|_replaced| self.new_member(index)),
@@ -60,37 +83,58 @@ impl Merge<'_, '_> {
         self.close(level)
     }
 
-    /// Writes the members of `level` that the stored object didn't have, and the closing brace.
+    /// Gives the members of `level` that the stored object didn't have, and the closing brace.
     fn close(&mut self, level: Level) -> Result<()> {
         for index in self.patch.members_of(level) {
             if self.met.get(index as usize) == Some(&false) {
                 self.new_member(index)?;
             }
         }
-        self.out.push(b'}');
+        self.new_text.push(b'}');
+        self.needs_comma = true;
         Ok(())
     }
 
-    /// Writes a member where there is no stored object to merge into.
+    /// Gives a member where there is no stored object to merge into.
     fn new_member(&mut self, index: u32) -> Result<()> {
-        let name = self.patch.raw_name(index)?;
-        match self.patch.change(index)? {
-            Change::Remove => Ok(()),
-            Change::Replace(value) => self.member(name, value),
-            Change::Merge(inner) => self.member(name, b"{").and_then(|()| self.close(inner)),
+        let (value, inner): (&[u8], _) = match self.patch.merging(index)? {
+            Merging::Remove => return Ok(()),
+            Merging::Replace(value) => (value, None),
+            Merging::Enter(inner) => (b"{", Some(inner)),
+        };
+        self.new_text.extend(self.needs_comma.then_some(b','));
+        for text in [self.patch.raw_name(index)?, b":", value] {
+            self.new_text.extend_from_slice(text);
         }
+        self.needs_comma = inner.is_none();
+        inner.map_or(Ok(()), |inner| self.close(inner))
     }
 
     /// `value` may be just the start of one.
-    fn member(&mut self, raw_name: &[u8], value: &[u8]) -> Result<()> {
-        Subject::Result.check_size(self.out.len() + raw_name.len() + value.len(), self.settings)?;
-        // No JSON value ends in `{`, so that byte means the object is still empty.
-        if !matches!(self.out.last(), None | Some(b'{')) {
-            self.out.push(b',');
+    #[inline]
+    fn keep_member(&mut self, name: Range<usize>, value: Range<usize>) -> Result<()> {
+        let comma = std::mem::replace(&mut self.needs_comma, true);
+        // Without whitespace or a change, the member just follows the last.
+        if comma
+            && self.new_text.is_empty()
+            && (name.start, value.start) == (self.kept_to + 1, name.end + 1)
+        {
+            self.kept_to = value.end;
+            return Ok(());
         }
-        self.out.extend_from_slice(raw_name);
-        self.out.push(b':');
-        self.out.extend_from_slice(value);
+        self.new_text.extend(comma.then_some(b','));
+        self.keep(name)?;
+        self.new_text.push(b':');
+        self.keep(value)
+    }
+
+    /// The result goes on with this stored text.
+    fn keep(&mut self, span: Range<usize>) -> Result<()> {
+        let passed = std::mem::replace(&mut self.kept_to, span.end)..span.start;
+        if *slice(self.stored, passed.clone())? != *self.new_text {
+            self.rewriter.replace(passed, std::mem::take(&mut self.new_text))?;
+        }
+        self.new_text.clear();
         Ok(())
     }
 }

@@ -31,10 +31,11 @@ struct Member {
 /// The indexes of one object's members and of all that they hold.
 type Level = std::ops::Range<u32>;
 
-enum Change<'a> {
+/// What a member of a patch does to the stored one of its name.
+enum Merging<'a> {
     Remove,
     Replace(&'a [u8]),
-    Merge(Level),
+    Enter(Level),
 }
 
 const LOST: Error = Error::Internal("a patch lacks a member that it has indexed");
@@ -160,12 +161,12 @@ impl<'a> Patch<'a> {
         decode_string(self.raw_name(index)?).ok_or(LOST)
     }
 
-    fn change(&self, index: u32) -> Result<Change<'a>> {
+    fn merging(&self, index: u32) -> Result<Merging<'a>> {
         let Member { value, end, .. } = self.member(index)?;
         Ok(match self.body.get(value as usize) {
-            Some(b'{') => Change::Merge(index + 1..end),
-            Some(b'n') => Change::Remove,
-            _ => Change::Replace(slice(self.body, value as usize..end as usize)?),
+            Some(b'{') => Merging::Enter(index + 1..end),
+            Some(b'n') => Merging::Remove,
+            _ => Merging::Replace(slice(self.body, value as usize..end as usize)?),
         })
     }
 }
@@ -173,10 +174,13 @@ impl<'a> Patch<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::buffer::Buffer;
+    use crate::work::Work;
 
     fn patched(stored: &str, patch: &str) -> Result<String> {
         let (settings, stored) = (Settings::DEFAULT, Document::of(stored.as_bytes()));
-        let body = Patch::parse(patch.as_bytes(), &settings)?.apply(stored, &settings)?;
+        let patch = Patch::parse(patch.as_bytes(), &settings)?;
+        let body = Vec::joined(patch.apply(stored, &Work::default())?.pieces(stored.body)?);
         Ok(format!("{{{}", String::from_utf8(body).unwrap()))
     }
 

@@ -39,14 +39,14 @@ pub fn after_small_change(old: &[u8], new: &[u8]) -> Option<Places> {
 pub fn anywhere(old: &[u8], new: &[u8], budget: &mut usize) -> Option<Places> {
     let long_run = long_run(old, new);
     let last_place = new.len().checked_sub(NEEDLE)?;
-    Search { old, new, last_place, long_run, budget }.run().break_value().flatten()
+    RunFinder { old, new, last_place, long_run, budget }.run().break_value().flatten()
 }
 
 fn long_run(old: &[u8], new: &[u8]) -> usize {
     (old.len().min(new.len()) / 8).clamp(NEEDLE, LONG_RUN)
 }
 
-struct Search<'t> {
+struct RunFinder<'t> {
     old: &'t [u8],
     new: &'t [u8],
     /// At which a needle fits in the new text.
@@ -62,11 +62,11 @@ struct Needle<'t> {
 }
 
 /// A search breaks off with what it has found, or for lack of budget.
-type Progress<T = ()> = ControlFlow<Option<Places>, T>;
+type Looking<T = ()> = ControlFlow<Option<Places>, T>;
 
-impl<'t> Search<'t> {
+impl<'t> RunFinder<'t> {
     /// Looks for three needles of the new text, in ever wider windows of the old.
-    fn run(&mut self) -> Progress {
+    fn run(&mut self) -> Looking {
         // Uneven shares, or changes at even distances could lie on all three.
         let needles = [self.first_look(467)?, self.first_look(293)?, self.first_look(709)?];
         let mut radius = FIRST_RADIUS;
@@ -78,7 +78,7 @@ impl<'t> Search<'t> {
     }
 
     /// Takes a needle from this far into the new text, and looks for it nearby.
-    fn first_look(&mut self, permille: u64) -> Progress<Needle<'t>> {
+    fn first_look(&mut self, permille: u64) -> Looking<Needle<'t>> {
         let needle =
             self.distinctive_needle((self.last_place as u64 * permille / 1000) as usize)?;
         self.scan_around(&needle, 0)?;
@@ -88,7 +88,7 @@ impl<'t> Search<'t> {
 
     /// Records in JSON resemble each other, and a needle that all of them have would match the
     /// wrong one. So if the needle comes again soon, it moves to where the two records differ.
-    fn distinctive_needle(&mut self, start: usize) -> Progress<Needle<'t>> {
+    fn distinctive_needle(&mut self, start: usize) -> Looking<Needle<'t>> {
         let limit = start + NEEDLE + LOOKAHEAD.min(self.new.len() / 8);
         let mut needle = self.needle(start)?;
         for _ in 0..MOVES {
@@ -107,7 +107,7 @@ impl<'t> Search<'t> {
 
     /// Scans near where the needle would be if nothing before it had changed its length, and near
     /// where it would be if nothing after it had.
-    fn scan_around(&mut self, needle: &Needle<'_>, radius: usize) -> Progress {
+    fn scan_around(&mut self, needle: &Needle<'_>, radius: usize) -> Looking {
         let from_end = (needle.place + self.old.len()).saturating_sub(self.new.len());
         let (first, second) = (needle.place.min(from_end), needle.place.max(from_end));
         if second - first <= 2 * radius {
@@ -118,7 +118,7 @@ impl<'t> Search<'t> {
     }
 
     /// Tests each place of the old text, from `first` to `last`, that has the needle.
-    fn scan(&mut self, needle: &Needle<'_>, first: usize, last: usize) -> Progress {
+    fn scan(&mut self, needle: &Needle<'_>, first: usize, last: usize) -> Looking {
         let haystack = window(self.old, first, last + NEEDLE);
         self.spend(STEP_COST + haystack.len())?;
         if first == last {
@@ -128,7 +128,7 @@ impl<'t> Search<'t> {
         needle.finder.find_iter(haystack).try_for_each(|at| self.test(first + at, needle.place))
     }
 
-    fn test(&mut self, in_old: usize, in_new: usize) -> Progress {
+    fn test(&mut self, in_old: usize, in_new: usize) -> Looking {
         let (old_before, old_after) = self.old.split_at(in_old);
         let new_before = window(self.new, in_new.saturating_sub(self.long_run), in_new);
         let new_after = window(self.new, in_new, in_new + self.long_run);
@@ -139,13 +139,13 @@ impl<'t> Search<'t> {
         self.spend(2 * STEP_COST + run)
     }
 
-    fn needle(&mut self, place: usize) -> Progress<Needle<'t>> {
+    fn needle(&mut self, place: usize) -> Looking<Needle<'t>> {
         self.spend(NEEDLE_COST)?;
         let place = place.min(self.last_place);
         Continue(Needle { place, finder: Finder::new(window(self.new, place, place + NEEDLE)) })
     }
 
-    fn spend(&mut self, cost: usize) -> Progress {
+    fn spend(&mut self, cost: usize) -> Looking {
         let Some(left) = self.budget.checked_sub(cost) else { return Break(None) };
         *self.budget = left;
         Continue(())

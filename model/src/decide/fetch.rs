@@ -1,0 +1,101 @@
+//! What `GET`, `PICK` and `WAS` add to a step's outcome.
+
+use crate::decide::case::Case;
+use crate::decide::outcome::{Fetched, Outcome, PayloadCopy, Picks};
+use crate::decide::picks::{self, Picker, interleave, sources};
+use crate::entry::payload::Payload;
+use crate::entry::witness::Status;
+use crate::error::{Result, Subject};
+use crate::json::edit;
+use crate::request::step::Fetch;
+use crate::work::{Cost, Work};
+
+/// The outcome of a step that is refused, or that another step of its transaction refuses.
+///
+/// A pick never turns a refusal into an error: it is nil instead. A payload has no such way out, since
+/// nil would say that there is no key.
+#[inline]
+pub fn refusal(case: &Case<'_, '_>, status: Status, work: &Work) -> Result<Outcome> {
+    let fetched = match (kept(case, status, work), &case.step.fetch) {
+        (Err(error), Fetch::Picks(_)) if error.bug().is_none() => Fetched::Nil,
+        (fetched, _) => fetched?,
+    };
+    Ok(Outcome { status, reported: case.version.into(), fetched })
+}
+
+/// For a step that leaves its entry as it is.
+#[inline]
+pub(super) fn kept(case: &Case<'_, '_>, status: Status, work: &Work) -> Result<Fetched> {
+    Ok(match (&case.step.fetch, case.entry) {
+        (Fetch::Nothing, _) => Fetched::NotAsked,
+        (_, None) => Fetched::Nil,
+        (Fetch::Payload, _) if case.step.caller_has_payload(case.witness, case.version, status) => {
+            Fetched::Nil
+        }
+        (Fetch::Payload, Some(entry)) => {
+            Fetched::Payload(PayloadCopy::of(entry.payload_parts().into_iter(), work)?)
+        }
+        (Fetch::Picks(picks), Some(_)) => {
+            let sources = picks.iter().map(|pick| &pick.source);
+            Fetched::Picks(picks::from_search(sources, case.search(), work)?)
+        }
+    })
+}
+
+pub(super) fn deleted(case: &Case<'_, '_>, work: &Work) -> Result<Fetched> {
+    Ok(match &case.step.fetch {
+        Fetch::Nothing => Fetched::NotAsked,
+        Fetch::Picks(picks) if case.step.has_was() && case.entry.is_some() => {
+            Fetched::Picks(interleave(picks, before(case, work)?, Picks::new()))
+        }
+        Fetch::Payload | Fetch::Picks(_) => Fetched::Nil,
+    })
+}
+
+/// For a step whose result is `payload`. It `is_stored` already if `IFCHANGED` leaves the write out.
+#[inline]
+pub(super) fn result(
+    case: &Case<'_, '_>,
+    payload: &Payload<'_>,
+    is_stored: bool,
+    work: &Work,
+) -> Result<Fetched> {
+    Ok(match &case.step.fetch {
+        Fetch::Nothing => Fetched::NotAsked,
+        Fetch::Payload if case.step.has_sent(|body| payload.has_body(body, case.entry))? => {
+            Fetched::Nil
+        }
+        Fetch::Payload if is_stored => {
+            Fetched::Payload(PayloadCopy::of(payload.pieces(case.entry)?, work)?)
+        }
+        Fetch::Payload => work.charge(Cost::Build(payload.size())).map(|()| Fetched::Written)?,
+        Fetch::Picks(picks) => {
+            Fetched::Picks(interleave(picks, before(case, work)?, after(case, payload, work)?))
+        }
+    })
+}
+
+/// What each `WAS` finds.
+fn before(case: &Case<'_, '_>, work: &Work) -> Result<Picks> {
+    if case.entry.is_none() || !case.step.has_was() {
+        return Ok(Picks::new());
+    }
+    picks::from_search(sources(case.step.picks(), true), case.search(), work)
+}
+
+/// What each `PICK` finds.
+fn after(case: &Case<'_, '_>, payload: &Payload<'_>, work: &Work) -> Result<Picks> {
+    let (sources, edits) = (sources(case.step.picks(), false), case.step.edits());
+    let known = sources.clone().map(|source| match edits {
+        [] => None,
+        edits => edit::value_after(edits, case.search(), &source.path),
+    });
+    if let Some(known) = known.collect::<Option<Vec<_>>>() {
+        let mut picker = Picker::new(payload.size(), work);
+        return known.iter().map(|text| picker.copy(text.as_deref())).collect();
+    }
+    let subject = if payload.sent_body().is_some() { Subject::Payload } else { Subject::Result };
+    payload.with_document(case.entry, work, |document| {
+        picks::from_document(sources, document, subject, work)
+    })
+}
