@@ -2,7 +2,7 @@
 
 use model::decide::decision::{PlainWrite, Write};
 use model::decide::single;
-use model::decide::txn::{self, Counter, KeyState, TxnDecision};
+use model::decide::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
 use model::entry::frame::KeyValue;
 use model::entry::witness::Status;
 use model::error::Result;
@@ -53,19 +53,25 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 
     check(parser().txn().and_then(|(keys, steps)| {
         let keys: Vec<_> = keys.iter().map(|key| state(key, text)).collect();
-        match with_env(&work(), |env| txn::decide::<Vec<u8>>(&steps, &keys, env))? {
-            TxnDecision::Commit(decisions) => {
-                for decision in decisions {
-                    assert_eq!(decision.outcome.status, Status::Ok);
-                    if let Some(Write::Plain(PlainWrite::Records(records))) = decision.write {
+        let TxnDecision { conclusion, decisions } =
+            with_env(&work(), |env| txn::decide::<Vec<u8>>(&steps, &keys, env))?;
+        let all_ok = decisions.iter().all(|decision| decision.outcome.status == Status::Ok);
+        assert_eq!(all_ok, !matches!(conclusion, Conclusion::Refused));
+        assert_eq!(decisions.len(), steps.len());
+        for decision in decisions {
+            match decision.write {
+                None | Some(Write::Plain(PlainWrite::Receipt(..))) => {}
+                Some(Write::Plain(PlainWrite::Repeat(receipt, _))) => assert_eq!(receipt, text),
+                Some(write) => {
+                    assert!(matches!(conclusion, Conclusion::Applied));
+                    if let Write::Plain(PlainWrite::Records(records)) = write {
                         records.each.iter().for_each(|record| check_record(record));
                     }
                 }
             }
-            TxnDecision::Refuse(outcomes) => {
-                assert!(outcomes.iter().any(|outcome| outcome.status != Status::Ok))
-            }
-            TxnDecision::Replay { receipt, .. } => assert_eq!(receipt, text),
+        }
+        if let Conclusion::Failed(error) = conclusion {
+            check_error(&error);
         }
         Ok(())
     }));

@@ -89,6 +89,11 @@ pub enum Error {
     Counter,
     #[error("ERR nothing was written: the stream has run out of ids")]
     StreamExhausted,
+    #[error(
+        "TOOLATE this copy of the call changed nothing, but the outcome is unknown: \
+         it came too late to tell whether an earlier copy was applied"
+    )]
+    TooLate,
     #[error("BADJSON {0} {1}")]
     Json(Subject, Box<Fault>),
     #[error("WRONGTYPE Operation against a key holding the wrong kind of value")]

@@ -12,6 +12,7 @@ pub mod request;
 pub mod rewrite;
 pub mod settings;
 pub mod splice;
+pub mod trimming;
 pub mod wait;
 pub mod work;
 

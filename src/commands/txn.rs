@@ -4,11 +4,10 @@ use super::params::{
 };
 use super::single::parser;
 use crate::server::{
-    Access, Command, Ctx, Keys, OwnedString, Param, Purpose, ServerString, Spec, Stat, settings,
+    Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat, settings,
 };
-use model::decide::outcome::Outcome;
-use model::decide::txn::{self, Counter, KeyState, TxnDecision};
-use model::error::{Error, Result};
+use model::decide::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
+use model::error::Result;
 use model::request::txn::TxnStep;
 use model::work::Work;
 
@@ -35,10 +34,10 @@ const STEP: Param = Param::one_of(
         Param::block(c"del", &[WITNESS, CONDITIONS, FETCH_AROUND]).after(c"DEL"),
         Param::string(c"value").after(c"INDEX"),
         Param::block(c"count", &[Param::string(c"field"), INTO]).after(c"COUNT"),
-        Param::block(c"log", &[MAXLEN, NEW, OLD, PICKS.optional(), FIELDS.optional()])
+        Param::block(c"log", &[MAXLEN, MAXBYTES, NEW, OLD, PICKS.optional(), FIELDS.optional()])
             .after(c"LOG"),
-        Param::block(c"emit", &[MAXLEN, FIELDS]).after(c"EMIT"),
-        Param::integer(c"ms").after(c"ONCE"),
+        Param::block(c"emit", &[MAXLEN, MAXBYTES, FIELDS]).after(c"EMIT"),
+        Param::block(c"once", &[Param::integer(c"ms"), IDENTITY]).after(c"ONCE"),
     ],
 );
 
@@ -49,6 +48,18 @@ const MAXLEN: Param = Param::block(
     &[Param::keyword(c"approximately", c"~").optional(), Param::integer(c"length")],
 )
 .after(c"MAXLEN")
+.optional();
+
+const MAXBYTES: Param = Param::integer(c"bytes").after(c"MAXBYTES").optional();
+
+const IDENTITY: Param = Param::one_of(
+    c"identity",
+    &[
+        Param::string(c"operation").after(c"AS"),
+        Param::block(c"call", &[Param::integer(c"number"), Param::integer(c"deadline-ms")])
+            .after(c"CALL"),
+    ],
+)
 .optional();
 
 const NEW: Param = Param::keyword(c"new", c"NEW").optional();
@@ -86,24 +97,31 @@ impl Command for Txn {
         }
         let work = Work::within(&settings());
         let (reading, keys) = read(ctx, names, &steps)?;
-        match reading.decide(now_ms, &work, |env| txn::decide::<OwnedString>(&steps, &keys, env))? {
-            TxnDecision::Commit(decisions) => {
-                let staged = reading.stage(decisions, keys.iter().map(|key| key.stored))?;
-                let outcomes = ctx.commit(names, staged, &work)?;
-                reply(ctx, "OK", outcomes.into_iter());
-            }
-            TxnDecision::Refuse(outcomes) => {
-                outcomes.iter().for_each(|outcome| Stat::count_refusal(outcome.status));
-                reply(ctx, "REFUSED", outcomes.into_iter());
-            }
-            TxnDecision::Replay { outcomes, step, receipt, expiry } => {
-                let name = names.get(step).ok_or(Error::Internal("a receipt has no key"))?;
-                // Otherwise the server's `WAIT` on this connection would have no write to wait for.
-                ctx.propagate_set(name, receipt.as_ref(), expiry)?;
+        let TxnDecision { conclusion, decisions } =
+            reading.decide(now_ms, &work, |env| txn::decide(&steps, &keys, env))?;
+        let staged = reading.stage(decisions, keys.iter().map(|key| key.stored))?;
+        let outcomes = ctx.commit(names, staged, &work)?;
+        let status = match conclusion {
+            Conclusion::Applied => "OK",
+            Conclusion::Replayed => {
                 Stat::Replays.add(1);
-                reply(ctx, "OK", outcomes.into_iter());
+                "OK"
             }
-        }
+            Conclusion::Refused => {
+                // A call's own status tells of no conflict between writers.
+                let counted = outcomes
+                    .iter()
+                    .zip(&steps)
+                    .filter(|(_, step)| !matches!(step, TxnStep::Call(_)));
+                counted.for_each(|(outcome, _)| Stat::count_refusal(outcome.status));
+                "REFUSED"
+            }
+            Conclusion::Failed(error) => return Err(error),
+        };
+        ctx.reply_array(1 + outcomes.len());
+        ctx.reply_bytes(status.as_bytes());
+        // Each outcome is freed once the server has its copy.
+        outcomes.into_iter().for_each(|outcome| ctx.reply_outcome(&outcome));
         Ok(())
     }
 }
@@ -115,7 +133,8 @@ fn read<'c>(
 ) -> Result<(&'c Ctx, Vec<KeyState<'c>>)> {
     let (ctx, keys) = ctx.open_all(names, Purpose::Write, |index, key| {
         let step = steps.get(index);
-        let needs_deadline = index == 0 || matches!(step, Some(TxnStep::Once(..)));
+        let needs_deadline =
+            index == 0 || matches!(step, Some(TxnStep::Once(_) | TxnStep::Call(_)));
         let counter = match step {
             Some(TxnStep::Count(field, _)) => key.counter(field),
             _ => Counter::Unset,
@@ -129,11 +148,4 @@ fn read<'c>(
         counter,
     });
     Ok((ctx, states.collect()))
-}
-
-/// Frees each outcome once the server has its copy.
-fn reply(ctx: &Ctx, status: &str, outcomes: impl ExactSizeIterator<Item = Outcome>) {
-    ctx.reply_array(1 + outcomes.len());
-    ctx.reply_bytes(status.as_bytes());
-    outcomes.for_each(|outcome| ctx.reply_outcome(&outcome));
 }

@@ -31,7 +31,7 @@ mod stats;
 
 pub use ffi::context::Ctx;
 pub use ffi::key::Purpose;
-pub use ffi::string::{OwnedString, ServerString};
+pub use ffi::string::ServerString;
 pub use module::load::load;
 pub use module::register::{Command, Registration};
 pub use module::spec::{Access, Keys, Param, Spec};

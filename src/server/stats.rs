@@ -45,7 +45,7 @@ impl Stat {
             Status::Ok => {}
             Status::Stale => Self::Stale.add(1),
             Status::Missing => Self::Missing.add(1),
-            Status::Exists => Self::Exists.add(1),
+            Status::Exists | Status::Applied => Self::Exists.add(1),
             Status::Malformed => Self::Malformed.add(1),
             Status::Unmet => Self::Unmet.add(1),
         }

@@ -3,6 +3,7 @@
 mod acl;
 mod backup;
 mod bad_input;
+mod calls;
 mod cluster;
 mod commands;
 mod concurrency;
@@ -41,6 +42,7 @@ mod renew;
 mod replication;
 mod stamp_lead;
 mod stamps;
+mod trimming;
 mod txn;
 mod txn_atomicity;
 mod wait;

@@ -1,11 +1,11 @@
 //! What deciding a step yields: a reply, and a write that can no longer be refused.
 
 use crate::decide::outcome::Outcome;
+use crate::decide::receipt::Label;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::Frame;
 use crate::entry::payload::Payload;
 use crate::entry::version::Version;
-use crate::request::fingerprint::Fingerprint;
 use crate::request::stream::Trim;
 
 #[derive(Debug)]
@@ -52,14 +52,18 @@ pub enum PlainWrite<'a, B> {
     Count(&'a [u8]),
     /// Made before all other writes. The id of the last record then goes into the outcome.
     Records(Records<B>),
-    /// Holds all the outcomes of its transaction.
-    Receipt(Fingerprint, Expiry),
+    /// Holds the outcomes of so many of its transaction's steps, from the first on.
+    Receipt(Label, usize, Expiry),
+    /// Sends a stored receipt to replicas and the AOF again. Otherwise the server's `WAIT` after a
+    /// replay would have no write to wait for.
+    Repeat(B, Expiry),
 }
 
 /// One or more records for a stream.
 #[derive(Debug)]
 pub struct Records<B> {
     pub trim: Option<Trim>,
+    pub max_bytes: Option<usize>,
     /// Each is its names and values in turn.
     pub each: Vec<Vec<Word<B>>>,
     /// A stream that exists may be short of ids.

@@ -4,7 +4,7 @@ use super::build::Env;
 use super::decision::{Decision, PlainWrite, Write};
 use super::outcome::{Fetched, Outcome, Reported};
 use super::receipt;
-use super::txn::{self, Counter, KeyState, TxnDecision};
+use super::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
 use crate::buffer::Buffer;
 use crate::entry::frame::KeyValue;
 use crate::entry::stamper::Stamper;
@@ -37,12 +37,11 @@ fn decide_with(settings: Settings, stored: &[&str], steps: &str) -> String {
         Err(error) => return error.to_string(),
     };
     let shown: Vec<_> = match txn::decide(&steps, &keys, &mut env) {
-        Ok(TxnDecision::Commit(decisions)) => {
-            decisions.iter().zip(&keys).map(show_decision).collect()
+        Ok(TxnDecision { conclusion: Conclusion::Replayed, decisions }) => {
+            decisions.iter().map(|decision| format!("again {}", show(&decision.outcome))).collect()
         }
-        Ok(TxnDecision::Refuse(outcomes)) => outcomes.iter().map(show).collect(),
-        Ok(TxnDecision::Replay { outcomes, .. }) => {
-            outcomes.iter().map(|o| format!("again {}", show(o))).collect()
+        Ok(TxnDecision { decisions, .. }) => {
+            decisions.iter().zip(&keys).map(show_decision).collect()
         }
         Err(error) => vec![error.to_string()],
     };
@@ -359,7 +358,7 @@ fn a_replay_gives_the_original_picks_whatever_is_stored_or_configured() {
         outcome(Reported::Nil, Fetched::NotAsked),
     ];
     let receipt = text(&receipt::encode(
-        Fingerprint::of(&line.split(' ').collect::<Vec<_>>()),
+        receipt::Label::Plain(Fingerprint::of(line.split(' '))),
         outcomes.iter(),
     ));
     let tiny = Settings { max_payload: 1, max_work: 1, ..Settings::DEFAULT };

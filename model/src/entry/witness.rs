@@ -22,6 +22,8 @@ pub enum Status {
     Exists,
     Malformed,
     Unmet,
+    /// Only of a `ONCE` with `AS`.
+    Applied,
 }
 
 impl Status {
@@ -33,6 +35,7 @@ impl Status {
             Self::Exists => "EXISTS",
             Self::Malformed => "MALFORMED",
             Self::Unmet => "UNMET",
+            Self::Applied => "APPLIED",
         }
     }
 }

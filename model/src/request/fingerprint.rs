@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 pub struct Fingerprint(pub u128);
 
 impl Fingerprint {
-    pub fn of(args: &[impl AsRef<[u8]>]) -> Self {
+    pub fn of(args: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let mut hasher = Xxh3Default::new();
         for arg in args {
             let arg = arg.as_ref();
@@ -25,6 +25,6 @@ mod tests {
 
     #[test]
     fn moving_a_byte_between_arguments_makes_another_command() {
-        assert_ne!(Fingerprint::of(&["ab", "c"]), Fingerprint::of(&["a", "bc"]));
+        assert_ne!(Fingerprint::of(["ab", "c"]), Fingerprint::of(["a", "bc"]));
     }
 }

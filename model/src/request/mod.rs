@@ -3,6 +3,7 @@
 pub mod command;
 pub mod fingerprint;
 mod members;
+pub mod once;
 pub mod parser;
 pub mod step;
 pub mod stream;

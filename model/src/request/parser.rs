@@ -1,6 +1,5 @@
 //! Takes arguments off the front, one at a time.
 
-use crate::entry::expiry::Expiry;
 use crate::error::{Error, Result};
 use crate::integer;
 use crate::json::now::Now;
@@ -55,9 +54,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         if self.rest.is_empty() { Ok(()) } else { Err(Error::Syntax(expected)) }
     }
 
-    /// Milliseconds from now.
-    pub(super) fn lifetime(&mut self) -> Result<Expiry> {
-        Expiry::parse(self.operand("a number of milliseconds")?, 1, self.now_ms)
+    /// The next argument, which must be an integer that is not below `least`.
+    pub(super) fn integer_from(&mut self, least: i64, expected: &'static str) -> Result<i64> {
+        let number = integer::parse(self.operand(expected)?);
+        number.filter(|&number| number >= least).ok_or(Error::Syntax(expected))
     }
 
     /// `numkeys`, and that many keys, which must differ.

@@ -1,7 +1,6 @@
 //! The transaction steps `LOG` and `EMIT`.
 
 use crate::error::{Error, Result};
-use crate::integer;
 use crate::json::path::Source;
 use crate::request::parser::{Parser, all_differ, once};
 use crate::settings::MAX_OPTIONS;
@@ -14,6 +13,8 @@ pub const OWN_NAMES: [&[u8]; 7] = [b"key", b"op", b"version", b"previous", b"mor
 #[derive(Debug, Default)]
 pub struct Emit<'a> {
     pub trim: Option<Trim>,
+    /// `MAXBYTES n`
+    pub max_bytes: Option<usize>,
     /// Names and values.
     pub fields: Vec<[&'a [u8]; 2]>,
 }
@@ -85,9 +86,11 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         const FIELD: &str = "a name and a value after FIELD";
         if self.accept("MAXLEN") {
             let approximate = self.accept("~");
-            let max_len = integer::parse(self.operand(LENGTH)?).filter(|&len| len >= 0);
-            let trim = Trim { max_len: max_len.ok_or(Error::Syntax(LENGTH))?, approximate };
+            let trim = Trim { max_len: self.integer_from(0, LENGTH)?, approximate };
             once(&mut emit.trim, trim, "MAXLEN")?;
+        } else if self.accept("MAXBYTES") {
+            let bytes = self.integer_from(1, "an integer from 1 up after MAXBYTES")?;
+            once(&mut emit.max_bytes, bytes.try_into().unwrap_or(usize::MAX), "MAXBYTES")?;
         } else if self.accept("FIELD") {
             if emit.fields.len() == MAX_OPTIONS {
                 return Err(Error::TooMany("fields in one step"));

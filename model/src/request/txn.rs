@@ -1,10 +1,10 @@
 //! Parses the arguments of `VSTATE.TXN`.
 
-use crate::entry::expiry::Expiry;
 use crate::error::{Error, Result};
 use crate::json::pointer::Pointer;
 use crate::request::command::Verb;
 use crate::request::fingerprint::Fingerprint;
+use crate::request::once::{Call, Once};
 use crate::request::parser::Parser;
 use crate::request::step::{Operation, Step};
 use crate::request::stream::{Emit, Log};
@@ -20,7 +20,9 @@ pub enum TxnStep<'a> {
     Count(&'a [u8], Vec<Pointer>),
     Log(Log<'a>),
     Emit(Emit<'a>),
-    Once(Expiry, Fingerprint),
+    Once(Once),
+    /// Only ever the last step.
+    Call(Call),
 }
 
 #[derive(Clone, Copy)]
@@ -53,18 +55,40 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         let all = self.rest();
         let keys = self.keys()?;
         let steps = Vec::with_capacity(keys.len());
-        let mut parser = TxnParser { all, args: self, steps, pointers: 0 };
+        let step_words = self.rest();
+        let (mut parser, mut last_words) = (TxnParser { args: self, steps, pointers: 0 }, 0);
         for index in 0..keys.len() {
+            last_words = parser.args.rest().len();
             let step = parser.step().map_err(|error| error.in_step(index))?;
+            if matches!(step, TxnStep::Call(_)) && index + 1 < keys.len() {
+                return Err(Error::Syntax("ONCE with CALL as the last step").in_step(index));
+            }
             parser.steps.push(step);
         }
         parser.args.end(NEXT_STEP)?;
+        let has_call = matches!(parser.steps.last(), Some(TxnStep::Call(_)));
+        for step in &mut parser.steps {
+            match step {
+                // A call differs each time that the same operation is repeated.
+                TxnStep::Once(once) if has_call => {
+                    let keys = keys.split_at(keys.len() - 1).0;
+                    let steps = step_words.split_at(step_words.len() - last_words).0;
+                    let (count, words) = (keys.len().to_string(), keys.iter().chain(steps));
+                    once.fingerprint =
+                        Fingerprint::of([count.as_bytes()].into_iter().chain(words.map(A::as_ref)));
+                }
+                TxnStep::Once(Once { fingerprint, .. })
+                | TxnStep::Call(Call { fingerprint, .. }) => {
+                    *fingerprint = Fingerprint::of(all);
+                }
+                _ => {}
+            }
+        }
         Ok((keys, parser.steps))
     }
 }
 
 struct TxnParser<'a, A> {
-    all: &'a [A],
     args: Parser<'a, A>,
     steps: Vec<TxnStep<'a>>,
     pointers: usize,
@@ -86,10 +110,14 @@ impl<'a, A: AsRef<[u8]>> TxnParser<'a, A> {
             }
             Keyword::Log => self.args.log().map(TxnStep::Log),
             Keyword::Emit => self.args.emit().map(TxnStep::Emit),
-            Keyword::Once if self.steps.iter().any(|step| matches!(step, TxnStep::Once(..))) => {
-                Err(Error::Conflict("ONCE"))
-            }
-            Keyword::Once => Ok(TxnStep::Once(self.args.lifetime()?, Fingerprint::of(self.all))),
+            Keyword::Once => match self.args.once_step()? {
+                TxnStep::Once(_)
+                    if self.steps.iter().any(|step| matches!(step, TxnStep::Once(_))) =>
+                {
+                    Err(Error::Conflict("ONCE"))
+                }
+                step => Ok(step),
+            },
         }
     }
 

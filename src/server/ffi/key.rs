@@ -141,6 +141,34 @@ impl<'c> Key<'c> {
         }
     }
 
+    /// The number of records in a stream, or of whatever else the value is made of.
+    pub(in crate::server) fn len(&self) -> usize {
+        // SAFETY: the handle is open, and the server gives 0 for a missing key.
+        self.handle.map_or(0, |handle| unsafe { api!(RedisModule_ValueLength)(handle.as_ptr()) })
+    }
+
+    /// The bytes of the values in each record of a stream, from the oldest on.
+    pub(in crate::server) fn record_sizes(&mut self) -> impl Iterator<Item = usize> {
+        let handle =
+            self.handle.filter(|_| matches!(self.stored, KeyValue::Stream)).map(NonNull::as_ptr);
+        // SAFETY: the handle is an open stream, which the result borrows, and closing it ends the
+        // iteration. The server fills in no pointer that is null, and each value is ours to free.
+        unsafe {
+            let handle = handle.filter(|&key| {
+                api!(RedisModule_StreamIteratorStart)(key, 0, null_mut(), null_mut()) == OK
+            });
+            std::iter::from_fn(move || {
+                let (key, mut size, mut value) = (handle?, 0, null_mut());
+                (api!(RedisModule_StreamIteratorNextID)(key, null_mut(), null_mut()) == OK)
+                    .then_some(())?;
+                while api!(RedisModule_StreamIteratorNextField)(key, null_mut(), &mut value) == OK {
+                    size += OwnedString::adopt(value).as_ref().len();
+                }
+                Some(size)
+            })
+        }
+    }
+
     pub fn counter(&self, field: &[u8]) -> Counter {
         let (KeyValue::Hash, Some(handle)) = (self.stored, self.handle) else {
             return Counter::Unset;

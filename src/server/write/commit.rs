@@ -46,9 +46,10 @@ impl Staged<'_> {
 
     fn native(&self) -> Native {
         match self {
-            Self::Entry(_) | Self::Plain(PlainWrite::Index(..) | PlainWrite::Receipt(..)) => {
-                Native::Set
-            }
+            Self::Entry(_)
+            | Self::Plain(
+                PlainWrite::Index(..) | PlainWrite::Receipt(..) | PlainWrite::Repeat(..),
+            ) => Native::Set,
             Self::Plain(PlainWrite::Delete) => Native::Del,
             Self::Plain(PlainWrite::Renew(Expiry::At(_))) => Native::Pexpireat,
             Self::Plain(PlainWrite::Renew(_)) => Native::Persist,
@@ -180,6 +181,9 @@ impl Ctx {
         let (mut records_so_far, mut copied) = (0, 0);
         for (index, key, write) in writes {
             if let Staged::Plain(PlainWrite::Records(records)) = write {
+                if records.max_bytes.is_some() {
+                    Native::Xtrim.require().and(Native::Memory.require())?;
+                }
                 records_so_far += records.each.len();
                 if records.stream_exists && records_so_far > 1 {
                     // What the last stream's answer took is known only now.
@@ -218,8 +222,13 @@ impl Ctx {
     ) -> Result<bool> {
         Ok(match write {
             PlainWrite::Index(value, expiry) => self.set_pieces(key, [value, b""], expiry),
-            PlainWrite::Receipt(fingerprint, expiry) => {
-                self.set_pieces(key, [&receipt::encode(fingerprint, outcomes.iter()), b""], expiry)
+            PlainWrite::Receipt(label, steps, expiry) => self.set_pieces(
+                key,
+                [&receipt::encode(label, outcomes.iter().take(steps)), b""],
+                expiry,
+            ),
+            PlainWrite::Repeat(receipt, expiry) => {
+                self.propagate_set(key, receipt.as_ref(), expiry).map(|()| true)?
             }
             PlainWrite::Delete => {
                 let made = self.native(native, key, []).succeeded();

@@ -20,10 +20,12 @@ pub enum Native {
     Persist,
     Xadd,
     Xinfo,
+    Xtrim,
+    Memory,
 }
 
 /// In the order of [`Native`]: each name, and sample arguments with which to ask if it exists.
-const NATIVES: [(&CStr, &str); 7] = [
+const NATIVES: [(&CStr, &str); 9] = [
     (c"SET", "k v"),
     (c"DEL", "k"),
     (c"HINCRBY", "k f 1"),
@@ -31,6 +33,8 @@ const NATIVES: [(&CStr, &str); 7] = [
     (c"PERSIST", "k"),
     (c"XADD", "k * f v"),
     (c"XINFO", "STREAM k"),
+    (c"XTRIM", "k MAXLEN 1"),
+    (c"MEMORY", "USAGE k"),
 ];
 
 /// Which of them the server has. `rename-command` can take one away, but only at startup.
@@ -123,7 +127,12 @@ impl Ctx {
     }
 
     /// Sends a `SET` to replicas and the AOF, without touching the key.
-    pub fn propagate_set(&self, key: &ServerString, value: &[u8], expiry: Expiry) -> Result<()> {
+    pub(super) fn propagate_set(
+        &self,
+        key: &ServerString,
+        value: &[u8],
+        expiry: Expiry,
+    ) -> Result<()> {
         Native::Set.require()?;
         self.replicate(Native::Set.name(), key, &[value], &self.set_options(expiry))
     }

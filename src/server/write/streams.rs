@@ -1,12 +1,14 @@
-//! Adds the records of `LOG` and `EMIT`.
+//! Adds the records of `LOG` and `EMIT`, and trims their streams.
 
 use crate::server::ffi::call::Mode;
 use crate::server::ffi::context::Ctx;
+use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use crate::server::write::native::Native;
 use model::decide::decision::{Records, Word};
 use model::decide::outcome::StreamId;
 use model::error::{Error, Result};
+use model::trimming::{self, StreamSize};
 use smallvec::SmallVec;
 
 /// The reply to `XINFO STREAM` is shorter than this, apart from the two records in it.
@@ -42,7 +44,8 @@ impl Ctx {
             options.push(OwnedString::number(trim.max_len));
         }
         options.push(self.word(b"*"));
-        let mut last = None;
+        let bytes = records.each.iter().flatten().map(|word| word.as_ref().len()).sum();
+        let (added, mut last) = (StreamSize { bytes, records: records.each.len() }, None);
         for record in records.each {
             let string = |word| match word {
                 Word::Fixed(text) => self.word(text),
@@ -53,6 +56,30 @@ impl Ctx {
             last = Some(reply.text().filter(|_| reply.succeeded()).and_then(StreamId::parse)?);
             *made += 1;
         }
+        if let Some(max_bytes) = records.max_bytes
+            && trimming::is_due(last?, added, max_bytes)
+        {
+            self.trim(key, max_bytes, added.records);
+        }
         last
+    }
+
+    /// Removes the oldest records of a stream that is past `max_bytes`, but never the newest `keep`.
+    #[cold]
+    fn trim(&mut self, key: &ServerString, max_bytes: usize, keep: usize) -> Option<()> {
+        // The server goes through this many nodes of the stream, and takes the rest to be alike.
+        let [usage, samples, nodes] = [&b"USAGE"[..], b"SAMPLES", b"65536"].map(OwnedString::new);
+        let measure = |ctx: &mut Self| {
+            ctx.call(Native::Memory.name(), Mode::Local, [&*usage, key, &samples, &nodes])
+        };
+        let bytes =
+            self.routed(measure).integer()?.try_into().ok().filter(|&bytes| bytes > max_bytes)?;
+        let (_, mut stream) = self.open(key, Purpose::Write);
+        let size = StreamSize { bytes, records: stream.len() };
+        let left =
+            size.records - trimming::excess_records(size, max_bytes, keep, stream.record_sizes());
+        drop(stream);
+        let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
+        self.native(Native::Xtrim, key, &args).succeeded().then_some(())
     }
 }

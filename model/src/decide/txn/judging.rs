@@ -1,10 +1,11 @@
 //! Judges all the steps of a transaction, which passes only if each of them does.
 
-use super::{Part, Txn};
+use super::{Conclusion, Part, Txn, TxnDecision};
 use crate::decide::fetch;
 use crate::decide::judge::{self, Plan, Verdict, judge, require_passes};
 use crate::decide::operation::CheckedOperation;
 use crate::decide::outcome::{Outcome, Reported};
+use crate::decide::receipt::is_of_operation;
 use crate::entry::frame::KeyValue;
 use crate::entry::witness::Status;
 use crate::error::Result;
@@ -46,9 +47,9 @@ impl<'a> Txn<'_, 'a> {
         Ok(Some(plans))
     }
 
-    /// The outcomes of a refused transaction. Each step tells whether its own conditions hold.
-    pub(super) fn refusal(&self) -> Result<Vec<Outcome>> {
-        self.each(|Part { step, key, case }| match (case, step, key.stored) {
+    /// Each step tells whether its own conditions hold.
+    pub(super) fn refuse<B>(&self) -> Result<TxnDecision<'a, B>> {
+        let outcomes = self.each(|Part { step, key, case }| match (case, step, key.stored) {
             (Some(case), ..) => {
                 let status = match judge::status(case, self.work) {
                     // Conditions that can't be judged never turn a refusal into an error.
@@ -57,10 +58,16 @@ impl<'a> Txn<'_, 'a> {
                 };
                 fetch::refusal(case, status, self.work)
             }
-            (None, TxnStep::Once(..), KeyValue::Text(_)) => {
-                Ok(Outcome::bare(Status::Exists, Reported::Nil))
+            (None, TxnStep::Once(once), KeyValue::Text(stored)) => {
+                let is_own =
+                    once.operation.is_some_and(|operation| is_of_operation(stored, operation));
+                Ok(Outcome::bare(
+                    if is_own { Status::Applied } else { Status::Exists },
+                    Reported::Nil,
+                ))
             }
             (None, ..) => Ok(Outcome::bare(Status::Ok, key.counter.current())),
-        })
+        })?;
+        Ok(TxnDecision::without_writes(Conclusion::Refused, outcomes))
     }
 }

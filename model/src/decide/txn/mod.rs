@@ -1,5 +1,6 @@
 //! Decides a transaction. Everything that can fail is settled here, before the first write.
 
+mod call;
 mod judging;
 mod once;
 mod streams;
@@ -55,16 +56,26 @@ impl Counter {
 }
 
 #[derive(Debug)]
-pub enum TxnDecision<'a, B> {
-    Commit(Vec<Decision<'a, B>>),
-    Refuse(Vec<Outcome>),
-    /// The original outcomes, and the receipt, which is in the key of this step.
-    Replay {
-        outcomes: Vec<Outcome>,
-        step: usize,
-        receipt: B,
-        expiry: Expiry,
-    },
+pub struct TxnDecision<'a, B> {
+    pub conclusion: Conclusion,
+    /// One per step. Unless the transaction is applied, only a receipt may have a write.
+    pub decisions: Vec<Decision<'a, B>>,
+}
+
+#[derive(Debug)]
+pub enum Conclusion {
+    Applied,
+    /// It was applied earlier, and the outcomes are those of then.
+    Replayed,
+    Refused,
+    /// The error is the reply, once the receipt has been written.
+    Failed(Error),
+}
+
+impl<B> TxnDecision<'_, B> {
+    fn without_writes(conclusion: Conclusion, outcomes: Vec<Outcome>) -> Self {
+        Self { conclusion, decisions: outcomes.into_iter().map(Decision::from).collect() }
+    }
 }
 
 /// `keys` has one element per step.
@@ -73,28 +84,15 @@ pub fn decide<'a, B: Buffer>(
     keys: &[KeyState<'_>],
     env: &mut Env<'_>,
 ) -> Result<TxnDecision<'a, B>> {
-    let txn = Txn::new(steps, keys, env.work, env.now_ms);
-    if let Some(decision) = txn.by_receipt()? {
-        return Ok(decision);
+    match (steps.split_last(), keys.split_last()) {
+        (Some((TxnStep::Call(call), steps)), Some((key, keys))) => {
+            Txn::new(steps, keys, env.work, env.now_ms).decide_as_call(call, key, env)
+        }
+        _ => Txn::new(steps, keys, env.work, env.now_ms).decide(env),
     }
-    let mut operations = txn.each(|part| txn.check_operand(part.step))?;
-    if let (Some(filled), Some(first)) = (txn.fill_in_counts()?, operations.first_mut()) {
-        *first = Some(filled);
-    }
-    txn.each(check_type)?;
-    let Some(plans) = txn.judge_all(operations)? else {
-        return txn.refusal().map(TxnDecision::Refuse);
-    };
-    let mut plans = plans.into_iter();
-    let mut decisions = txn.each(|part| match plans.next().flatten() {
-        Some(plan) => Ok(build(plan, env)),
-        None => txn.decide_other(part),
-    })?;
-    txn.add_records(&mut decisions)?;
-    txn.check_receipt(&decisions)?;
-    Ok(TxnDecision::Commit(decisions))
 }
 
+/// The steps of a transaction, but for a `ONCE` with `CALL`, which wraps all the others.
 struct Txn<'s, 'a> {
     parts: Vec<Part<'s, 'a>>,
     work: &'s Work,
@@ -128,9 +126,34 @@ impl<'s, 'a> Txn<'s, 'a> {
         Self { parts: steps.iter().zip(keys).map(part).collect(), work, now_ms }
     }
 
+    fn decide<B: Buffer>(&self, env: &mut Env<'_>) -> Result<TxnDecision<'a, B>> {
+        if let Some(decision) = self.by_receipt()? {
+            return Ok(decision);
+        }
+        let mut operations = self.each(|part| self.check_operand(part.step))?;
+        if let (Some(filled), Some(first)) = (self.fill_in_counts()?, operations.first_mut()) {
+            *first = Some(filled);
+        }
+        self.each(check_type)?;
+        let Some(plans) = self.judge_all(operations)? else { return self.refuse() };
+        let mut plans = plans.into_iter();
+        let mut decisions = self.each(|part| match plans.next().flatten() {
+            Some(plan) => Ok(build(plan, env)),
+            None => self.decide_other(part),
+        })?;
+        self.add_records(&mut decisions)?;
+        if let Some(index) = decisions.iter().position(|decision| {
+            matches!(decision.write, Some(Write::Plain(PlainWrite::Receipt(..))))
+        }) {
+            self.check_receipt(&decisions, index)?;
+        }
+        Ok(TxnDecision { conclusion: Conclusion::Applied, decisions })
+    }
+
     /// Runs one function over all steps, and names the step that fails it.
     fn each<T>(&self, mut visit: impl FnMut(&Part<'s, 'a>) -> Result<T>) -> Result<Vec<T>> {
-        let mut results = Vec::with_capacity(self.parts.len());
+        // With room for a call.
+        let mut results = Vec::with_capacity(self.parts.len() + 1);
         for (index, part) in self.parts.iter().enumerate() {
             results.push(visit(part).map_err(|error| error.in_step(index))?);
         }
@@ -180,10 +203,14 @@ impl<'s, 'a> Txn<'s, 'a> {
             TxnStep::Count(field, _) => {
                 (Reported::Number(key.counter.next()?), Some(PlainWrite::Count(field)))
             }
-            TxnStep::Once(expiry, fingerprint) => {
-                (Reported::Nil, Some(PlainWrite::Receipt(fingerprint, expiry)))
+            TxnStep::Once(ref once) => {
+                let receipt =
+                    |expiry| PlainWrite::Receipt(once::label(once), self.parts.len(), expiry);
+                (Reported::Nil, once.expiry.map(receipt))
             }
-            TxnStep::Entry(_) | TxnStep::Log(_) | TxnStep::Emit(_) => (Reported::Nil, None),
+            TxnStep::Entry(_) | TxnStep::Log(_) | TxnStep::Emit(_) | TxnStep::Call(_) => {
+                (Reported::Nil, None)
+            }
         };
         Ok(Decision {
             outcome: Outcome::bare(Status::Ok, reported),

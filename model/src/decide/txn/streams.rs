@@ -26,7 +26,8 @@ impl<'a> Txn<'_, 'a> {
             let each = each.map_err(|error| error.in_step(index))?;
             if let Some(decision) = decisions.get_mut(index).filter(|_| !each.is_empty()) {
                 let stream_exists = matches!(key.stored, KeyValue::Stream);
-                let records = Records { trim: emit.trim, each, stream_exists };
+                let records =
+                    Records { trim: emit.trim, max_bytes: emit.max_bytes, each, stream_exists };
                 decision.write = Some(Write::Plain(PlainWrite::Records(records)));
                 // Until the server has given the real one.
                 decision.outcome.reported = Reported::Record(StreamId::LAST);
