@@ -162,6 +162,8 @@ impl Error {
 pub enum Subject {
     #[error("the payload")]
     Payload,
+    #[error("the base")]
+    Base,
     #[error("the patch")]
     Patch,
     #[error("the stored payload")]
@@ -233,6 +235,11 @@ pub enum Fault {
     FindsOther(&'static str),
     #[error("needs a missing member to be an array, and another needs it to be an object")]
     ArrayAndObject,
+    #[error(
+        "has an element at {0} with content that the base lacks, and {1}: \
+         give the elements a unique \"id\", or decode all that they hold"
+    )]
+    Unpaired(Position, &'static str),
 }
 
 #[derive(Clone, Copy, Debug, Error, PartialEq, Eq)]

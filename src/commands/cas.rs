@@ -1,4 +1,4 @@
-use super::params::{CONDITIONS, EXPIRY_IF_NEW, FETCH_AROUND, IF_CHANGED, PAYLOAD, WITNESS};
+use super::params::{BASE, CONDITIONS, EXPIRY_IF_NEW, FETCH_AROUND, IF_CHANGED, PAYLOAD, WITNESS};
 use super::single;
 use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
@@ -17,7 +17,7 @@ impl Command for Cas {
         acl_categories: c"write string slow",
         keys: Keys::First,
         access: Access::ReadWrite,
-        params: &[Param::KEY, WITNESS, PAYLOAD, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+        params: &[Param::KEY, WITNESS, PAYLOAD, BASE, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {

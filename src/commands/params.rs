@@ -11,6 +11,8 @@ pub const WITNESS: Param = Param::one_of(c"witness", &[VERSION, ABSENT, PRESENT,
 
 pub const PAYLOAD: Param = Param::string(c"payload");
 
+pub const BASE: Param = Param::string(c"base").after(c"BASE").optional();
+
 pub const PATCH: Param = Param::string(c"patch");
 
 pub const NUMKEYS: Param = Param::integer(c"numkeys");

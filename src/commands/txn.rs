@@ -1,6 +1,6 @@
 use super::params::{
-    CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, IF_CHANGED, NUMKEYS, PATCH,
-    PAYLOAD, PICKS, WITNESS,
+    BASE, CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, IF_CHANGED, NUMKEYS,
+    PATCH, PAYLOAD, PICKS, WITNESS,
 };
 use super::single::parser;
 use crate::server::{
@@ -17,7 +17,7 @@ const STEP: Param = Param::one_of(
         Param::block(c"check", &[WITNESS, CONDITIONS, FETCH]).after(c"CHECK"),
         Param::block(
             c"cas",
-            &[WITNESS, PAYLOAD, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+            &[WITNESS, PAYLOAD, BASE, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
         )
         .after(c"CAS"),
         Param::block(

@@ -3,6 +3,7 @@
 mod acl;
 mod backup;
 mod bad_input;
+mod base;
 mod calls;
 mod cluster;
 mod commands;

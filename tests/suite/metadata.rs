@@ -56,7 +56,7 @@ fn syntax(arg: &Reply) -> String {
         "pure-token" => arg.field("token").unwrap().to_string(),
         "oneof" if name == "condition" => parts(arg).join(" | "),
         "block" if name == "expiration" => parts(arg).join(" "),
-        "block" if name == "source" => {
+        "block" | "string" if name == "source" || name == "base" => {
             format!("{} {name}", arg.field("token").unwrap())
         }
         _ => name.to_owned(),

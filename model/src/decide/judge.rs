@@ -6,7 +6,7 @@ use crate::decide::operation::CheckedOperation;
 use crate::decide::outcome::Fetched;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::Entry;
-use crate::entry::payload::{Base, Payload};
+use crate::entry::payload::{Origin, Payload};
 use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result, Subject};
@@ -57,7 +57,7 @@ pub(super) fn judge<'a>(
     if case.step.conditions.is_empty() {
         work.spend(case.least_work())?;
     }
-    let rewritten = |base, rewrite| Payload::rewritten(base, rewrite, case.entry, work);
+    let rewritten = |origin, rewrite| Payload::rewritten(origin, rewrite, case.entry, work);
     let plan =
         |effect, fetched| Ok(Verdict::Passed(Plan { effect, current: case.version, fetched }));
     let payload = match operation {
@@ -72,13 +72,16 @@ pub(super) fn judge<'a>(
             return plan(effect, fetch::deleted(case, work)?);
         }
         CheckedOperation::Store(payload) => payload,
-        CheckedOperation::Fill(body, counts) => rewritten(Base::Sent(body), counts)?,
+        CheckedOperation::Fill(body, counts) => rewritten(Origin::Sent(body), counts)?,
         CheckedOperation::Merge(patch) => {
-            rewritten(Base::Stored, patch.apply(case.document(), work)?)?
+            rewritten(Origin::Stored, patch.apply(case.document(), work)?)?
+        }
+        CheckedOperation::Rebase(rebase) => {
+            rewritten(Origin::Stored, rebase.apply(case.document(), work)?)?
         }
         CheckedOperation::Edit => {
             let targets = targets.ok_or(Error::Internal("an EDIT has no edits"))?;
-            let payload = rewritten(Base::Stored, targets.rewrite()?)?;
+            let payload = rewritten(Origin::Stored, targets.rewrite()?)?;
             // Unlike a patch, edits leave most of the stored payload unchecked.
             if work.settings.validate_json {
                 text::validate(&payload.joined(case.entry, work)?, Subject::Result)?;

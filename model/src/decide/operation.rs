@@ -3,6 +3,7 @@
 use crate::entry::payload::Payload;
 use crate::error::{Error, Result, Subject};
 use crate::json::patch::Patch;
+use crate::json::rebase::Rebase;
 use crate::request::step::{Operation, Step};
 use crate::rewrite::Rewrite;
 use crate::work::Work;
@@ -12,6 +13,7 @@ pub enum CheckedOperation<'a> {
     Store(Payload<'a>),
     /// A `CAS` with `INTO`: the body that was sent, and the counts that go into it.
     Fill(&'a [u8], Rewrite<'a>),
+    Rebase(Box<Rebase<'a>>),
     Merge(Patch<'a>),
     Edit,
     Renew,
@@ -25,6 +27,17 @@ impl<'a> CheckedOperation<'a> {
             Operation::Check => Self::Check,
             Operation::Cas(sent) => {
                 Self::Store(Payload::parse(sent, step.witness.names_legacy(), work)?)
+            }
+            Operation::Rebase(payload, base) => {
+                let read = |sent: &'a [u8], subject: Subject| {
+                    Payload::document(sent, step.witness.names_legacy(), subject, work)
+                };
+                let rebase = Rebase::parse(
+                    read(payload, Subject::Payload)?,
+                    read(base, Subject::Base)?,
+                    work,
+                )?;
+                Self::Rebase(rebase.into())
             }
             Operation::Patch(sent) => Self::Merge(Patch::parse(sent, &work.settings)?),
             Operation::Edit(_) => Self::Edit,

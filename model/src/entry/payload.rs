@@ -10,10 +10,10 @@ use crate::work::{Cost, Work};
 use smallvec::SmallVec;
 use std::iter::once;
 
-/// The text in which a payload's ranges are replaced. Like a document's body, it begins after the
+/// Which text is the base of a payload's rewrite. Like a document's body, it begins after the
 /// opening brace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Base<'a> {
+pub enum Origin<'a> {
     /// What the caller has sent.
     Sent(&'a [u8]),
     /// The body of the stored entry. Each method that needs it is given that entry.
@@ -22,7 +22,7 @@ pub enum Base<'a> {
 
 #[derive(Debug)]
 pub struct Payload<'a> {
-    base: Base<'a>,
+    origin: Origin<'a>,
     rewrite: Rewrite<'a>,
 }
 
@@ -31,18 +31,13 @@ impl<'a> Payload<'a> {
     const EMPTY: Self = Self::whole(Document::EMPTY.body);
 
     const fn whole(body: &'a [u8]) -> Self {
-        Self { base: Base::Sent(body), rewrite: Rewrite::new(body.len()) }
+        Self { origin: Origin::Sent(body), rewrite: Rewrite::new(body.len()) }
     }
 
     /// A caller's payload. Unless `vstate.validate` is `json`, only its two ends are read.
     #[inline]
     pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, work: &Work) -> Result<Self> {
-        Subject::Payload.check_size(sent.len(), &work.settings)?;
-        let document = match drops_leftover_frame {
-            true => Document::past_leftover_frame(sent),
-            false => Document::of(sent),
-        };
-        let body = document.object(Subject::Payload)?.body;
+        let body = Self::document(sent, drops_leftover_frame, Subject::Payload, work)?.body;
         if work.settings.validate_json {
             text::validate(text::without_bom(sent), Subject::Payload)?;
         }
@@ -51,19 +46,35 @@ impl<'a> Payload<'a> {
         }
         match trim_start(body) {
             [b'}', rest @ ..] if trim_start(rest).is_empty() => Ok(Self::EMPTY),
-            _ => check_first_name(document, Subject::Payload).map(|()| Self::whole(body)),
+            _ => Ok(Self::whole(body)),
         }
     }
 
-    /// The result of edits, a patch or `INTO`. It counts as built from here on, whether or not the
+    /// An object that a caller has sent, of which only the size and the start are checked.
+    #[inline]
+    pub fn document(
+        sent: &'a [u8],
+        drops_leftover_frame: bool,
+        subject: Subject,
+        work: &Work,
+    ) -> Result<Document<'a>> {
+        subject.check_size(sent.len(), &work.settings)?;
+        let document = match drops_leftover_frame {
+            true => Document::past_leftover_frame(sent),
+            false => Document::of(sent),
+        };
+        check_first_name(document.object(subject)?, subject).map(|()| document)
+    }
+
+    /// The result of edits, a patch, `BASE` or `INTO`. It counts as built from here on, whether or not the
     /// commit then needs it in one piece.
     pub fn rewritten(
-        base: Base<'a>,
+        origin: Origin<'a>,
         rewrite: Rewrite<'a>,
         stored: Option<Entry<'_>>,
         work: &Work,
     ) -> Result<Self> {
-        let payload = Self { base, rewrite };
+        let payload = Self { origin, rewrite };
         let mut start = SmallVec::<[u8; LONGEST_RESERVED]>::new();
         for piece in payload.body(stored)? {
             let piece = if start.is_empty() { trim_start(piece) } else { piece };
@@ -78,8 +89,8 @@ impl<'a> Payload<'a> {
         work.charge(Cost::Build(payload.size())).map(|()| payload)
     }
 
-    pub fn base(&self) -> Base<'a> {
-        self.base
+    pub fn origin(&self) -> Origin<'a> {
+        self.origin
     }
 
     pub fn rewrite(&self) -> &Rewrite<'a> {
@@ -94,8 +105,8 @@ impl<'a> Payload<'a> {
     /// What follows the opening brace, if the caller has sent that in one piece.
     #[inline]
     pub fn sent_body(&self) -> Option<&'a [u8]> {
-        match (self.base, self.rewrite.replacements()) {
-            (Base::Sent(body), []) => Some(body),
+        match (self.origin, self.rewrite.replacements()) {
+            (Origin::Sent(body), []) => Some(body),
             _ => None,
         }
     }
@@ -108,9 +119,9 @@ impl<'a> Payload<'a> {
     /// What follows the opening brace.
     pub fn body<'p>(&'p self, stored: Option<Entry<'p>>) -> Result<impl Pieces<'p> + use<'p>> {
         let rewrite: &'p Rewrite<'p> = &self.rewrite;
-        rewrite.pieces(match self.base {
-            Base::Sent(body) => body,
-            Base::Stored => stored.map_or(Document::EMPTY, Entry::document).body,
+        rewrite.pieces(match self.origin {
+            Origin::Sent(body) => body,
+            Origin::Stored => stored.map_or(Document::EMPTY, Entry::document).body,
         })
     }
 

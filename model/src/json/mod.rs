@@ -12,6 +12,7 @@ pub mod patch;
 pub mod path;
 pub mod pointer;
 mod reader;
+pub mod rebase;
 mod rewriter;
 pub mod scalar;
 pub mod template;

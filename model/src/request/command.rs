@@ -22,7 +22,10 @@ impl Verb {
         match self {
             Self::Check => "the options IF, GET or PICK",
             Self::Del => "the options IF, GET, PICK or WAS",
-            Self::Cas | Self::Patch => {
+            Self::Cas => {
+                "the options BASE, EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
+            }
+            Self::Patch => {
                 "the options EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
             }
             Self::Edit => {
@@ -94,7 +97,8 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             && (self.expiry(verb, &mut expiry)?
                 || self.condition_or_fetch(&mut step)?
                 || self.edit(&mut step, &mut oversized)?
-                || self.write_option(verb, &mut step)?)
+                || self.write_option(verb, &mut step)?
+                || verb == Verb::Cas && self.base(&mut step)?)
         {}
         match (&step.operation, expiry) {
             (Operation::Edit(_), _) if oversized => step.operation = Operation::OversizedEdit,
@@ -113,6 +117,21 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         }
         step.expiry = expiry.unwrap_or(default_expiry);
         Ok(step)
+    }
+
+    /// Takes `BASE`, if it comes next.
+    fn base(&mut self, step: &mut Step<'a>) -> Result<bool> {
+        if !self.accept("BASE") {
+            return Ok(false);
+        }
+        let Operation::Cas(payload) = step.operation else { return Err(Error::Conflict("BASE")) };
+        step.operation = Operation::Rebase(payload, self.operand("a JSON object after BASE")?);
+        match step.witness {
+            Witness::Version(_) => Ok(true),
+            _ => {
+                Err(Error::Syntax("a version as the witness, since BASE is made from that version"))
+            }
+        }
     }
 
     /// Takes `IFNEW` or `IFCHANGED`, if one comes next and `verb` writes a payload.

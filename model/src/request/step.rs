@@ -27,6 +27,8 @@ pub struct Step<'a> {
 pub enum Operation<'a> {
     Check,
     Cas(&'a [u8]),
+    /// A `CAS` with `BASE`: the payload, and then the base.
+    Rebase(&'a [u8], &'a [u8]),
     Patch(&'a [u8]),
     Edit(Vec<Edit<'a>>),
     /// An `EDIT` with an operand past `vstate.max-payload`, which was left unread. That is no
@@ -83,7 +85,9 @@ impl<'a> Step<'a> {
     /// Whether `is_body` holds for what a `CAS` has sent after its opening brace.
     pub fn has_sent(&self, is_body: impl FnOnce(&[u8]) -> Result<bool>) -> Result<bool> {
         match self.operation {
-            Operation::Cas([b'{', body @ ..]) => is_body(body),
+            Operation::Cas([b'{', body @ ..]) | Operation::Rebase([b'{', body @ ..], _) => {
+                is_body(body)
+            }
             _ => Ok(false),
         }
     }
@@ -128,7 +132,7 @@ impl<'a> Step<'a> {
 impl Operation<'_> {
     /// Whether its result is made from the stored payload.
     fn rewrites(&self) -> bool {
-        matches!(self, Self::Patch(_) | Self::Edit(_) | Self::OversizedEdit)
+        matches!(self, Self::Rebase(..) | Self::Patch(_) | Self::Edit(_) | Self::OversizedEdit)
     }
 
     /// Whether the bytes and the version stay when it succeeds.

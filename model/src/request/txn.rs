@@ -126,7 +126,7 @@ impl<'a, A: AsRef<[u8]>> TxnParser<'a, A> {
         let mut into = Vec::new();
         while self.args.accept("INTO") {
             if !matches!(self.first_operation(), Some(Operation::Cas(_))) {
-                return Err(Error::Syntax("a CAS as the first step, for INTO"));
+                return Err(Error::Syntax("a CAS as the first step, for INTO, and no BASE"));
             }
             if self.pointers == MAX_POINTERS {
                 return Err(Error::TooManyPointers);

@@ -1,7 +1,7 @@
 //! A write as the few bytes that it changes in the stored string, for `vstate.write in-place`.
 
 mod command;
-mod common;
+pub(crate) mod common;
 mod compare;
 pub mod room;
 mod runs;
@@ -13,7 +13,7 @@ pub use compare::compare;
 
 use crate::buffer::Buffer;
 use crate::entry::frame::{Entry, KeyValue};
-use crate::entry::payload::{Base, Payload};
+use crate::entry::payload::{Origin, Payload};
 use crate::entry::version::Version;
 use crate::error::{Error, Result};
 use crate::rewrite::Rewrite;
@@ -34,14 +34,14 @@ impl<'a> Splice<'a> {
     #[inline]
     pub fn between(stored: Entry<'_>, version: Version, payload: &Payload<'a>) -> Option<Self> {
         let whole = 0..stored.document().body.len();
-        let splice = match (payload.base(), payload.sent_body()) {
-            (Base::Sent(_), _) if payload.size() < SHORTEST_COMPARED => return None,
-            (Base::Sent(_), Some(body)) => compare(stored, version, [(whole, body)])?,
-            (Base::Sent(_), None) => {
+        let splice = match (payload.origin(), payload.sent_body()) {
+            (Origin::Sent(_), _) if payload.size() < SHORTEST_COMPARED => return None,
+            (Origin::Sent(_), Some(body)) => compare(stored, version, [(whole, body)])?,
+            (Origin::Sent(_), None) => {
                 let body = Vec::joined(payload.body(None).ok()?);
                 compare(stored, version, [(whole, &body[..])])?.into_owned()
             }
-            (Base::Stored, _) => {
+            (Origin::Stored, _) => {
                 let ranges = payload.rewrite().replacements().iter();
                 compare(stored, version, ranges.map(|one| (one.range.clone(), &*one.text)))?
                     .into_owned()

@@ -21,7 +21,7 @@ pub fn through(bits: u64) -> u64 {
 }
 
 pub struct Block<S: Simd> {
-    bytes: u8x64<S>,
+    pub bytes: u8x64<S>,
     pub offset: usize,
     pub backslashes: u64,
     /// Those that open or close a string.

@@ -17,7 +17,7 @@ pub struct Tokens {
 /// Follows some bits to the next of others, across blocks.
 pub struct Follower {
     /// 1 if the last block had a bit that nothing followed yet.
-    pending: u64,
+    pub pending: u64,
 }
 
 /// A run begins just after an opening bracket or a comma.

@@ -20,9 +20,9 @@ mod walk;
 mod query;
 mod value;
 
-mod blocks;
+pub(super) mod blocks;
 mod escaped;
-mod grammar;
+pub(super) mod grammar;
 mod lists;
 mod members;
 mod scanner;
