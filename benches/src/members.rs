@@ -47,7 +47,14 @@ fn locator(documents: &[(&str, String)]) {
                         Document::of(black_box(text.as_bytes())),
                         Subject::Stored,
                     );
-                    assert_eq!(search.value(&pointer).unwrap().unwrap().text, b"0");
+                    assert_eq!(
+                        search
+                            .value(&pointer, &model::work::Work::default())
+                            .unwrap()
+                            .unwrap()
+                            .text,
+                        b"0"
+                    );
                 } else {
                     serde_json::from_str::<serde::de::IgnoredAny>(black_box(text)).unwrap();
                 }

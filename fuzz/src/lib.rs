@@ -60,7 +60,7 @@ pub fn written(decision: &Decision<'_, Vec<u8>>, stored: &[u8]) -> Option<Vec<u8
 /// The outcome of a single command on a key that holds `stored`, and the payload that it writes.
 pub fn decide(verb: Verb, args: &[&[u8]], stored: &[u8]) -> Result<(Outcome, Option<Vec<u8>>)> {
     let work = Work::default();
-    let step = Parser::new(args, NOW_MS, usize::MAX).command(verb)?;
+    let step = Parser::new(args, NOW_MS, &work).command(verb)?;
     let decision = with_env(&work, |env| single::decide(&step, KeyValue::Text(stored), env))?;
     Ok((decision.outcome.clone(), written(&decision, stored)))
 }

@@ -21,10 +21,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let settings = Settings {
         max_payload: 200,
         max_work: 5000,
+        max_wait_memory: 0,
         validate_json: text.len() % 2 == 1,
         zero_matches_legacy: text.len() % 3 == 1,
     };
-    let parser = || Parser::new(&args, NOW_MS, settings.max_payload);
+    let parsing = Work::within(&Settings { max_work: usize::MAX, ..settings });
+    let parser = || Parser::new(&args, NOW_MS, &parsing);
     let work = || Work::within(&settings);
     let check = |result: Result<()>| result.unwrap_or_else(|error| check_error(&error));
 

@@ -4,6 +4,7 @@ use model::error::{Error, Fault, Subject};
 use model::json::document::Document;
 use model::json::locate::{Query, Search};
 use model::json::pointer::Pointer;
+use model::work::Work;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -15,7 +16,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let find = |text: &[u8], together: &[Pointer], pointer: &Pointer| {
         let query = Query::new(together, []);
-        let value = Search::new(query, Document::of(text), Subject::Stored).value(pointer)?;
+        let value = Search::new(query, Document::of(text), Subject::Stored)
+            .value(pointer, &Work::default())?;
         Ok::<_, Error>(value.map(|value| value.text.to_vec()))
     };
     for (pointer, path) in pointers.iter().zip(paths) {

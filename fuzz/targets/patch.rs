@@ -3,16 +3,13 @@
 use model::buffer::Buffer;
 use model::json::document::Document;
 use model::json::patch::Patch;
-use model::settings::Settings;
 use model::work::Work;
 use vstate_fuzz::{check_error, halves, is_valid, tree};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (stored, patch) = halves(input);
-    let settings = Settings::DEFAULT;
-    match Patch::parse(patch, &settings)
-        .and_then(|patch| patch.apply(Document::of(stored), &Work::default()))
-    {
+    let work = Work::default();
+    match Patch::parse(patch, &work).and_then(|patch| patch.apply(Document::of(stored), &work)) {
         Ok(rewrite) => {
             let body = Vec::joined(rewrite.pieces(Document::of(stored).body).unwrap());
             let result = [b"{", &body[..]].concat();

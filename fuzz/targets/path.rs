@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let shifted = [&b"{"[..], &vec![b' '; input.len() % 64], body].concat();
         assert_eq!(matches.as_ref().ok(), pick(&shifted, &[&path]).as_ref().ok());
     }
-    let matches = match matches {
+    let matches = match matches.map_err(|error| error.cause().clone()) {
         Ok(matches) => matches,
         Err(Error::Json(_, fault)) if matches!(*fault, Fault::Duplicate(_)) => return,
         Err(error) => {

@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let filled = Pointer::parse_into(text).and_then(|pointer| {
         let work = Work::default();
         Payload::parse(payload, false, &work)?;
-        let template = Template::new(payload, &[(&pointer, 0)], false)?;
+        let template = Template::new(payload, &[(&pointer, 0)], &work)?;
         Ok([b"{", &Vec::joined(template.fill(|_| 42, &work)?.pieces(template.body)?)[..]].concat())
     });
     let filled = match filled {

@@ -1,8 +1,9 @@
 //! Every error text. None may hold the caller's input.
 
 use crate::settings::{
-    MAX_CHANGES, MAX_DEPTH, MAX_DIGITS, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS, MAX_PICKED_EXCESS,
-    MAX_POINTERS, MAX_RECORD, MAX_STRING, MAX_WAIT_PRODUCT, Settings,
+    MAX_CHANGES, MAX_DEPTH, MAX_DIGITS, MAX_FOOTPRINT, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS,
+    MAX_PICKED_EXCESS, MAX_POINTERS, MAX_RECORD, MAX_STRING, MAX_WAIT_PRODUCT, MAX_WAITER,
+    Settings,
 };
 use thiserror::Error;
 
@@ -56,7 +57,7 @@ pub enum Error {
 
     #[error("ERR {0} is larger than vstate.max-payload ({1} bytes)")]
     TooLarge(Subject, usize),
-    #[error("ERR the command would go through more stored bytes than vstate.max-work ({0})")]
+    #[error("ERR the command would do more work than vstate.max-work ({0})")]
     TooMuchWork(usize),
     #[error("ERR {0} is too long: the limit is {MAX_OPERAND} bytes")]
     TooLong(Subject),
@@ -64,6 +65,15 @@ pub enum Error {
     TooDeep(Subject),
     #[error("ERR too many {0}: the limit is {MAX_OPTIONS}")]
     TooMany(&'static str),
+    #[error(
+        "ERR the command's conditions, edits and picks are too large together: \
+         once parsed they may take {MAX_FOOTPRINT} bytes"
+    )]
+    TooManyClauses,
+    #[error("ERR the wait is too large: while it is blocked it may hold {MAX_WAITER} bytes")]
+    WaitTooLarge,
+    #[error("ERR the blocked waits would hold more than vstate.max-wait-memory ({0} bytes)")]
+    NoRoomToWait(usize),
     #[error("ERR too many INTO pointers: the limit is {MAX_POINTERS} in a transaction")]
     TooManyPointers,
     #[error("ERR too many keys times conditions and picks: the limit is {MAX_WAIT_PRODUCT}")]
@@ -126,6 +136,8 @@ pub enum Error {
     #[error("ERR internal error: the outcome is unknown, see the server log")]
     Internal(&'static str),
 
+    #[error("{1} (clause {0})")]
+    InClause(usize, Box<Error>),
     #[error("{1} (step {0})")]
     InStep(usize, Box<Error>),
     #[error("{1} (key {0})")]
@@ -135,6 +147,18 @@ pub enum Error {
 impl Error {
     pub fn json(subject: Subject, fault: Fault) -> Self {
         Self::Json(subject, Box::new(fault))
+    }
+
+    /// Names an `IF`, a `PICK`, a `WAS` or an edit, given its number in its step. A limit on the whole
+    /// command or on its result is no clause's fault.
+    #[cold]
+    pub fn in_clause(self, number: usize) -> Self {
+        match self {
+            Self::TooMuchWork(_) | Self::TooLarge(Subject::Result, _) | Self::TooManyClauses => {
+                self
+            }
+            _ => Self::InClause(number, Box::new(self)),
+        }
     }
 
     /// Names the transaction step, given its index from 0.
@@ -149,10 +173,16 @@ impl Error {
 
     /// What went wrong inside vstate, if that is the cause.
     pub fn bug(&self) -> Option<&'static str> {
+        if let Self::Internal(what) = self.cause() { Some(what) } else { None }
+    }
+
+    /// The error without the numbers of its clause, step and key.
+    pub fn cause(&self) -> &Self {
         match self {
-            Self::Internal(what) => Some(what),
-            Self::InStep(_, cause) | Self::OnKey(_, cause) => cause.bug(),
-            _ => None,
+            Self::InClause(_, inner) | Self::InStep(_, inner) | Self::OnKey(_, inner) => {
+                inner.cause()
+            }
+            cause => cause,
         }
     }
 }

@@ -12,6 +12,10 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_OPTIONS: usize = 64;
 /// Bytes of a pointer, of a path, and of a condition's operand.
 pub const MAX_OPERAND: usize = 64 << 10;
+/// Bytes of memory that the conditions, edits and picks of one command take, parsed and looked for.
+pub const MAX_FOOTPRINT: usize = 64 << 20;
+/// Bytes of memory that one blocked wait holds.
+pub const MAX_WAITER: usize = 8 << 20;
 /// On either side of the point of a number that is compared or added.
 pub const MAX_DIGITS: usize = 400;
 /// The keys of an `MWAIT` times its conditions and picks.
@@ -29,6 +33,7 @@ pub const MAX_CHANGES: usize = 1 << 20;
 pub struct Settings {
     pub max_payload: usize,
     pub max_work: usize,
+    pub max_wait_memory: usize,
     /// `vstate.validate json`
     pub validate_json: bool,
     /// `vstate.legacy zero`: the witness 0 holds for any legacy entry.
@@ -39,6 +44,7 @@ impl Settings {
     pub const DEFAULT: Self = Self {
         max_payload: 64 << 20,
         max_work: 512 << 20,
+        max_wait_memory: 256 << 20,
         validate_json: false,
         zero_matches_legacy: true,
     };

@@ -1,10 +1,10 @@
 use super::params::{CONDITIONS, FETCH, WITNESS};
-use super::single::{parser, split_key};
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
+use super::single::split_key;
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, work};
 use model::decide::single;
 use model::error::Result;
 use model::request::command::Verb;
-use model::work::Work;
+use model::request::parser::Parser;
 
 pub struct Check;
 
@@ -23,14 +23,11 @@ impl Command for Check {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let work = work();
         let (name, rest) = split_key(args)?;
-        let check = parser(rest, ctx.now_ms()).command(Verb::Check)?;
+        let check = Parser::new(rest, ctx.now_ms(), &work).command(Verb::Check)?;
         let (ctx, key) = ctx.open(name, Purpose::Read);
-        ctx.reply_outcome(&single::check(
-            &check,
-            key.stored().entry()?,
-            &Work::within(&settings()),
-        )?);
+        ctx.reply_outcome(&single::check(&check, key.stored().entry()?, &work)?);
         Ok(())
     }
 }

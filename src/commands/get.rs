@@ -1,9 +1,9 @@
 use super::params::PICKS;
-use super::single::{parser, split_key};
-use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, settings};
+use super::single::split_key;
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, work};
 use model::decide::single;
 use model::error::Result;
-use model::work::Work;
+use model::request::parser::Parser;
 
 pub struct Get;
 
@@ -22,12 +22,17 @@ impl Command for Get {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let work = work();
         let (name, rest) = split_key(args)?;
-        let picking = if rest.is_empty() { None } else { Some(parser(rest, ctx.now_ms()).get()?) };
+        let picking = if rest.is_empty() {
+            None
+        } else {
+            Some(Parser::new(rest, ctx.now_ms(), &work).get()?)
+        };
         let (ctx, key) = ctx.open(name, Purpose::Read);
         match (picking, key.stored().entry()?) {
             (Some(check), entry @ Some(_)) => {
-                let outcome = single::check(&check, entry, &Work::within(&settings()))?;
+                let outcome = single::check(&check, entry, &work)?;
                 ctx.reply_array(2);
                 ctx.reply_reported(outcome.reported);
                 ctx.reply_fetched(&outcome.fetched);

@@ -1,8 +1,8 @@
 use super::params::{CONDITIONS, FETCH, NUMKEYS, TIMEOUT, WITNESS};
-use super::single::parser;
 use super::wait::Wait;
-use crate::server::{Command, Ctx, Keys, Param, ServerString, Spec};
+use crate::server::{Command, Ctx, Keys, Param, ServerString, Spec, work};
 use model::error::Result;
+use model::request::parser::Parser;
 
 pub struct Mwait;
 
@@ -19,7 +19,8 @@ impl Command for Mwait {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
-        let (names, wait) = parser(args, ctx.now_ms()).mwait()?;
+        let work = work();
+        let (names, wait) = Parser::new(args, ctx.now_ms(), &work).mwait()?;
         ctx.require_local(names)?;
         ctx.wait(names, wait)
     }

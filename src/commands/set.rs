@@ -1,6 +1,6 @@
 use super::params::{EXPIRY, PAYLOAD};
 use super::single;
-use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec, work};
 use model::entry::witness::Status;
 use model::error::Result;
 use model::request::parser::Parser;
@@ -25,7 +25,7 @@ impl Command for Set {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
-        let outcome = single::write(ctx, args, Parser::set)?;
+        let outcome = single::write(ctx, args, &work(), Parser::set)?;
         match outcome.status {
             Status::Ok => ctx.reply_reported(outcome.reported),
             _ => ctx.reply_nil(),

@@ -1,6 +1,6 @@
 //! The way of every single-key write: parse, judge, build, commit, reply.
 
-use crate::server::{Ctx, Purpose, ServerString, Stat, settings};
+use crate::server::{Ctx, Purpose, ServerString, Stat, work};
 use model::decide::decision::Decision;
 use model::decide::outcome::Outcome;
 use model::decide::single;
@@ -15,23 +15,19 @@ pub fn split_key(args: &[ServerString]) -> Result<(&ServerString, &[ServerString
     Ok((key, rest))
 }
 
-pub fn parser(args: &[ServerString], now_ms: i64) -> Parser<'_, ServerString> {
-    Parser::new(args, now_ms, settings().max_payload)
-}
-
 #[inline]
 pub fn write<'a>(
     ctx: &mut Ctx,
     args: &'a [ServerString],
+    work: &'a Work,
     parse: impl FnOnce(Parser<'a, ServerString>) -> Result<Step<'a>>,
 ) -> Result<Outcome> {
     let (name, rest) = split_key(args)?;
     let now_ms = ctx.now_ms();
-    let step = parse(parser(rest, now_ms))?;
-    let work = Work::within(&settings());
+    let step = parse(Parser::new(rest, now_ms, work))?;
     let (reading, key) = ctx.open(name, Purpose::Write);
     let Decision { mut outcome, write } =
-        reading.decide(now_ms, &work, |env| single::decide(&step, key.stored(), env))?;
+        reading.decide(now_ms, work, |env| single::decide(&step, key.stored(), env))?;
     let Some(write) = write else {
         Stat::count_refusal(outcome.status);
         return Ok(outcome);
@@ -46,7 +42,7 @@ pub fn run(ctx: &mut Ctx, args: &[ServerString], verb: Verb) -> Result<()> {
     if matches!(verb, Verb::Edit | Verb::Renew) {
         ctx.require_patch(split_key(args)?.0)?;
     }
-    let outcome = write(ctx, args, |args| args.command(verb))?;
+    let outcome = write(ctx, args, &work(), |args| args.command(verb))?;
     ctx.reply_outcome(&outcome);
     Ok(())
 }

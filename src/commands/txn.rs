@@ -2,14 +2,11 @@ use super::params::{
     BASE, CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, IF_CHANGED, NUMKEYS,
     PATCH, PAYLOAD, PICKS, WITNESS,
 };
-use super::single::parser;
-use crate::server::{
-    Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat, settings,
-};
+use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat, work};
 use model::decide::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
 use model::error::Result;
+use model::request::parser::Parser;
 use model::request::txn::TxnStep;
-use model::work::Work;
 
 const STEP: Param = Param::one_of(
     c"step",
@@ -87,15 +84,15 @@ impl Command for Txn {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let work = work();
         let now_ms = ctx.now_ms();
-        let (names, steps) = parser(args, now_ms).txn()?;
+        let (names, steps) = Parser::new(args, now_ms, &work).txn()?;
         ctx.require_local(names)?;
         for (index, (name, step)) in names.iter().zip(&steps).enumerate() {
             if matches!(step, TxnStep::Log(_) | TxnStep::Emit(_)) {
                 ctx.require_xadd(name).map_err(|error| error.in_step(index))?;
             }
         }
-        let work = Work::within(&settings());
         let (reading, keys) = read(ctx, names, &steps)?;
         let TxnDecision { conclusion, decisions } =
             reading.decide(now_ms, &work, |env| txn::decide(&steps, &keys, env))?;

@@ -1,7 +1,8 @@
 use super::params::{CONDITIONS, FETCH, TIMEOUT, WITNESS};
-use super::single::{parser, split_key};
-use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
+use super::single::split_key;
+use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec, work};
 use model::error::Result;
+use model::request::parser::Parser;
 
 pub struct Wait;
 
@@ -20,7 +21,8 @@ impl Command for Wait {
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {
+        let work = work();
         let (name, rest) = split_key(args)?;
-        ctx.wait(std::slice::from_ref(name), parser(rest, ctx.now_ms()).wait()?)
+        ctx.wait(std::slice::from_ref(name), Parser::new(rest, ctx.now_ms(), &work).wait()?)
     }
 }

@@ -36,7 +36,7 @@ pub use module::load::load;
 pub use module::register::{Command, Registration};
 pub use module::spec::{Access, Keys, Param, Spec};
 pub use module::unload::unload;
-pub use settings::settings;
+pub use settings::{settings, work};
 pub use stats::Stat;
 
 /// Defines the two functions that the server looks up in the library.

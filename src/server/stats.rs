@@ -15,13 +15,14 @@ pub enum Stat {
     Adoptions,
     Replays,
     Waiters,
+    WaitMemory,
     InternalErrors,
     Splices,
     SpliceMismatches,
 }
 
 /// The server puts `vstate_` in front of each.
-pub(super) const FIELDS: [(Stat, &CStr); 12] = [
+pub(super) const FIELDS: [(Stat, &CStr); 13] = [
     (Stat::Writes, c"writes"),
     (Stat::Stale, c"refused_stale"),
     (Stat::Missing, c"refused_missing"),
@@ -31,6 +32,7 @@ pub(super) const FIELDS: [(Stat, &CStr); 12] = [
     (Stat::Adoptions, c"legacy_adoptions"),
     (Stat::Replays, c"replays"),
     (Stat::Waiters, c"waiters"),
+    (Stat::WaitMemory, c"wait_memory"),
     (Stat::InternalErrors, c"internal_errors"),
     (Stat::Splices, c"splices"),
     (Stat::SpliceMismatches, c"splice_mismatches"),

@@ -9,6 +9,7 @@ fn configs_have_defaults_and_survive_a_rewrite() {
     let configs = [
         ("max-payload", "67108864", "1048576", "0"),
         ("max-work", "536870912", "1048576", "0"),
+        ("max-wait-memory", "268435456", "1048576", "0"),
         ("validate", "shape", "json", "yes"),
         ("legacy", "zero", "digest", "1"),
     ];
@@ -89,7 +90,7 @@ fn info_counts_writes_refusals_adoptions_and_replays() {
     }
     run!(c, "VSTATE.SET k []").assert_error("BADJSON the payload must be a JSON object");
     let expected = "# vstate vstate_writes:3 vstate_refused_stale:3 vstate_refused_missing:2 vstate_refused_exists:1 \
-        vstate_refused_malformed:1 vstate_refused_unmet:2 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_internal_errors:0 \
+        vstate_refused_malformed:1 vstate_refused_unmet:2 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_wait_memory:0 vstate_internal_errors:0 \
         vstate_splices:0 vstate_splice_mismatches:0 vstate_stamp_lead_ms:0";
     assert_eq!(run!(c, "INFO vstate").text().lines().collect::<Vec<_>>().join(" "), expected);
 }

@@ -207,3 +207,24 @@ fn operands_work_as_people_save_them() {
     run!(c, "VSTATE.EDIT k ANY PUT /a", b"\"\xe9\"")
         .assert_error("BADJSON an operand is not valid UTF-8");
 }
+
+#[test]
+fn an_error_names_its_clause_by_its_place_among_the_steps_conditions_edits_and_picks() {
+    let mut ways = crate::ways::Ways::start();
+    let stored = r#"{"n":1,"s":"x","huge":1e999,"l":[1,"x"],"twice":{"a":1,"a":2}}"#;
+    for (step, clause) in [
+        ("EDIT 5 INCR /s 1 INCR /n 1", 1),
+        ("EDIT 5 INCR /n 1 INCR /s 1", 2),
+        ("EDIT 5 IF /n EQ 1 EX 9 PICK /n INCR $.l[*] 1", 3),
+        ("EDIT 5 PUT /a 1 PUT /b nothing", 2),
+        ("EDIT 5 PUT /a 1 PUT /b 1 REMOVE /a", 3),
+        ("EDIT 5 PUT /l [] PUT /b 1 PUT $.l[0] 2", 3),
+        ("EDIT 5 PUT /b 1 PICK /n PICK /twice/a", 3),
+        ("CHECK 5 IF /n EQ 1 IF /huge GT 1", 2),
+        ("CHECK 5 PICK /n IF /n NEAR 1", 2),
+        ("DEL 5 WAS /n WAS $.twice[?@==1] WAS $.twice.a", 3),
+    ] {
+        let error = ways.error(stored, step);
+        assert!(error.ends_with(&format!(" (clause {clause})")), "{step}: {error}");
+    }
+}

@@ -3,6 +3,8 @@
  *   NEIGHBOUR.ON event key command [arg ...]  runs the command from the callback of that event, once
  *   NEIGHBOUR.FILTER [word]                   starts a command filter, which adds the word to each SET
  *   NEIGHBOUR.SEEN                            what the filter has seen since it was last asked
+ *   NEIGHBOUR.COUNT                           the most SETs or XADDs in a row that had one and the same
+ *                                             string as their first option, since it was last asked
  */
 #include <stdio.h>
 #include <string.h>
@@ -23,6 +25,8 @@ static String *(*CreateStringFromString)(void *, String *);
 static const char *(*StringPtrLen)(String *, size_t *);
 static void *(*Call)(void *, const char *, const char *, ...);
 static void (*FreeCallReply)(void *);
+static int (*ReplyWithLongLong)(void *, long long);
+static void (*RetainString)(void *, String *);
 static int (*ReplyWithCString)(void *, const char *);
 
 enum { MAX_RULES = 64, MAX_WORDS = 16 };
@@ -82,6 +86,32 @@ static int report(void *ctx, String **argv, int argc) {
     return 0;
 }
 
+static String *last_word;
+static long long run_length, longest_run;
+
+/* Looks at the options of SET and XADD. It keeps the last, so that no other string gets its address. */
+static void count_word(void *command) {
+    const char *name = text(CommandFilterArgGet(command, 0));
+    int place = strcmp(name, "SET") == 0 ? 3 : strcmp(name, "XADD") == 0 ? 2 : 0;
+    if (!place || CommandFilterArgsCount(command) <= place) return;
+    String *word = CommandFilterArgGet(command, place);
+    /* That is how vstate asks whether the user may run XADD. */
+    if (strcmp(text(word), "*") == 0) return;
+    if (word != last_word) {
+        RetainString(NULL, last_word = word);
+        run_length = 0;
+    }
+    if (++run_length > longest_run) longest_run = run_length;
+}
+
+static int count(void *ctx, String **argv, int argc) {
+    static void *counting;
+    if (!counting) counting = RegisterCommandFilter(ctx, count_word, 0);
+    ReplyWithLongLong(ctx, longest_run);
+    longest_run = 0;
+    return 0;
+}
+
 /* A context begins with the function that finds all others. */
 int RedisModule_OnLoad(void **ctx, void *argv, int argc) {
     int (*get_api)(const char *, void *) = *ctx;
@@ -90,9 +120,11 @@ int RedisModule_OnLoad(void **ctx, void *argv, int argc) {
     FIND(SubscribeToKeyspaceEvents), FIND(RegisterCommandFilter), FIND(CommandFilterArgsCount);
     FIND(CommandFilterArgGet), FIND(CommandFilterArgInsert), FIND(CreateStringFromString);
     FIND(StringPtrLen), FIND(Call), FIND(FreeCallReply), FIND(ReplyWithCString);
+    FIND(ReplyWithLongLong), FIND(RetainString);
     SetModuleAttribs(ctx, NAME, 1, 1);
     return CreateCommand(ctx, "neighbour.on", on, "", 0, 0, 0) ||
            CreateCommand(ctx, "neighbour.filter", start_filter, "", 0, 0, 0) ||
            CreateCommand(ctx, "neighbour.seen", report, "", 0, 0, 0) ||
+           CreateCommand(ctx, "neighbour.count", count, "", 0, 0, 0) ||
            SubscribeToKeyspaceEvents(ctx, GetKeyspaceNotificationFlagsAll(), on_event);
 }

@@ -7,8 +7,10 @@ use crate::entry::payload::Payload;
 use crate::entry::witness::Status;
 use crate::error::{Result, Subject};
 use crate::json::edit;
+use crate::json::path::Source;
 use crate::request::step::Fetch;
-use crate::work::{Cost, Work};
+use crate::work::Work;
+use std::borrow::Cow;
 
 /// The outcome of a step that is refused, or that another step of its transaction refuses.
 ///
@@ -68,7 +70,7 @@ pub(super) fn result(
         Fetch::Payload if is_stored => {
             Fetched::Payload(PayloadCopy::of(payload.pieces(case.entry)?, work)?)
         }
-        Fetch::Payload => work.charge(Cost::Build(payload.size())).map(|()| Fetched::Written)?,
+        Fetch::Payload => work.build(payload.size()).map(|()| Fetched::Written)?,
         Fetch::Picks(picks) => {
             Fetched::Picks(interleave(picks, before(case, work)?, after(case, payload, work)?))
         }
@@ -88,11 +90,14 @@ fn after(case: &Case<'_, '_>, payload: &Payload<'_>, work: &Work) -> Result<Pick
     let (sources, edits) = (sources(case.step.picks(), false), case.step.edits());
     let known = sources.clone().map(|source| match edits {
         [] => None,
-        edits => edit::value_after(edits, case.search(), &source.path),
+        edits => edit::value_after(edits, case.search(), &source.path, work),
     });
     if let Some(known) = known.collect::<Option<Vec<_>>>() {
         let mut picker = Picker::new(payload.size(), work);
-        return known.iter().map(|text| picker.copy(text.as_deref())).collect();
+        let copy = |(text, source): (Option<Cow<'_, _>>, &Source)| {
+            picker.copy(text.as_deref()).map_err(|error| error.in_clause(source.clause))
+        };
+        return known.into_iter().zip(sources).map(copy).collect();
     }
     let subject = if payload.sent_body().is_some() { Subject::Payload } else { Subject::Result };
     payload.with_document(case.entry, work, |document| {

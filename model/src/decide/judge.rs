@@ -54,9 +54,6 @@ pub(super) fn judge<'a>(
         Admission::Refused(status) => return Ok(Verdict::Refused(status)),
         Admission::Admitted(targets) => targets,
     };
-    if case.step.conditions.is_empty() {
-        work.spend(case.least_work())?;
-    }
     let rewritten = |origin, rewrite| Payload::rewritten(origin, rewrite, case.entry, work);
     let plan =
         |effect, fetched| Ok(Verdict::Passed(Plan { effect, current: case.version, fetched }));
@@ -71,6 +68,7 @@ pub(super) fn judge<'a>(
             let effect = if case.entry.is_some() { Effect::Delete } else { Effect::Nothing };
             return plan(effect, fetch::deleted(case, work)?);
         }
+        CheckedOperation::Unread => return Err(work.exceeded()),
         CheckedOperation::Store(payload) => payload,
         CheckedOperation::Fill(body, counts) => rewritten(Origin::Sent(body), counts)?,
         CheckedOperation::Merge(patch) => {
@@ -84,7 +82,7 @@ pub(super) fn judge<'a>(
             let payload = rewritten(Origin::Stored, targets.rewrite()?)?;
             // Unlike a patch, edits leave most of the stored payload unchecked.
             if work.settings.validate_json {
-                text::validate(&payload.joined(case.entry, work)?, Subject::Result)?;
+                text::validate(&payload.joined(case.entry, work)?, Subject::Result, work)?;
             }
             payload
         }
@@ -136,9 +134,6 @@ fn admit_by_members<'s, 'a: 's>(
     case: &'s Case<'_, 'a>,
     work: &'s Work,
 ) -> Result<Admission<'s, 'a>> {
-    if !case.step.conditions.is_empty() {
-        work.spend(case.least_work())?;
-    }
     let (conditions, edits) = (&case.step.conditions, case.step.edits());
     let admission =
         if !(conditions.is_empty() || Condition::all_hold(conditions, case.search(), work)?) {

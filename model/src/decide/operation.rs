@@ -18,11 +18,21 @@ pub enum CheckedOperation<'a> {
     Edit,
     Renew,
     Delete,
+    /// The work ran out before the operand was checked. That is an error only if nothing refuses.
+    Unread,
 }
 
 impl<'a> CheckedOperation<'a> {
     #[inline]
     pub fn of(step: &Step<'a>, work: &Work) -> Result<Self> {
+        match Self::check(step, work) {
+            Err(Error::TooMuchWork(_)) => Ok(Self::Unread),
+            checked => checked,
+        }
+    }
+
+    #[inline]
+    fn check(step: &Step<'a>, work: &Work) -> Result<Self> {
         Ok(match step.operation {
             Operation::Check => Self::Check,
             Operation::Cas(sent) => {
@@ -39,11 +49,9 @@ impl<'a> CheckedOperation<'a> {
                 )?;
                 Self::Rebase(rebase.into())
             }
-            Operation::Patch(sent) => Self::Merge(Patch::parse(sent, &work.settings)?),
+            Operation::Patch(sent) => Self::Merge(Patch::parse(sent, work)?),
             Operation::Edit(_) => Self::Edit,
-            Operation::OversizedEdit => {
-                return Err(Error::TooLarge(Subject::Operand, work.settings.max_payload));
-            }
+            Operation::UnreadEdit(ref error) => return Err(Error::clone(error)),
             Operation::Renew => Self::Renew,
             Operation::Del => Self::Delete,
         })

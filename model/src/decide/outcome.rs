@@ -5,7 +5,7 @@ use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::Result;
 use crate::integer;
-use crate::work::{Cost, Work};
+use crate::work::Work;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -65,7 +65,7 @@ pub struct PayloadCopy(Vec<u8>);
 
 impl PayloadCopy {
     pub fn of<'p>(pieces: impl Pieces<'p>, work: &Work) -> Result<Self> {
-        work.charge(Cost::Build(pieces.size())).map(|()| Self::paid_for(pieces))
+        work.build(pieces.size()).map(|()| Self::paid_for(pieces))
     }
 
     /// For [`Fetched::Written`].

@@ -7,7 +7,7 @@ use crate::json::locate::{Query, Search};
 use crate::json::path::Source;
 use crate::request::step::Pick;
 use crate::settings::MAX_PICKED_EXCESS;
-use crate::work::{Cost, Work};
+use crate::work::Work;
 
 /// `search` must be one for the pointers among the sources.
 pub fn from_search<'s>(
@@ -15,9 +15,10 @@ pub fn from_search<'s>(
     search: &Search<'_>,
     work: &Work,
 ) -> Result<Picks> {
-    work.spend(search.document().size())?;
     let mut picker = Picker::new(search.document().size(), work);
-    sources.map(|source| picker.pick(source, search)).collect()
+    sources
+        .map(|source| picker.pick(source, search).map_err(|error| error.in_clause(source.clause)))
+        .collect()
 }
 
 /// With a search of its own. Errors call the document by `subject`.
@@ -74,6 +75,8 @@ impl<'w> Picker<'w> {
         while let Some(value) = matches.next_match()? {
             let comma = (array.len() > 1).then_some(b',');
             self.make_room(value.text.len() + usize::from(comma.is_some()))?;
+            // The array is copied as it grows.
+            self.work.build(value.text.len())?;
             // With room for the bracket, so that one large match is copied once.
             array.reserve(value.text.len() + 2);
             array.extend(comma);
@@ -85,6 +88,6 @@ impl<'w> Picker<'w> {
 
     fn make_room(&mut self, bytes: usize) -> Result<()> {
         self.room = self.room.checked_sub(bytes).ok_or(Error::PickedTooMuch)?;
-        self.work.charge(Cost::Build(bytes))
+        self.work.build(bytes)
     }
 }

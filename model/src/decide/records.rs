@@ -11,7 +11,7 @@ use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
 use crate::request::stream::{Emit, Log, OWN_NAMES};
 use crate::settings::MAX_RECORD;
-use crate::work::{Cost, Work};
+use crate::work::Work;
 use std::iter::once;
 
 /// What a transaction does to one entry.
@@ -143,6 +143,6 @@ impl<'w, B: Buffer> Recorder<'w, B> {
             return Err(Error::RecordTooLarge);
         }
         // The stream then makes a copy of its own.
-        self.work.charge(Cost::Build(2 * bytes))
+        self.work.build(2 * bytes)
     }
 }

@@ -32,7 +32,7 @@ fn decide_with(settings: Settings, stored: &[&str], steps: &str) -> String {
     });
     let (keys, work) = (keys.collect::<Vec<_>>(), Work::within(&settings));
     let mut env = Env { work: &work, now_ms: NOW_MS, stamper: &mut Stamper::new(1, Version::ZERO) };
-    let steps = match Parser::new(&words, NOW_MS, settings.max_payload).txn() {
+    let steps = match Parser::new(&words, NOW_MS, &work).txn() {
         Ok((_, steps)) => steps,
         Err(error) => return error.to_string(),
     };
@@ -148,8 +148,7 @@ fn the_witness_comes_first_then_the_entry_then_the_conditions() {
 #[test]
 fn what_can_not_be_judged_or_picked_is_an_error_only_if_nothing_refuses() {
     let (broken, sound) = (r#"{"@v":5,"a":tru}"#, r#"{"@v":6,"a":1}"#);
-    let invalid =
-        "BADJSON the stored payload is not valid JSON: expected ident at line 1 column 9 (step 1)";
+    let invalid = "BADJSON the stored payload is not valid JSON: expected ident at line 1 column 9 (clause 1) (step 1)";
     for (step, refused) in [("CHECK 5 IF /a PRESENT", "UNMET 5"), ("CHECK 5 PICK /a", "OK 5 nil")] {
         assert_eq!(decide(&[broken, sound], &format!("{step} CHECK 6")), invalid);
         assert_eq!(
@@ -374,7 +373,7 @@ fn max_work_covers_all_that_the_steps_of_a_transaction_read_and_build() {
     let with = |max_work, steps: &str| {
         decide_with(Settings { max_work, ..Settings::DEFAULT }, &[&entry, &entry, ""], steps)
     };
-    let too_much = "ERR the command would go through more stored bytes than vstate.max-work";
+    let too_much = "ERR the command would do more work than vstate.max-work";
     for step in [
         "PATCH 5 {}",
         "EDIT 5 REMOVE /c",

@@ -4,6 +4,7 @@ use crate::entry::version::Version;
 use crate::error::{Error, Result};
 use crate::integer;
 use crate::json::document::Document;
+use crate::work::{Work, price};
 
 pub const FRAME_START: &[u8] = b"{\"@v\":";
 
@@ -66,6 +67,15 @@ impl<'a> Entry<'a> {
             Self::Framed(version, _) => version,
             Self::Legacy(stored) => Version::digest(stored),
             Self::Malformed(_) => Version::ZERO,
+        }
+    }
+
+    /// Charges for [`Self::version`]. A command on one key needn't, since one digest is never slow.
+    #[inline]
+    pub fn afford_version(self, work: &Work) -> Result<()> {
+        match self {
+            Self::Legacy(stored) => work.spend(stored.len() / price::DIGESTED_PER_UNIT),
+            _ => Ok(()),
         }
     }
 

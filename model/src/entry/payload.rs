@@ -6,7 +6,7 @@ use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::{Document, LONGEST_RESERVED};
 use crate::json::text::{self, trim_end, trim_start};
 use crate::rewrite::Rewrite;
-use crate::work::{Cost, Work};
+use crate::work::Work;
 use smallvec::SmallVec;
 use std::iter::once;
 
@@ -39,7 +39,7 @@ impl<'a> Payload<'a> {
     pub fn parse(sent: &'a [u8], drops_leftover_frame: bool, work: &Work) -> Result<Self> {
         let body = Self::document(sent, drops_leftover_frame, Subject::Payload, work)?.body;
         if work.settings.validate_json {
-            text::validate(text::without_bom(sent), Subject::Payload)?;
+            text::validate(text::without_bom(sent), Subject::Payload, work)?;
         }
         if trim_end(body).last() != Some(&b'}') {
             return Err(Error::json(Subject::Payload, Fault::NoClosingBrace));
@@ -86,7 +86,7 @@ impl<'a> Payload<'a> {
         let payload = if start.starts_with(b"}") { Self::EMPTY } else { payload };
         Subject::Result.check_size(payload.size(), &work.settings)?;
         check_first_name(Document::after_brace(&start), Subject::Result)?;
-        work.charge(Cost::Build(payload.size())).map(|()| payload)
+        work.build(payload.size()).map(|()| payload)
     }
 
     pub fn origin(&self) -> Origin<'a> {
@@ -143,7 +143,7 @@ impl<'a> Payload<'a> {
 
     /// A copy in one piece, for whatever has to read the result.
     pub fn joined(&self, stored: Option<Entry<'_>>, work: &Work) -> Result<Vec<u8>> {
-        work.charge(Cost::Build(self.size()))?;
+        work.build(self.size())?;
         self.pieces(stored).map(Vec::joined)
     }
 

@@ -28,7 +28,10 @@ impl Condition {
     /// Whether all hold. Each is judged, so that their order decides nothing.
     pub fn all_hold(conditions: &[Self], search: &Search<'_>, work: &Work) -> Result<bool> {
         conditions.iter().try_fold(true, |all, condition| {
-            Ok((condition.some_match_passes(search, work)? != condition.negated) && all)
+            let passes = condition
+                .some_match_passes(search, work)
+                .map_err(|error| error.in_clause(condition.source.clause));
+            Ok((passes? != condition.negated) && all)
         })
     }
 
@@ -36,13 +39,13 @@ impl Condition {
         let mut matches = search.follow(&self.source.path, true, work);
         if self.source.counts {
             let count = Decimal::Small(matches.count_matches()? as i64);
-            return self.test.passes(&Scalar::Number(Some(count)));
+            return self.test.passes(&Scalar::Number(Some(count)), work);
         }
-        let comparisons = if let Test::OneOf(operands) = &self.test { operands.len() } else { 1 };
         while let Some(value) = matches.next_match()? {
-            matches.spend(price::STEP * (1 + comparisons))?;
             if matches!(self.test, Test::Present)
-                || search.scalar(&value)?.map_or(Ok(false), |scalar| self.test.passes(&scalar))?
+                || search
+                    .scalar(&value)?
+                    .map_or(Ok(false), |scalar| self.test.passes(&scalar, work))?
             {
                 return matches.finish().map(|()| true);
             }
@@ -52,8 +55,20 @@ impl Condition {
 }
 
 impl Test {
-    fn passes(&self, value: &Scalar<'_>) -> Result<bool> {
-        let is = |orders: Orders, operand| Ok(orders.accept(value.compare(operand)?));
+    /// The bytes of memory that its operands take.
+    pub fn footprint(&self) -> usize {
+        match self {
+            Self::Present => 0,
+            Self::Compare(_, operand) => operand.footprint(),
+            Self::OneOf(operands) => operands.iter().map(Scalar::footprint).sum(),
+        }
+    }
+
+    fn passes(&self, value: &Scalar<'_>, work: &Work) -> Result<bool> {
+        let is = |orders: Orders, operand| {
+            work.spend(price::TEST)?;
+            Ok(orders.accept(value.compare(operand)?))
+        };
         match self {
             Self::Present => Ok(true),
             Self::Compare(orders, operand) => is(*orders, operand),

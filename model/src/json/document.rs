@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Fault, Position, Result, Subject};
 use crate::json::text::{self, next_token, trim_start};
+use crate::work::Work;
 
 /// Every way to spell the member name `"@v"`.
 const RESERVED: [&[u8]; 4] = [br#""@v""#, br#""\u0040v""#, br#""@\u0076""#, br#""\u0040\u0076""#];
@@ -87,12 +88,15 @@ impl<'a> Document<'a> {
         Position::after(self.head, self.body.split_at(offset.min(self.body.len())).0)
     }
 
-    /// The error for text that was found to be invalid, with its line and column.
+    /// The error for text that was found to be invalid, with its line and column. If that was only
+    /// because the `work` ran out, the error says so.
     #[cold]
-    pub fn describe_fault(self, subject: Subject) -> Error {
-        match text::fault(&[self.head, self.body].concat()) {
-            Some(fault) => Error::json(subject, fault),
-            None => Error::Internal("valid JSON was taken for invalid"),
+    pub fn describe_fault(self, subject: Subject, work: &Work) -> Error {
+        let whole = work.build(self.size()).map(|()| [self.head, self.body].concat());
+        match whole.and_then(|whole| text::fault(&whole, work)) {
+            Ok(Some(fault)) => Error::json(subject, fault),
+            Ok(None) => Error::Internal("valid JSON was taken for invalid"),
+            Err(too_much_work) => too_much_work,
         }
     }
 }

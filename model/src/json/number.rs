@@ -1,7 +1,9 @@
 //! JSON numbers as exact decimals.
 
+use crate::error::Result;
 use crate::integer;
 use crate::settings::MAX_DIGITS;
+use crate::work::{Work, price};
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
 use std::cmp::Ordering;
@@ -76,12 +78,27 @@ impl Decimal {
 
     /// The sum, written with no exponent and as many decimals as the term that has more. `None` if
     /// it has too many digits.
-    pub fn sum_text(&self, other: &Self) -> Option<Vec<u8>> {
+    pub fn sum_text(&self, other: &Self, work: &Work) -> Result<Option<Vec<u8>>> {
         if let (Self::Small(a), Self::Small(b)) = (self, other)
             && let Some(sum) = a.checked_add(*b)
         {
-            return Some(itoa::Buffer::new().format(sum).into());
+            return Ok(Some(itoa::Buffer::new().format(sum).into()));
         }
+        work.spend(
+            price::LONG_SUM + price::SUM_DIGIT * (self.written_len() + other.written_len()),
+        )?;
+        Ok(self.long_sum_text(other))
+    }
+
+    /// The digits that it has without an exponent, or a few more.
+    pub fn written_len(&self) -> usize {
+        match self {
+            Self::Small(_) => 0,
+            Self::Big { digits, scale, .. } => digits.len() + scale.unsigned_abs() as usize,
+        }
+    }
+
+    fn long_sum_text(&self, other: &Self) -> Option<Vec<u8>> {
         let (a, b) = (self.big()?, other.big()?);
         let decimals = a.fractional_digit_count().max(b.fractional_digit_count()).max(0);
         let sum = (a + b).with_scale(decimals).to_plain_string().into_bytes();
@@ -131,7 +148,10 @@ mod tests {
     }
 
     fn sum(a: &str, b: &str) -> Option<String> {
-        number(a).sum_text(&number(b)).map(|sum| String::from_utf8(sum).unwrap())
+        number(a)
+            .sum_text(&number(b), &Work::default())
+            .unwrap()
+            .map(|sum| String::from_utf8(sum).unwrap())
     }
 
     #[test]

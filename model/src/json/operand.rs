@@ -8,6 +8,7 @@ use crate::json::reader::Reader;
 use crate::json::scalar::Scalar;
 use crate::json::text::{self, trim_end, trim_start};
 use crate::settings::{MAX_DEPTH, MAX_OPTIONS};
+use crate::work::{Work, price};
 use std::borrow::Cow;
 
 const SCALAR: &str = "a string, a number, true, false or null";
@@ -17,6 +18,12 @@ const SCALAR: &str = "a string, a number, true, false or null";
 pub struct Operand<'a>(Cow<'a, [u8]>);
 
 impl<'a> Operand<'a> {
+    /// Checks the size of an edit's operand, and charges for the two passes that will check the rest.
+    pub fn afford(sent: &[u8], work: &Work) -> Result<()> {
+        Subject::Operand.check_size(sent.len(), &work.settings)?;
+        work.spend((1 + price::PARSED_BYTE) * sent.len())
+    }
+
     /// Also takes `NOW`, with or without an offset.
     pub fn parse_or_now(sent: &'a [u8], now: Now) -> Result<Self> {
         match sent.split_first_chunk::<3>() {
@@ -36,7 +43,7 @@ impl<'a> Operand<'a> {
         if is_list && text::count_members(value, MAX_DEPTH).is_none() {
             return Err(Error::TooDeep(Subject::Operand));
         }
-        match text::fault(sent) {
+        match text::unpaid_fault(sent) {
             None => Ok(Self(value.into())),
             Some(Fault::Invalid(why)) if !is_list && !value.starts_with(b"\"") => {
                 Err(Error::json(Subject::Operand, Fault::BareWord(why)))
@@ -79,7 +86,9 @@ impl<'a> Operand<'a> {
         if !self.0.starts_with(b"[") {
             return Err(wrong_type("an array after IN"));
         }
-        let mut reader = Reader::new(Document::of(&self.0), Subject::Operand)?;
+        // It is short, and counts towards the limit on clauses.
+        let work = Work::default();
+        let mut reader = Reader::new(Document::of(&self.0), Subject::Operand, &work)?;
         let mut scalars = Vec::new();
         reader.list(b']', |reader| {
             if scalars.len() == MAX_OPTIONS {

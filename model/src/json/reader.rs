@@ -3,6 +3,7 @@
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
 use crate::json::text::{next_token, slice};
+use crate::work::{Work, price};
 use serde::de::IgnoredAny;
 
 /// A position in a document's body, which begins inside its root.
@@ -11,14 +12,16 @@ pub struct Reader<'a> {
     text: &'a str,
     pub offset: usize,
     subject: Subject,
+    pub work: &'a Work,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(document: Document<'a>, subject: Subject) -> Result<Self> {
+    pub fn new(document: Document<'a>, subject: Subject, work: &'a Work) -> Result<Self> {
+        work.spend(price::PARSED_BYTE * document.size())?;
         let text = str::from_utf8(document.body).map_err(|error| {
             Error::json(subject, Fault::Utf8(document.position(error.valid_up_to())))
         })?;
-        Ok(Self { document, text, offset: 0, subject })
+        Ok(Self { document, text, offset: 0, subject, work })
     }
 
     /// Moves to the next token, and gives its first byte.
@@ -71,6 +74,7 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         let mut more = self.peek() != Some(closer);
         while more {
+            self.work.spend(price::PATCH_VALUE)?;
             visit(self)?;
             more = self.accept(b',');
         }
@@ -107,6 +111,6 @@ impl<'a> Reader<'a> {
     }
 
     fn invalid(&self) -> Error {
-        self.document.describe_fault(self.subject)
+        self.document.describe_fault(self.subject, self.work)
     }
 }

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, Subject};
 use crate::json::text::slice;
 use crate::rewrite::{Replacement, Rewrite};
-use crate::work::{Cost, Work};
+use crate::work::{Work, price};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -29,11 +29,14 @@ impl<'b, 'a> Rewriter<'b, 'a> {
         let added = kept.len() + text.len();
         let joins = self.rewrite.replacements().len() >= FEW && added <= NEAR;
         // A list that grows is copied, and for a moment takes twice its size.
-        self.work.charge(Cost::Build(match &text {
-            _ if joins => 2 * added,
-            Cow::Borrowed(_) => 2 * size_of::<Replacement<'_>>(),
-            Cow::Owned(text) => 2 * size_of::<Replacement<'_>>() + text.len(),
-        }))?;
+        self.work.build(
+            price::PIECE
+                + match &text {
+                    _ if joins => 2 * added,
+                    Cow::Borrowed(_) => 2 * size_of::<Replacement<'_>>(),
+                    Cow::Owned(text) => 2 * size_of::<Replacement<'_>>() + text.len(),
+                },
+        )?;
         let fits = match joins {
             true => self.rewrite.extend_last(range.end, [kept, &text]),
             false => self.rewrite.replace(range, text),

@@ -55,6 +55,16 @@ impl<'a> Scalar<'a> {
         }
     }
 
+    /// The bytes of memory that it takes at most, as an element of a list that has grown by doubling.
+    pub fn footprint(&self) -> usize {
+        2 * size_of::<Self>()
+            + match self {
+                Self::String(text) => text.len(),
+                Self::Number(Some(number)) => number.written_len(),
+                _ => 0,
+            }
+    }
+
     /// `None` for values of different types.
     pub fn compare(&self, other: &Scalar<'_>) -> Result<Option<Ordering>> {
         Ok(match (self, other) {

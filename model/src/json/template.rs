@@ -18,23 +18,22 @@ pub struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
-    /// `payload` has passed the checks of its `CAS`, the first step, which may have `validated` all of
-    /// it. Each pointer comes with the index of its step.
-    pub fn new(payload: &'a [u8], pointers: &[(&Pointer, usize)], validated: bool) -> Result<Self> {
+    /// `payload` has passed the checks of its `CAS`, the first step. Each pointer comes with the index of its step.
+    pub fn new(payload: &'a [u8], pointers: &[(&Pointer, usize)], work: &Work) -> Result<Self> {
         let fail = |fault, step| Error::json(Subject::IntoPointer, fault).in_step(step);
         let mut earlier = BTreeSet::new();
         if let Some((_, step)) = pointers.iter().find(|(pointer, _)| !earlier.insert(pointer)) {
             return Err(fail(Fault::TargetTwice, *step));
         }
-        if !validated {
+        if !work.settings.validate_json {
             // Unlike the other users of pointers, `INTO` promises to check all of its payload.
-            text::validate(text::without_bom(payload), Subject::Payload)
+            text::validate(text::without_bom(payload), Subject::Payload, work)
                 .map_err(|error| error.in_step(0))?;
         }
         let document = Document::past_leftover_frame(payload);
         let query = Query::new(pointers.iter().map(|(pointer, _)| *pointer), []);
         let search = Search::new(query, document, Subject::Payload);
-        let values = pointers.iter().map(|(pointer, _)| search.value(pointer));
+        let values = pointers.iter().map(|(pointer, _)| search.value(pointer, work));
         let values = values.collect::<Result<Vec<_>>>().map_err(|error| error.in_step(0))?;
         let digits = |value: Value<'_>| {
             let (at, digits) = (value.span.start, replaceable(value.text)?);

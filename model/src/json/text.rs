@@ -1,6 +1,7 @@
 //! JSON's lexical rules, over bytes.
 
 use crate::error::{Error, Fault, Position, Result, Subject};
+use crate::work::{Work, price};
 use serde::de::IgnoredAny;
 use std::borrow::Cow;
 use std::slice::SliceIndex;
@@ -37,13 +38,19 @@ pub fn next_token(text: &[u8], at: usize) -> Option<(usize, u8)> {
 }
 
 /// The end of the string that `at` is in.
-pub fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
+pub fn string_end(text: &[u8], at: usize) -> Option<usize> {
+    string_end_counting(text, at, &mut 0)
+}
+
+/// The same, which adds to `escapes` the number that it has passed.
+#[inline]
+pub fn string_end_counting(text: &[u8], mut at: usize, escapes: &mut usize) -> Option<usize> {
     loop {
         at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
         if text.get(at) == Some(&b'"') {
             return Some(at + 1);
         }
-        at += 2;
+        (at, *escapes) = (at + 2, *escapes + 1);
     }
 }
 
@@ -69,7 +76,12 @@ pub fn looks_wide(text: &[u8]) -> bool {
 }
 
 /// Why `text` isn't one JSON value, if it isn't. Depth costs no stack here.
-pub fn fault(text: &[u8]) -> Option<Fault> {
+pub fn fault(text: &[u8], work: &Work) -> Result<Option<Fault>> {
+    work.spend(price::PARSER + price::PARSED_BYTE * text.len()).map(|()| unpaid_fault(text))
+}
+
+/// The same for a text that is paid for in another way.
+pub fn unpaid_fault(text: &[u8]) -> Option<Fault> {
     if looks_wide(text) {
         return Some(Fault::WideEncoding);
     }
@@ -81,8 +93,8 @@ pub fn fault(text: &[u8]) -> Option<Fault> {
     }
 }
 
-pub fn validate(text: &[u8], subject: Subject) -> Result<()> {
-    fault(text).map_or(Ok(()), |fault| Err(Error::json(subject, fault)))
+pub fn validate(text: &[u8], subject: Subject, work: &Work) -> Result<()> {
+    fault(text, work)?.map_or(Ok(()), |fault| Err(Error::json(subject, fault)))
 }
 
 /// What stands between the quotes of a string.

@@ -92,16 +92,15 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             Verb::Del => (Operation::Del, Expiry::Clear),
         };
         let mut step = Step::new(witness, operation, default_expiry);
-        let (mut expiry, mut oversized) = (None, false);
+        let (mut expiry, mut unread) = (None, None);
         while !self.rest().is_empty()
             && (self.expiry(verb, &mut expiry)?
                 || self.condition_or_fetch(&mut step)?
-                || self.edit(&mut step, &mut oversized)?
+                || self.edit(&mut step, &mut unread)?
                 || self.write_option(verb, &mut step)?
                 || verb == Verb::Cas && self.base(&mut step)?)
         {}
         match (&step.operation, expiry) {
-            (Operation::Edit(_), _) if oversized => step.operation = Operation::OversizedEdit,
             (Operation::Edit(edits), _) if edits.is_empty() => {
                 return Err(Error::Syntax(
                     "at least one PUT, DEFAULT, MIN, MAX, REMOVE, INCR or APPEND",
@@ -114,6 +113,9 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                 return Err(Error::Syntax("one of EX, PX, EXAT and PXAT, for IFNEW to set"));
             }
             _ => {}
+        }
+        if let Some(error) = unread {
+            step.operation = Operation::UnreadEdit(error);
         }
         step.expiry = expiry.unwrap_or(default_expiry);
         Ok(step)

@@ -9,7 +9,7 @@ use crate::json::path::{Path, Source};
 use crate::json::scalar::Orders;
 use crate::request::parser::Parser;
 use crate::request::step::{Fetch, Operation, Pick, Step};
-use crate::settings::{MAX_OPERAND, MAX_OPTIONS};
+use crate::settings::{MAX_FOOTPRINT, MAX_OPERAND, MAX_OPTIONS};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy)]
@@ -75,10 +75,8 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                 return Err(ONE_FETCH);
             };
         } else if self.accept("IF") {
-            check_room(step)?;
-            let (not, source) = (self.accept("NOT"), self.source()?);
-            let (test, negated) = self.test()?;
-            step.conditions.push(Condition { source, test, negated: negated != not });
+            let clause = next_clause(step)?;
+            step.conditions.push(self.condition(clause).map_err(|error| error.in_clause(clause))?);
         } else if self.accept("PICK") {
             self.pick(step, false)?;
         } else if !step.operation.keeps_entry() && self.accept("WAS") {
@@ -89,10 +87,18 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         Ok(true)
     }
 
+    fn condition(&mut self, clause: usize) -> Result<Condition> {
+        let (not, source) = (self.accept("NOT"), self.source(clause)?);
+        let (test, negated) = self.test()?;
+        self.hold(test.footprint())?;
+        Ok(Condition { source, test, negated: negated != not })
+    }
+
     /// After the word `PICK` or `WAS`.
     pub(super) fn pick(&mut self, step: &mut Step<'_>, was: bool) -> Result<()> {
-        check_room(step)?;
-        let pick = Pick { source: self.source()?, was };
+        let clause = next_clause(step)?;
+        let pick =
+            Pick { source: self.source(clause).map_err(|error| error.in_clause(clause))?, was };
         match &mut step.fetch {
             Fetch::Nothing => step.fetch = Fetch::Picks(vec![pick]),
             Fetch::Picks(picks) => picks.push(pick),
@@ -101,36 +107,58 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         Ok(())
     }
 
-    /// Takes an edit, if one comes next and the step is an `EDIT`.
-    pub(super) fn edit(&mut self, step: &mut Step<'a>, oversized: &mut bool) -> Result<bool> {
+    /// Takes an edit, if one comes next and the step is an `EDIT`. If its operand is past a limit, that
+    /// is left `unread`, and this gives the reason.
+    pub(super) fn edit(
+        &mut self,
+        step: &mut Step<'a>,
+        unread: &mut Option<Box<Error>>,
+    ) -> Result<bool> {
         let is_edit = matches!(step.operation, Operation::Edit(_));
         let Some(make_action) = is_edit.then(|| self.keyword(EDITS)).flatten() else {
             return Ok(false);
         };
-        check_room(step)?;
+        let clause = next_clause(step)?;
+        let edit = self.target_and_action(make_action, clause, unread);
+        let edit = edit.and_then(|edit| edit.check(step.edits()).map(|()| edit));
+        if let Operation::Edit(edits) = &mut step.operation {
+            edits.push(edit.map_err(|error| error.in_clause(clause))?);
+        }
+        Ok(true)
+    }
+
+    fn target_and_action(
+        &mut self,
+        make_action: MakeAction,
+        clause: usize,
+        unread: &mut Option<Box<Error>>,
+    ) -> Result<Edit<'a>> {
         let (path, modifier) = self.path(BEFORE_TARGET)?;
         let action = match make_action {
             Some(make_action) => {
                 let mut sent = self.operand("a JSON value after the pointer or path")?;
-                if sent.len() > self.max_payload {
+                if let Err(error) = Operand::afford(sent, self.work) {
+                    unread.get_or_insert(error.in_clause(clause).into());
                     // A stand-in keeps the edit's place among the checks. It is never applied.
-                    (sent, *oversized) = (b"0", true);
+                    sent = b"0";
                 }
                 make_action(sent, self.now())?
             }
             None => Action::Remove,
         };
-        if let Operation::Edit(edits) = &mut step.operation {
-            let edit = Edit { path, optional: modifier == Some(Modifier::Optional), action };
-            edit.check(edits)?;
-            edits.push(edit);
-        }
-        Ok(true)
+        Ok(Edit { path, optional: modifier == Some(Modifier::Optional), clause, action })
     }
 
-    pub(super) fn source(&mut self) -> Result<Source> {
+    pub(super) fn source(&mut self, clause: usize) -> Result<Source> {
         let (path, modifier) = self.path(BEFORE_SOURCE)?;
-        Ok(Source { path, counts: modifier == Some(Modifier::Count) })
+        Ok(Source { path, counts: modifier == Some(Modifier::Count), clause })
+    }
+
+    /// Counts memory that a clause takes. This limit is fixed, so that no change of a config can keep a
+    /// resend from reaching its receipt.
+    fn hold(&mut self, bytes: usize) -> Result<()> {
+        self.footprint += bytes;
+        if self.footprint > MAX_FOOTPRINT { Err(Error::TooManyClauses) } else { Ok(()) }
     }
 
     /// A pointer, or a path that may follow one of these `modifiers`.
@@ -147,7 +175,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         if let Some(selection) = &mut path.selection {
             selection.first = modifier == Some(Modifier::First);
         }
-        Ok((path, modifier))
+        self.hold(path.footprint()).map(|()| (path, modifier))
     }
 
     /// The test, and whether its word negates it.
@@ -174,10 +202,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 }
 
-/// Fails unless the step can have one more condition, edit or pick.
-fn check_room(step: &Step<'_>) -> Result<()> {
-    if step.conditions.len() + step.picks().len() + step.edits().len() == MAX_OPTIONS {
-        return Err(Error::TooMany("conditions, edits and picks in one step"));
+/// The number of the step's next condition, edit or pick, if it may have one more.
+fn next_clause(step: &Step<'_>) -> Result<usize> {
+    match step.conditions.len() + step.picks().len() + step.edits().len() {
+        MAX_OPTIONS => Err(Error::TooMany("conditions, edits and picks in one step")),
+        count => Ok(count + 1),
     }
-    Ok(())
 }

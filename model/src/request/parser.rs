@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use crate::integer;
 use crate::json::now::Now;
 use crate::settings::MAX_KEYS;
+use crate::work::Work;
 use smallvec::SmallVec;
 
 pub struct Parser<'a, A> {
@@ -11,12 +12,14 @@ pub struct Parser<'a, A> {
     pub(super) now_ms: i64,
     /// Whether `NOW` may stand for that time.
     pub(super) allows_now: bool,
-    pub(super) max_payload: usize,
+    pub(super) work: &'a Work,
+    /// The bytes of memory that the clauses so far take.
+    pub(super) footprint: usize,
 }
 
 impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
-    pub fn new(rest: &'a [A], now_ms: i64, max_payload: usize) -> Self {
-        Self { rest, now_ms, allows_now: true, max_payload }
+    pub fn new(rest: &'a [A], now_ms: i64, work: &'a Work) -> Self {
+        Self { rest, now_ms, allows_now: true, work, footprint: 0 }
     }
 
     pub(super) fn now(&self) -> Now {

@@ -3,7 +3,7 @@
 use crate::entry::expiry::Expiry;
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json::condition::Condition;
 use crate::json::edit::Edit;
 use crate::json::locate::Query;
@@ -31,9 +31,9 @@ pub enum Operation<'a> {
     Rebase(&'a [u8], &'a [u8]),
     Patch(&'a [u8]),
     Edit(Vec<Edit<'a>>),
-    /// An `EDIT` with an operand past `vstate.max-payload`, which was left unread. That is no
-    /// syntax error, since a receipt must still be able to answer it.
-    OversizedEdit,
+    /// An `EDIT` with an operand past `vstate.max-payload` or `vstate.max-work`. The error comes later
+    /// than one of syntax, since a receipt must still be able to answer the command.
+    UnreadEdit(Box<Error>),
     Renew,
     Del,
 }
@@ -132,7 +132,7 @@ impl<'a> Step<'a> {
 impl Operation<'_> {
     /// Whether its result is made from the stored payload.
     fn rewrites(&self) -> bool {
-        matches!(self, Self::Rebase(..) | Self::Patch(_) | Self::Edit(_) | Self::OversizedEdit)
+        matches!(self, Self::Rebase(..) | Self::Patch(_) | Self::Edit(_) | Self::UnreadEdit(_))
     }
 
     /// Whether the bytes and the version stay when it succeeds.

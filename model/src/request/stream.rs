@@ -60,7 +60,8 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                     return Err(Error::TooMany("picks in one step"));
                 }
                 let words = self.rest();
-                log.picks.push(self.source()?);
+                let clause = log.picks.len() + 1;
+                log.picks.push(self.source(clause).map_err(|error| error.in_clause(clause))?);
                 log.pick_names.push(match words.split_at(words.len() - self.rest().len()).0 {
                     [modifier, path] => {
                         [&modifier.as_ref().to_ascii_uppercase()[..], b" ", path.as_ref()]

@@ -6,13 +6,16 @@ use super::step::{Fetch, Operation};
 use super::txn::TxnStep;
 use crate::entry::expiry::Expiry;
 use crate::error::Result;
+use crate::settings::Settings;
+use crate::work::Work;
 
 const NOW_MS: i64 = 1_000_000;
 
 /// Parses a line of arguments that begins with the command's name.
 fn parse(line: &str) -> Result<()> {
     let words: Vec<_> = line.split_whitespace().collect();
-    let parser = Parser::new(&words[1..], NOW_MS, 1 << 20);
+    let work = Work::within(&Settings { max_payload: 1 << 20, ..Settings::DEFAULT });
+    let parser = Parser::new(&words[1..], NOW_MS, &work);
     match words[0] {
         "GET" => parser.get().map(drop),
         "CHECK" => parser.command(Verb::Check).map(drop),
@@ -35,7 +38,8 @@ fn assert_fails(line: &str, start: &str) {
 fn options_come_in_any_order_and_any_case() {
     let words: Vec<_> =
         "7 pick /a px 5 Incr /n 1 if /s ne null PICK /b remove /x".split(' ').collect();
-    let step = Parser::new(&words, NOW_MS, 100).command(Verb::Edit).unwrap();
+    let work = Work::within(&Settings { max_payload: 1 << 20, ..Settings::DEFAULT });
+    let step = Parser::new(&words, NOW_MS, &work).command(Verb::Edit).unwrap();
     assert!(matches!(&step.operation, Operation::Edit(edits) if edits.len() == 2));
     assert!(matches!(&step.fetch, Fetch::Picks(picks) if picks.len() == 2));
     assert_eq!((step.expiry, step.conditions.len()), (Expiry::At(NOW_MS + 5), 1));
@@ -45,7 +49,8 @@ fn options_come_in_any_order_and_any_case() {
 fn operands_are_taken_by_position_and_options_run_up_to_the_next_step() {
     let line = "3 a b c CHECK ANY IF /GET ABSENT LOG FIELD OLD NEW OLD EMIT FIELD EMIT FIELD";
     let words: Vec<_> = line.split(' ').collect();
-    let (_, steps) = Parser::new(&words, NOW_MS, 100).txn().unwrap();
+    let work = Work::within(&Settings { max_payload: 1 << 20, ..Settings::DEFAULT });
+    let (_, steps) = Parser::new(&words, NOW_MS, &work).txn().unwrap();
     let [TxnStep::Entry(_), TxnStep::Log(log), TxnStep::Emit(emit)] = &steps[..] else {
         panic!("{steps:?}")
     };

@@ -17,8 +17,8 @@ pub struct Wait {
     pub witnesses: Vec<Witness>,
     /// When it times out, in Unix milliseconds.
     pub deadline_ms: Option<i64>,
-    /// The bytes of the options, to which the cost of judging a key is in proportion.
-    pub options_len: usize,
+    /// The bytes of memory that the options take. The cost of judging a key is in proportion to that.
+    pub footprint: usize,
     /// `MWAIT`, whose replies and errors say which key they are about.
     pub names_keys: bool,
 }
@@ -44,7 +44,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     fn wait_on(mut self, keys: usize, names_keys: bool) -> Result<Wait> {
         let check = Step::new(Witness::Any, Operation::Check, Expiry::Keep);
         let mut wait =
-            Wait { check, witnesses: Vec::new(), deadline_ms: None, options_len: 0, names_keys };
+            Wait { check, witnesses: Vec::new(), deadline_ms: None, footprint: 0, names_keys };
         for index in 0..keys {
             let witness = self.operand("one witness per key").and_then(Witness::parse);
             wait.witnesses.push(witness.map_err(|error| wait.error_on(index, error))?);
@@ -53,10 +53,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         let deadline_ms =
             timeout_ms.and_then(|ms| ms.checked_add(self.now_ms)).ok_or(Error::Timeout)?;
         wait.deadline_ms = (timeout_ms != Some(0)).then_some(deadline_ms);
-        wait.options_len = self.rest().iter().map(|option| option.as_ref().len()).sum();
         self.allows_now = false;
         while self.condition_or_fetch(&mut wait.check)? {}
         self.end("the options IF, GET or PICK")?;
+        wait.footprint = self.footprint;
         if keys * wait.check.paths().count() > MAX_WAIT_PRODUCT {
             return Err(Error::WaitTooWide);
         }

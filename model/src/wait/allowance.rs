@@ -2,12 +2,12 @@
 
 /// Between two turns the server serves its other clients, sends replies, and applies its limits on
 /// clients' memory. So this bounds both the stall and the memory of one write's wakes.
-const BYTES: usize = 16 << 20;
+const UNITS: usize = 16 << 20;
 
-/// What other work counts as, in bytes that are searched.
+/// What other work counts as, in the units of `vstate.max-work`.
 pub(super) mod price {
-    /// One byte of a reply, which is copied twice and then written to a socket.
-    pub const FETCHED: usize = 4;
+    /// One byte of a reply, once it is built: it is copied again, and then written to a socket.
+    pub const FETCHED: usize = 3;
     /// Reading a marked key, so that a turn reads 4,096 at most.
     pub const MARK: usize = 4 << 10;
     /// Putting a waiter in the queue.
@@ -26,10 +26,10 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn is_spent(&self) -> bool {
-        self.spent >= BYTES
+        self.spent >= UNITS
     }
 
-    pub(super) fn spend(&mut self, bytes: usize) {
-        self.spent = self.spent.saturating_add(bytes);
+    pub(super) fn spend(&mut self, units: usize) {
+        self.spent = self.spent.saturating_add(units);
     }
 }

@@ -59,7 +59,7 @@ impl<C> Waiters<C> {
             let Some(standing) = self.standings.get(&id) else { continue };
             let (waiter, mut keys) = (standing.waiter.clone(), SmallVec::new());
             for (index, key) in standing.keys_to_judge() {
-                allowance.spend(price::KEY + key.key.len() + waiter.wait.options_len);
+                allowance.spend(price::KEY + key.key.len() + waiter.wait.footprint);
                 let place = *places.entry(key).or_insert_with(|| {
                     batch.keys.push(key.clone());
                     batch.keys.len() - 1

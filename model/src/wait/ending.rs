@@ -25,7 +25,7 @@ pub fn check(
     allowance: &mut Allowance,
     settings: &Settings,
 ) -> Result<Ending> {
-    allowance.spend(price::WAKE + values.len() * (price::KEY + wait.options_len));
+    allowance.spend(price::WAKE + values.len() * (price::KEY + wait.footprint));
     let query = query(&[wait]);
     let readings: Vec<_> = values.iter().map(|&value| Reading::new(value, query.clone())).collect();
     check_keys(wait, readings.iter().enumerate(), allowance, settings)
@@ -42,40 +42,37 @@ pub(super) fn query(waits: &[&Wait]) -> Option<Rc<Query>> {
 /// the whole reply. What is searched and fetched comes off the `allowance`.
 pub(super) fn check_keys<'t>(
     wait: &'t Wait,
-    keys: impl Iterator<Item = (usize, &'t Reading<'t>)> + Clone,
+    keys: impl Iterator<Item = (usize, &'t Reading<'t>)>,
     allowance: &mut Allowance,
     settings: &Settings,
 ) -> Result<Ending> {
-    let mut fetched_bytes = 0;
-    let ending = outcomes(wait, keys.clone(), &mut fetched_bytes, settings);
-    allowance.spend(fetched_bytes.saturating_mul(price::FETCHED));
-    keys.for_each(|(_, reading)| allowance.spend(reading.take_bytes_read()));
+    let work = Work::within(settings);
+    let ending = outcomes(wait, keys, &work);
+    let fetched: usize = ending.iter().flatten().map(|(_, outcome)| outcome.fetched.size()).sum();
+    allowance.spend(work.spent().saturating_add(fetched * price::FETCHED));
     ending
 }
 
 fn outcomes<'t>(
     wait: &'t Wait,
     keys: impl Iterator<Item = (usize, &'t Reading<'t>)>,
-    fetched_bytes: &mut usize,
-    settings: &Settings,
+    work: &Work,
 ) -> Result<Ending> {
     let mut cases = SmallVec::<[_; 1]>::new();
-    let work = Work::within(settings);
     for (index, reading) in keys {
         let witness = *wait.witnesses.get(index).ok_or(Error::Internal("a key has no witness"))?;
-        let case = reading.case(&wait.check, witness, settings);
+        let case = reading.case(&wait.check, witness, work);
         cases.push((index, case.map_err(|error| wait.error_on(index, error))?));
     }
-    require_passes(cases.iter().map(|(index, case)| (*index, case)), &work)
+    require_passes(cases.iter().map(|(index, case)| (*index, case)), work)
         .map_err(|(index, error)| wait.error_on(index, error))?;
     let mut ending = Ending::new();
     for (index, case) in &cases {
-        let outcome = status(case, &work).and_then(|status| match status {
+        let outcome = status(case, work).and_then(|status| match status {
             Status::Ok => Ok(None),
-            refusal => fetch::refusal(case, refusal, &work).map(Some),
+            refusal => fetch::refusal(case, refusal, work).map(Some),
         });
         if let Some(outcome) = outcome.map_err(|error| wait.error_on(*index, error))? {
-            *fetched_bytes += outcome.fetched.size();
             ending.push((*index, outcome));
         }
     }

@@ -8,16 +8,15 @@ use crate::error::{Result, Subject};
 use crate::json::document::Document;
 use crate::json::locate::{Query, Search};
 use crate::request::step::Step;
-use crate::settings::Settings;
-use std::cell::{Cell, OnceCell};
+use crate::work::Work;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 pub struct Reading<'t> {
     stored: KeyValue<'t>,
     search: Option<Search<'t>>,
     /// A legacy entry's digest takes a pass of its own.
-    digest: OnceCell<Version>,
-    digested_bytes: Cell<usize>,
+    version: OnceCell<Version>,
 }
 
 impl<'t> Reading<'t> {
@@ -27,7 +26,7 @@ impl<'t> Reading<'t> {
         let entry = stored.entry().ok().flatten();
         let document = entry.map_or(Document::EMPTY, |entry| entry.document());
         let search = query.map(|query| Search::new(query, document, Subject::Stored));
-        Self { stored, search, digest: OnceCell::new(), digested_bytes: Cell::new(0) }
+        Self { stored, search, version: OnceCell::new() }
     }
 
     /// Fails if the key has another type.
@@ -35,33 +34,26 @@ impl<'t> Reading<'t> {
         &'t self,
         check: &'t Step<'static>,
         witness: Witness,
-        settings: &Settings,
+        work: &Work,
     ) -> Result<Case<'t, 't>> {
         let entry = self.stored.entry()?;
-        let version = entry.map(|entry| self.version(entry));
-        Ok(Case::sharing(check, witness, entry, version, self.search.as_ref(), settings))
+        let version = entry.map(|entry| self.version(entry, work)).transpose()?;
+        Ok(Case::sharing(check, witness, entry, version, self.search.as_ref(), &work.settings))
     }
 
-    /// Whether a wait that has this witness and no conditions goes on.
-    pub fn satisfies(&self, witness: Witness, settings: &Settings) -> bool {
+    /// Whether a wait that has this witness and no conditions surely goes on.
+    pub fn satisfies(&self, witness: Witness, work: &Work) -> bool {
         self.stored.entry().is_ok_and(|entry| {
-            let version = entry.map(|entry| self.version(entry));
-            witness.status(version, entry, settings) == Status::Ok
+            let version = entry.map(|entry| self.version(entry, work)).transpose();
+            version
+                .is_ok_and(|version| witness.status(version, entry, &work.settings) == Status::Ok)
         })
     }
 
-    /// The bytes that were gone through since the last call.
-    pub fn take_bytes_read(&self) -> usize {
-        self.digested_bytes.take() + self.search.as_ref().map_or(0, Search::take_bytes_read)
-    }
-
-    fn version(&self, entry: Entry<'t>) -> Version {
-        if !matches!(entry, Entry::Legacy(_)) {
-            return entry.version();
+    fn version(&self, entry: Entry<'t>, work: &Work) -> Result<Version> {
+        if self.version.get().is_none() {
+            entry.afford_version(work)?;
         }
-        *self.digest.get_or_init(|| {
-            self.digested_bytes.set(entry.payload_len());
-            entry.version()
-        })
+        Ok(*self.version.get_or_init(|| entry.version()))
     }
 }

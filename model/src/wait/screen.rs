@@ -40,7 +40,7 @@ impl Screen {
             return Some(query.clone());
         }
         let afford = |wait: &'w Wait| {
-            allowance.spend(price::KEY + wait.options_len);
+            allowance.spend(price::KEY + wait.footprint);
             (!allowance.is_spent()).then_some(wait)
         };
         let query = ending::query(&waits.map(afford).collect::<Option<Vec<_>>>()?)?;
@@ -57,9 +57,10 @@ pub fn goes_on<'t>(
     settings: &Settings,
 ) -> bool {
     let (&[witness], false) = (&wait.witnesses[..], allowance.is_spent()) else { return false };
+    let work = Work::within(settings);
     let passes = reading
-        .case(&wait.check, witness, settings)
-        .is_ok_and(|case| status(&case, &Work::within(settings)) == Ok(Status::Ok));
-    allowance.spend(price::KEY + wait.options_len + reading.take_bytes_read());
+        .case(&wait.check, witness, &work)
+        .is_ok_and(|case| status(&case, &work) == Ok(Status::Ok));
+    allowance.spend(price::KEY + work.spent());
     passes
 }

@@ -31,7 +31,8 @@ impl Stage {
     /// `line` is the arguments of an `MWAIT`.
     fn wait(&mut self, line: &str) -> WaiterId {
         let words: Vec<_> = line.split(' ').collect();
-        let (names, wait) = Parser::new(&words, self.now_ms, 0).mwait().unwrap();
+        let work = crate::work::Work::default();
+        let (names, wait) = Parser::new(&words, self.now_ms, &work).mwait().unwrap();
         let keys: Vec<_> =
             names.iter().map(|name| DbKey { db: 0, key: name.as_bytes().into() }).collect();
         let existences: Vec<_> = keys.iter().map(|key| read(&self.stored, key).1).collect();
@@ -156,7 +157,7 @@ fn one_waiters_error_ends_no_other_wait() {
     stage.set("k", r#"{"good":1,"bad":{"x":1,"x":2}}"#);
     let woken = stage.turn();
     assert!(
-        matches!(&woken[..], [(id, error)] if *id == failing && error.ends_with("unique (key 2)")),
+        matches!(&woken[..], [(id, error)] if *id == failing && error.ends_with("unique (clause 1) (key 2)")),
         "{woken:?}"
     );
 }

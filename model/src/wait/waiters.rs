@@ -5,13 +5,21 @@ use super::reading::Reading;
 use super::screen::{self, Screen};
 use super::watchlist::{Change, DbKey, Existence, Group, Moment, WaiterId, Watchlist};
 use crate::entry::frame::KeyValue;
+use crate::error::{Error, Result};
 use crate::request::wait::Wait;
-use crate::settings::Settings;
+use crate::settings::{MAX_WAITER, Settings};
+use crate::work::Work;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+
+/// Bytes of memory: a waiter's entries in the tables, those for each of its keys, and those of a key
+/// that is waited on.
+const WAITER: usize = 768;
+const KEY_OF_WAITER: usize = 192;
+const WATCHED_KEY: usize = 768;
 
 pub struct Waiter<C> {
     /// What the server knows of the blocked client.
@@ -42,6 +50,8 @@ pub struct Waiters<C> {
     /// The server isn't told of these: it would end a wait before its keys are judged.
     timeouts: BTreeSet<(i64, WaiterId)>,
     screen: Screen,
+    /// The sum of the waiters' footprints.
+    footprints: usize,
     turn: u64,
     last_id: WaiterId,
 }
@@ -49,11 +59,21 @@ pub struct Waiters<C> {
 impl<C> Default for Waiters<C> {
     fn default() -> Self {
         let (watchlist, standings, queue, timeouts, screen) = Default::default();
-        Self { watchlist, standings, queue, timeouts, screen, turn: 0, last_id: 0 }
+        Self { watchlist, standings, queue, timeouts, screen, footprints: 0, turn: 0, last_id: 0 }
     }
 }
 
+/// The bytes of memory that a wait on these keys holds at most while it is blocked, but for what all the
+/// waiters of a key share.
+fn footprint<'k>(wait: &Wait, keys: impl Iterator<Item = &'k [u8]>) -> usize {
+    WAITER + wait.footprint + keys.map(|key| KEY_OF_WAITER + 2 * key.len()).sum::<usize>()
+}
+
 impl<C> Waiter<C> {
+    fn footprint(&self) -> usize {
+        footprint(&self.wait, self.keys.iter().map(|key| &*key.key))
+    }
+
     fn groups(&self) -> impl Iterator<Item = (&DbKey, Group)> {
         let group = |&witness| match (&self.wait.check.conditions[..], self.keys.len()) {
             ([], _) => Group::Holding(witness),
@@ -87,8 +107,26 @@ impl<C> Waiters<C> {
         self.last_id
     }
 
+    /// The bytes of memory that all the waiters hold at most.
+    pub fn memory(&self) -> usize {
+        self.footprints + WATCHED_KEY * self.watchlist.key_count()
+    }
+
+    /// Fails unless there is room for one more wait, on these keys.
+    pub fn admit(&self, wait: &Wait, keys: &[impl AsRef<[u8]>], settings: &Settings) -> Result<()> {
+        let needed = footprint(wait, keys.iter().map(AsRef::as_ref)) + WATCHED_KEY * keys.len();
+        if needed > MAX_WAITER {
+            Err(Error::WaitTooLarge)
+        } else if self.memory() + needed > settings.max_wait_memory {
+            Err(Error::NoRoomToWait(settings.max_wait_memory))
+        } else {
+            Ok(())
+        }
+    }
+
     /// For a waiter whose keys have just passed. `existences` has one element for each.
     pub fn add(&mut self, id: WaiterId, waiter: Waiter<C>, existences: &[Existence]) {
+        self.footprints += waiter.footprint();
         let keys = waiter.groups().zip(existences);
         let changed_at = keys
             .map(|((key, group), existence)| self.watchlist.join(key, group, id, *existence))
@@ -103,6 +141,7 @@ impl<C> Waiters<C> {
     pub fn remove(&mut self, id: WaiterId) -> Option<Rc<Waiter<C>>> {
         self.dequeue(id);
         let Standing { waiter, .. } = self.standings.remove(&id)?;
+        self.footprints -= waiter.footprint();
         waiter.wait.deadline_ms.map(|at| self.timeouts.remove(&(at, id)));
         if self.standings.is_empty() {
             self.standings.shrink_to_fit();
@@ -157,10 +196,10 @@ impl<C> Waiters<C> {
     ) {
         allowance.spend(price::MARK + key.key.len());
         let Some((stored, existence)) = holds else { return };
-        let reading = Reading::new(stored, None);
+        let (reading, work) = (Reading::new(stored, None), Work::within(settings));
         let groups = self.watchlist.waiters_after(key, *change, existence);
         for (group, members) in groups.into_iter().flatten() {
-            if matches!(group, Group::Holding(witness) if reading.satisfies(*witness, settings)) {
+            if matches!(group, Group::Holding(witness) if reading.satisfies(*witness, &work)) {
                 continue;
             }
             allowance.spend(price::QUEUING * members.len());
@@ -181,7 +220,7 @@ impl<C> Waiters<C> {
                 }
             }
         }
-        allowance.spend(reading.take_bytes_read());
+        allowance.spend(work.spent());
     }
 
     /// Takes a waiter out of the queue. `None` if its wait has ended.

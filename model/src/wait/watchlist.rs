@@ -220,12 +220,16 @@ impl Watchlist {
         *self = Self { now: self.now, ..Self::default() };
     }
 
+    pub(super) fn key_count(&self) -> usize {
+        self.watched.values().map(HashMap::len).sum()
+    }
+
     fn get_mut(&mut self, key: &DbKey) -> Option<&mut Watched> {
         self.watched.get_mut(&key.db)?.get_mut(&key.key)
     }
 
     #[cfg(test)]
     pub(super) fn table_sizes(&self) -> [usize; 2] {
-        [self.watched.values().map(HashMap::len).sum(), self.schedule.len()]
+        [self.key_count(), self.schedule.len()]
     }
 }

@@ -4,7 +4,7 @@ use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::guard;
 use crate::server::settings::{
-    DIGEST_LEGACY, MAX_PAYLOAD, MAX_WORK, VALIDATE_JSON, WRITE_IN_PLACE,
+    DIGEST_LEGACY, MAX_PAYLOAD, MAX_WAIT_MEMORY, MAX_WORK, VALIDATE_JSON, WRITE_IN_PLACE,
 };
 use crate::server::wait;
 use libc::{c_char, c_int, c_longlong, c_void};
@@ -18,6 +18,7 @@ pub fn register(ctx: &Ctx) -> bool {
     let defaults = Settings::DEFAULT;
     size(ctx, c"max-payload", defaults.max_payload, &MAX_PAYLOAD)
         && size(ctx, c"max-work", defaults.max_work, &MAX_WORK)
+        && size(ctx, c"max-wait-memory", defaults.max_wait_memory, &MAX_WAIT_MEMORY)
         && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
         && choice(ctx, c"legacy", [c"zero", c"digest"], !defaults.zero_matches_legacy, &DIGEST_LEGACY)
         && choice(ctx, c"write", [c"native", c"in-place"], false, &WRITE_IN_PLACE)

@@ -54,8 +54,11 @@ impl Ctx {
         existences: &[Existence],
     ) -> Result<()> {
         events::start(self)?;
-        let id = STATE.with(self, |state| state.waiters.next_id());
-        let (id, first) = id.zip(names.first()).ok_or(Error::Internal("a wait has no key"))?;
+        let id = STATE.with(self, |state| {
+            state.waiters.admit(&wait, names, &settings()).map(|()| state.waiters.next_id())
+        });
+        let (id, first) =
+            id.transpose()?.zip(names.first()).ok_or(Error::Internal("a wait has no key"))?;
         let tracking = self.is_tracked_on_waking();
         // None for the server: a turn ends the wait when it has judged the keys once more.
         let timeout_ms = 0;

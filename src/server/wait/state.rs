@@ -70,5 +70,6 @@ impl State {
 
     pub fn publish_count(&self) {
         Stat::Waiters.set(self.waiters.count() as u64);
+        Stat::WaitMemory.set(self.waiters.memory() as u64);
     }
 }

@@ -18,7 +18,7 @@ use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::splice::SpliceArguments;
 use model::wait::watchlist::Change;
-use model::work::{Cost, Work};
+use model::work::Work;
 
 /// A write that no longer needs the stored value that it was judged against.
 pub enum Staged<'a> {
@@ -187,7 +187,7 @@ impl Ctx {
                 records_so_far += records.each.len();
                 if records.stream_exists && records_so_far > 1 {
                     // What the last stream's answer took is known only now.
-                    let asked = work.charge(Cost::Build(copied));
+                    let asked = work.build(copied);
                     let asked = asked.and_then(|()| self.require_ids(key, records.each.len()));
                     copied = asked.map_err(|error| error.in_step(index))?;
                 }

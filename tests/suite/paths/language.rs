@@ -136,7 +136,7 @@ fn rejection(ways: &mut Ways, path: &[u8]) -> String {
         words!("VSTATE.GET none PICK COUNT", path),
         words!("VSTATE.DEL k 6 IF NOT", path, "ABSENT"),
         words!("VSTATE.DEL k 5 WAS FIRST", path),
-        words!("VSTATE.EDIT k 5 PUT /new 1 REMOVE", path),
+        words!("VSTATE.EDIT k 5 REMOVE", path, "PUT /new 1"),
         words!("VSTATE.EDIT k 5 MAX OPTIONAL", path, 1),
         words!("VSTATE.WAIT k 5 1 IF", path, "ABSENT"),
         words!("VSTATE.MWAIT 1 k 5 1 PICK", path),

@@ -4,8 +4,7 @@ use crate::wait::waiter;
 use crate::ways::{Ways, store};
 use testkit::{Launch, Server, must, run, scale, words};
 
-const TOO_MUCH_WORK: &str =
-    "ERR the command would go through more stored bytes than vstate.max-work";
+const TOO_MUCH_WORK: &str = "ERR the command would do more work than vstate.max-work";
 
 /// `{"a":[0,0,...]}`, which has the most matches per byte.
 fn zeros(count: usize) -> String {

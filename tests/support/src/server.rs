@@ -32,7 +32,7 @@ pub fn module_path() -> &'static Path {
 pub fn c_library(name: &str, define: &str, dir: &Path) -> PathBuf {
     let library = dir.join(format!("{name}.so"));
     let built = Command::new("cc")
-        .args(["-shared", "-fPIC", "-Wall", "-Werror", "-D", define, "-o"])
+        .args(["-shared", "-fPIC", "-O2", "-Wall", "-Werror", "-D", define, "-o"])
         .args([&library, &project_path(&format!("tests/support/{name}.c"))])
         .status();
     assert!(built.unwrap().success());

@@ -18,6 +18,7 @@ impl<'a> Txn<'_, 'a> {
         &self,
         operations: Vec<Option<CheckedOperation<'a>>>,
     ) -> Result<Option<Vec<Option<Plan<'a>>>>> {
+        self.require_versions()?;
         let cases = self.parts.iter().enumerate();
         let cases = cases.filter_map(|(index, part)| Some((index, part.case.as_ref()?)));
         if cases.clone().any(|(_, case)| case.status != Status::Ok) {
@@ -47,8 +48,14 @@ impl<'a> Txn<'_, 'a> {
         Ok(Some(plans))
     }
 
+    /// Only a replay can do without the versions of the entries.
+    fn require_versions(&self) -> Result<()> {
+        self.undigested.map_or(Ok(()), |index| Err(self.work.exceeded().in_step(index)))
+    }
+
     /// Each step tells whether its own conditions hold.
     pub(super) fn refuse<B>(&self) -> Result<TxnDecision<'a, B>> {
+        self.require_versions()?;
         let outcomes = self.each(|Part { step, key, case }| match (case, step, key.stored) {
             (Some(case), ..) => {
                 let status = match judge::status(case, self.work) {

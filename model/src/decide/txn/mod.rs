@@ -97,6 +97,8 @@ struct Txn<'s, 'a> {
     parts: Vec<Part<'s, 'a>>,
     work: &'s Work,
     now_ms: i64,
+    /// The first step whose legacy entry there was no work left to digest.
+    undigested: Option<usize>,
 }
 
 /// A step with its key.
@@ -114,8 +116,13 @@ impl<'s, 'a> Txn<'s, 'a> {
         work: &'s Work,
         now_ms: i64,
     ) -> Self {
-        let part = |(step, key): (&'a TxnStep<'a>, &'s KeyState<'s>)| {
+        let mut undigested = None;
+        let part = |(index, (step, key)): (usize, (&'a TxnStep<'a>, &'s KeyState<'s>))| {
             let case = match (step, key.stored.entry()) {
+                (TxnStep::Entry(step), Ok(Some(entry))) if entry.afford_version(work).is_err() => {
+                    undigested.get_or_insert(index);
+                    Some(Case::of_other_type(step, &work.settings))
+                }
                 (TxnStep::Entry(step), Ok(entry)) => Some(Case::new(step, entry, &work.settings)),
                 // A taken receipt is answered before the types are checked.
                 (TxnStep::Entry(step), Err(_)) => Some(Case::of_other_type(step, &work.settings)),
@@ -123,7 +130,12 @@ impl<'s, 'a> Txn<'s, 'a> {
             };
             Part { step, key, case }
         };
-        Self { parts: steps.iter().zip(keys).map(part).collect(), work, now_ms }
+        Self {
+            parts: steps.iter().zip(keys).enumerate().map(part).collect(),
+            work,
+            now_ms,
+            undigested,
+        }
     }
 
     fn decide<B: Buffer>(&self, env: &mut Env<'_>) -> Result<TxnDecision<'a, B>> {
@@ -180,7 +192,7 @@ impl<'s, 'a> Txn<'s, 'a> {
         let Some(TxnStep::Entry(Step { operation: Operation::Cas(sent), .. })) = first else {
             return Ok(None);
         };
-        let template = Template::new(sent, &pointers, self.work.settings.validate_json)?;
+        let template = Template::new(sent, &pointers, self.work)?;
         // A counter that has no next count fails its own step, unless the transaction is refused.
         let count = |index| {
             self.parts

@@ -14,7 +14,6 @@ use crate::error::{Result, Subject};
 use crate::request::once::Once;
 use crate::request::step::Fetch;
 use crate::request::txn::TxnStep;
-use crate::work::Cost;
 
 pub(super) fn label(once: &Once) -> Label {
     once.operation.map_or(Label::Plain(once.fingerprint), |operation| {
@@ -88,9 +87,7 @@ impl<'a> Txn<'_, 'a> {
         let len = receipt::plain_len(outcomes);
         let checked = Subject::Receipt.check_size(len, &self.work.settings);
         // It is put together, and then copied for the server.
-        checked
-            .and_then(|()| self.work.charge(Cost::Build(2 * len)))
-            .map_err(|error| error.in_step(index))
+        checked.and_then(|()| self.work.build(2 * len)).map_err(|error| error.in_step(index))
     }
 }
 

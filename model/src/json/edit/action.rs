@@ -5,7 +5,7 @@ use crate::error::{Error, Fault, Result, Subject};
 use crate::json::locate::Value;
 use crate::json::number::Decimal;
 use crate::json::scalar::Scalar;
-use crate::work::price;
+use crate::work::Work;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
@@ -24,13 +24,17 @@ pub enum Action<'a> {
 impl Action<'_> {
     /// What takes the place of the `stored` value, or of a missing one. `None` if it stays. For an
     /// `APPEND` it is the new element.
-    pub(super) fn new_text(&self, stored: Option<&Value<'_>>) -> Result<Option<Cow<'_, [u8]>>> {
+    pub(super) fn new_text(
+        &self,
+        stored: Option<&Value<'_>>,
+        work: &Work,
+    ) -> Result<Option<Cow<'_, [u8]>>> {
         let text = match (self, stored) {
             (Self::Remove, _) | (Self::Default(_), Some(_)) => return Ok(None),
-            (Self::Incr(addend), None) => return sum(&Decimal::Small(0), addend),
+            (Self::Incr(addend), None) => return sum(&Decimal::Small(0), addend, work),
             (Self::Incr(addend), Some(stored)) => {
                 return match Scalar::of(stored.text) {
-                    Some(Scalar::Number(Some(stored))) => sum(&stored, addend),
+                    Some(Scalar::Number(Some(stored))) => sum(&stored, addend, work),
                     Some(Scalar::Number(None)) => Err(Error::TooManyDigits(Subject::StoredNumber)),
                     _ => Err(fault(Fault::FindsOther("a number for INCR"))),
                 };
@@ -52,26 +56,9 @@ impl Action<'_> {
         };
         Ok(Some(Cow::Borrowed(text)))
     }
-
-    /// What [`Self::new_text`] counts as, for each match of a path.
-    pub(super) fn price(&self, stored: Option<&Value<'_>>) -> usize {
-        let is_short = |value: &Value<'_>| {
-            value.text.len() <= 18
-                && value.text.iter().all(|byte| matches!(byte, b'-' | b'0'..=b'9'))
-        };
-        match self {
-            Self::Incr(Decimal::Small(addend))
-                if addend.unsigned_abs() < 1 << 62 && stored.is_none_or(is_short) =>
-            {
-                price::EDIT
-            }
-            Self::Incr(_) => price::LONG_SUM,
-            _ => price::EDIT,
-        }
-    }
 }
 
-fn sum<'a>(stored: &Decimal, addend: &Decimal) -> Result<Option<Cow<'a, [u8]>>> {
-    let sum = stored.sum_text(addend).ok_or(Error::TooManyDigits(Subject::Sum))?;
+fn sum<'a>(stored: &Decimal, addend: &Decimal, work: &Work) -> Result<Option<Cow<'a, [u8]>>> {
+    let sum = stored.sum_text(addend, work)?.ok_or(Error::TooManyDigits(Subject::Sum))?;
     Ok(Some(sum.into()))
 }

@@ -12,6 +12,7 @@ use crate::error::{Error, Fault, Result, Subject};
 use crate::json::locate::Search;
 use crate::json::path::Path;
 use crate::json::pointer::Pointer;
+use crate::work::Work;
 use std::borrow::Cow;
 
 #[derive(Debug)]
@@ -19,6 +20,8 @@ pub struct Edit<'a> {
     pub path: Path,
     /// `OPTIONAL`: the selection may be empty.
     pub optional: bool,
+    /// Its number among the clauses of its step.
+    pub clause: usize,
     pub action: Action<'a>,
 }
 
@@ -60,6 +63,7 @@ pub fn value_after<'t>(
     edits: &'t [Edit<'t>],
     search: &Search<'t>,
     path: &Path,
+    work: &Work,
 ) -> Option<Option<Cow<'t, [u8]>>> {
     // A removal shifts indexes.
     let is_simple =
@@ -67,7 +71,7 @@ pub fn value_after<'t>(
     if !path.is_pointer || !edits.iter().all(is_simple) {
         return None;
     }
-    let (pointer, before) = (&path.names, search.value(&path.names).ok()?);
+    let (pointer, before) = (&path.names, search.value(&path.names, work).ok()?);
     let related = |other: &Pointer| other.covers(pointer) || pointer.covers(other);
     let Some(edit) = edits.iter().find(|edit| related(&edit.path.names)) else {
         return Some(before.map(|value| value.text.into()));
@@ -75,7 +79,7 @@ pub fn value_after<'t>(
     if edit.appends() || edit.path.names != *pointer {
         return None;
     }
-    let after = edit.action.new_text(before.as_ref()).ok()?;
+    let after = edit.action.new_text(before.as_ref(), work).ok()?;
     Some(after.or(before.map(|value| value.text.into())))
 }
 

@@ -70,14 +70,17 @@ impl<'s, 't: 's> Targets<'s, 't> {
         while let Some(at) = self.streams.iter().filter_map(Stream::offset).min() {
             self.take_group(at, &mut group, &mut failure)?;
             give_way(&mut group);
-            if !group.is_empty() && at < replaced_until || overlap(&group) {
+            let inside_earlier =
+                group.first().filter(|_| at < replaced_until).map(|target| target.edit);
+            if let Some(edit) = inside_earlier.or_else(|| overlapping(&group)) {
+                let overlap = Error::OverlappingEdits.in_clause(edit.clause);
                 // After a failure, targets that a `REMOVE` would give way to are no longer taken.
-                return Err(failure.0.map_or(Error::OverlappingEdits, |(_, error)| error));
+                return Err(failure.0.map_or(overlap, |(_, error)| error));
             }
             if let Some(whole) = group.iter().find(|target| target.is_whole_value()) {
                 replaced_until = whole.value.span.end;
             }
-            apply(&mut group, &mut writer, &mut failure);
+            apply(&mut group, &mut writer, &mut failure, self.work);
         }
         failure.0.map_or_else(|| writer.finish(), |(_, error)| Err(error))
     }
@@ -101,12 +104,10 @@ impl<'s, 't: 's> Targets<'s, 't> {
             };
             missing.by_ref().take(found).for_each(drop);
             let target = Target { index, edit, value, missing };
-            if edit.path.selection.is_some() {
-                // Each target is compared with the next of every edit, and with all of its group.
-                self.work.spend(target.price() + 2 * edits + price::STEP * group.len())?;
-                if failure.0.is_none() {
-                    failure.note(index, stream.advance());
-                }
+            // Each target is compared with the next of every edit, and with all of its group.
+            self.work.spend(target.price() + price::OTHER_EDIT * (edits + 4 * group.len()))?;
+            if edit.path.selection.is_some() && failure.0.is_none() {
+                failure.note(index, stream.advance());
             }
             group.push(target);
         }
@@ -120,7 +121,8 @@ impl Stream<'_, '_> {
     }
 
     fn advance(&mut self) -> Result<()> {
-        self.next = self.reaches.next().transpose()?;
+        self.next =
+            self.reaches.next().transpose().map_err(|error| error.in_clause(self.edit.clause))?;
         Ok(())
     }
 }
@@ -135,8 +137,8 @@ impl<'s> Target<'s, '_> {
     }
 
     fn price(&self) -> usize {
-        let names = self.missing.clone().map(|name| price::EDIT + name.len());
-        self.edit.action.price(self.stored()) + names.sum::<usize>()
+        let names = self.missing.clone().map(|name| price::TARGET + name.len());
+        price::TARGET + names.sum::<usize>()
     }
 }
 
@@ -151,9 +153,13 @@ fn give_way(group: &mut SmallVec<[Target<'_, '_>; 2]>) {
     });
 }
 
-fn overlap(group: &[Target<'_, '_>]) -> bool {
-    group.iter().filter(|outer| !outer.edit.appends()).any(|outer| {
-        group.iter().any(|inner| inner.index != outer.index && outer.missing.covers(&inner.missing))
+/// An edit whose target is another's, or lies inside it.
+fn overlapping<'t>(group: &[Target<'_, 't>]) -> Option<&'t Edit<'t>> {
+    group.iter().filter(|outer| !outer.edit.appends()).find_map(|outer| {
+        let is_inside = |inner: &&Target<'_, 't>| {
+            inner.index != outer.index && outer.missing.covers(&inner.missing)
+        };
+        group.iter().find(is_inside).map(|inner| inner.edit)
     })
 }
 
@@ -162,19 +168,20 @@ fn apply<'t>(
     group: &mut SmallVec<[Target<'_, 't>; 2]>,
     writer: &mut Writer<'_, 't>,
     failure: &mut Failure,
+    work: &Work,
 ) {
     for Target { index, edit, value, missing } in group.drain(..) {
         let stored = missing.is_empty().then_some(&value);
         let text = match (&edit.action, stored, value.kind) {
             (Action::Remove, ..) | (_, Some(_), _) | (_, None, b'{') => {
-                edit.action.new_text(stored)
+                edit.action.new_text(stored, work)
             }
             (_, None, b'[') => Err(fault(Fault::NoElement)),
             (_, None, _) => Err(fault(Fault::ThroughScalar)),
         };
         let written = match text {
             Err(error) => {
-                failure.note(index, Err(error));
+                failure.note(index, Err(error.in_clause(edit.clause)));
                 continue;
             }
             Ok(_) if failure.0.is_some() => continue,

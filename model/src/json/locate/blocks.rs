@@ -2,6 +2,7 @@
 //!
 //! All of it is inlined into a caller that is compiled once for each instruction set.
 
+use crate::work::{Work, price};
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
@@ -94,6 +95,11 @@ impl<S: Simd> Block<S> {
 }
 
 impl Brackets {
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        (self.openers | self.closers).count_ones() as usize
+    }
+
     /// How many more `[` than `]` the `part` has.
     #[inline(always)]
     pub fn square_excess(&self, part: u64) -> isize {
@@ -134,7 +140,12 @@ impl Brackets {
     }
 }
 
+/// It charges for all that it has passed when it is dropped.
 pub struct Blocks<'a, S> {
+    work: &'a Work,
+    start: usize,
+    /// How many brackets and backslashes have been taken one at a time.
+    pub detours: usize,
     simd: S,
     rest: &'a [u8],
     offset: usize,
@@ -145,10 +156,20 @@ pub struct Blocks<'a, S> {
 }
 
 impl<'a, S: Simd> Blocks<'a, S> {
-    /// `offset` must lie outside every string.
+    /// `offset` must lie outside every string. `None` if no work is left.
     #[inline(always)]
-    pub fn from(simd: S, text: &'a [u8], offset: usize) -> Option<Self> {
-        Some(Self { simd, rest: text.get(offset..)?, offset, in_string: 0, escaping: 0 })
+    pub fn from(simd: S, text: &'a [u8], offset: usize, work: &'a Work) -> Option<Self> {
+        let rest = work.afford(price::RUN).and(text.get(offset..))?;
+        Some(Self {
+            work,
+            start: offset,
+            detours: 0,
+            simd,
+            rest,
+            offset,
+            in_string: 0,
+            escaping: 0,
+        })
     }
 
     #[inline(always)]
@@ -185,6 +206,7 @@ impl<'a, S: Simd> Blocks<'a, S> {
         let mut escaped = std::mem::take(&mut self.escaping);
         let mut candidates = backslashes & ((quotes | backslashes) >> 1 | 1 << 63) & !escaped;
         while candidates != 0 {
+            self.detours += 1;
             let backslash = lowest(candidates);
             let quotes_before = (quotes & !escaped & through(backslash)).count_ones();
             if (u64::from(quotes_before) ^ self.in_string) & 1 == 1 {
@@ -194,6 +216,14 @@ impl<'a, S: Simd> Blocks<'a, S> {
             candidates &= !(backslash | escaped);
         }
         escaped
+    }
+}
+
+impl<S> Drop for Blocks<'_, S> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // If this fails, so does the next move.
+        self.work.afford(self.offset - self.start + price::DETOUR * self.detours);
     }
 }
 

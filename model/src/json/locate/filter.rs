@@ -36,7 +36,7 @@ impl<'a> Candidate<'_, 'a> {
         match expression {
             Expression::Or(parts) => self.any_is(true, parts),
             Expression::And(parts) => Ok(!self.any_is(false, parts)?),
-            Expression::Not(inner) => self.lookup.spend(1).and_then(|()| Ok(!self.passes(inner)?)),
+            Expression::Not(inner) => Ok(!self.passes(inner)?),
             Expression::Exists(value) => Ok(!matches!(self.look_up(*value)?, Looked::Missing)),
             Expression::Compare(value, accepted, literal) => match self.look_up(*value)? {
                 Looked::Scalar(scalar) => {
@@ -58,10 +58,8 @@ impl<'a> Candidate<'_, 'a> {
 
     #[inline]
     fn look_up(&mut self, index: usize) -> Result<&Looked<'a>, Halt> {
-        self.lookup.spend(price::STEP)?;
+        self.lookup.work.afford(price::TEST).ok_or(Halt::Invalid)?;
         if self.last.as_ref().is_none_or(|(last, _)| *last != index) {
-            // The walk has paid for one pass over the item.
-            self.lookup.spend(self.end.map_or(0, |end| end - self.item.at))?;
             let children = self.filter.values.get(index).ok_or(Halt::Invalid)?;
             let (reach, end) = self.lookup.follow(children, self.item)?;
             self.end = Some(end);

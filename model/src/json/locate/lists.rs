@@ -3,6 +3,7 @@
 
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
 use super::grammar::{Grammar, List, Next};
+use crate::work::Work;
 use fearless_simd::Simd;
 
 /// Where a run has ended.
@@ -16,12 +17,13 @@ pub struct Stop<T> {
 
 /// Runs from `from`, which is inside a list, to its closing bracket, and checks nothing.
 #[inline(always)]
-pub fn run_out<S: Simd>(simd: S, text: &[u8], from: usize) -> Option<Stop<()>> {
-    let mut blocks = Blocks::from(simd, text, from)?;
+pub fn run_out<S: Simd>(simd: S, text: &[u8], from: usize, work: &Work) -> Option<Stop<()>> {
+    let mut blocks = Blocks::from(simd, text, from, work)?;
     let (mut depth, mut square_excess) = (1, 0);
     loop {
         let block = skip_inside(&mut blocks, &mut depth, &mut square_excess)?;
         let brackets = block.brackets();
+        blocks.detours += brackets.count();
         let closer = brackets.closer_of(&mut depth, !0);
         square_excess += brackets.square_excess(through(closer));
         if closer != 0 {
@@ -37,8 +39,9 @@ pub fn run<S: Simd, L: List>(
     text: &[u8],
     from: usize,
     list: &mut L,
+    work: &Work,
 ) -> Option<Stop<L::Found>> {
-    let mut blocks = Blocks::from(simd, text, from)?;
+    let mut blocks = Blocks::from(simd, text, from, work)?;
     let (mut depth, mut square_excess, mut grammar) = (0, 0, Grammar::default());
     loop {
         let block = match depth {
@@ -61,6 +64,7 @@ pub fn run<S: Simd, L: List>(
             }
         }
         let brackets = block.brackets();
+        blocks.detours += brackets.count();
         let (own, end) = own_part(&brackets, &mut depth);
         if own != 0 {
             let tokens = grammar.check(&block, own, brackets.openers & own, end)?;

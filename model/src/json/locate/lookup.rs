@@ -1,19 +1,21 @@
 //! Follows names and indexes from one value: those of a filter's tests, and those after a selection.
 
 use super::grammar::Elements;
-use super::members::{Members, Wanted};
+use super::members::Wanted;
 use super::scanner::{Progress, Scanner};
 use super::value::{Reach, Value, is_json};
 use crate::json::path::{Name, Selector};
-use crate::work::{Work, price};
+use crate::work::Work;
 use fearless_simd::Level;
 
 /// Why a path can't go on. It is small, since it is passed around for every record.
 #[derive(Clone, Copy)]
 pub enum Halt {
+    /// The text is invalid, or the work has run out.
     Invalid,
     /// A name on the way occurs again here.
     Repeated(usize),
+    /// The work that is left doesn't cover one pass.
     TooMuchWork,
     TooManyDigits,
 }
@@ -34,14 +36,14 @@ pub struct Lookup<'w, 'a> {
     pub work: &'w Work,
 }
 
-impl<'a> Lookup<'_, 'a> {
+impl<'w, 'a: 'w> Lookup<'w, 'a> {
     #[inline]
-    pub fn spend(&self, bytes: usize) -> Result<(), Halt> {
-        self.work.afford(bytes).then_some(()).ok_or(Halt::TooMuchWork)
+    pub fn scanner(&self) -> Scanner<'w> {
+        Scanner::new(self.level, self.text, self.work)
     }
 
     /// How far `children` lead from `item`, and the end of that item. Only the punctuation on the way
-    /// is checked. The caller answers for the work of one pass over the item.
+    /// is checked.
     #[inline]
     pub fn follow(
         &self,
@@ -51,7 +53,6 @@ impl<'a> Lookup<'_, 'a> {
         let mut outer_end = None;
         for (depth, child) in children.iter().enumerate() {
             let (found, end) = self.child(child, item.at)?;
-            self.spend(price::STEP + outer_end.map_or(0, |_| end - item.at))?;
             let outer_end = *outer_end.get_or_insert(end);
             match found {
                 Some(inner) => item = inner,
@@ -65,13 +66,12 @@ impl<'a> Lookup<'_, 'a> {
     /// Checks all of a value.
     #[inline]
     pub fn check(&self, value: &Value<'_>) -> Result<(), Halt> {
-        self.spend(value.text.len())?;
-        is_json(value.text).then_some(()).ok_or(Halt::Invalid)
+        (is_json(value.text, self.work) == Ok(true)).then_some(()).ok_or(Halt::Invalid)
     }
 
     /// The length and the end of the array that goes on at `inner`, after its bracket.
     pub fn count(&self, inner: usize) -> Result<(usize, usize), Halt> {
-        let (len, end) = self.scan(|scanner| {
+        self.scan(|scanner| {
             let (len, closer) = match scanner.enter(b'[', inner)? {
                 Progress::Before(at) => {
                     let (stop, Elements(left)) = scanner.run(at, Elements(usize::MAX))?;
@@ -80,8 +80,7 @@ impl<'a> Lookup<'_, 'a> {
                 Progress::Closed(closer) | Progress::Malformed(closer) => (0, closer),
             };
             scanner.closes(b'[', closer).then_some((len, closer + 1))
-        })?;
-        self.spend(price::STEP + end - inner).map(|()| (len, end))
+        })
     }
 
     /// That child of the value at `at`, if it has one, and the end of the value.
@@ -97,15 +96,15 @@ impl<'a> Lookup<'_, 'a> {
     /// One run through the whole object, since starting a run costs as much as a block.
     #[inline]
     fn member(&self, name: &Name, inner: usize) -> Result<(Option<Item>, usize), Halt> {
-        let mut scanner = Scanner::new(self.level, self.text);
+        let mut scanner = self.scanner();
         let (closer, quotes) = match scanner.enter(b'{', inner).ok_or(Halt::Invalid)? {
             Progress::Before(at) => {
-                let members = Members::new(self.text, OneName::all(name));
-                let (stop, members) = scanner.run(at, members).ok_or(Halt::Invalid)?;
+                let (stop, wanted) =
+                    scanner.run_to_member(at, OneName::all(name)).ok_or(Halt::Invalid)?;
                 if let Some(again) = stop.found {
                     return Err(Halt::Repeated(again));
                 }
-                (stop.at, members.wanted.first)
+                (stop.at, wanted.first)
             }
             Progress::Closed(closer) | Progress::Malformed(closer) => (closer, None),
         };
@@ -123,15 +122,15 @@ impl<'a> Lookup<'_, 'a> {
         let Some(index) = from_start(index, len).filter(|&index| index < len) else {
             return Ok((None, end));
         };
-        let run = Scanner::new(self.level, self.text).run(inner, Elements(index));
+        let run = self.scanner().run(inner, Elements(index));
         let (stop, _) = run.ok_or(Halt::Invalid)?;
         Ok((Some(Item { start: stop.at, at: stop.at }), end))
     }
 
     /// Reads one whole value, whose brackets must balance.
     #[inline]
-    fn scan<R>(&self, read: impl FnOnce(&mut Scanner<'a>) -> Option<R>) -> Result<R, Halt> {
-        let mut scanner = Scanner::new(self.level, self.text);
+    fn scan<R>(&self, read: impl FnOnce(&mut Scanner<'w>) -> Option<R>) -> Result<R, Halt> {
+        let mut scanner = self.scanner();
         read(&mut scanner).filter(|_| scanner.is_balanced()).ok_or(Halt::Invalid)
     }
 

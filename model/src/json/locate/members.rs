@@ -4,6 +4,7 @@ use super::blocks::{Block, lowest, through};
 use super::escaped::{Ends, EscapedNames};
 use super::grammar::{Follower, List, Next, Tokens};
 use crate::json::escapes;
+use crate::work::{Work, price};
 use fearless_simd::Simd;
 
 /// The names that are looked for in one object. Two quick tests rule out nearly all others.
@@ -22,8 +23,9 @@ pub trait Wanted {
 }
 
 /// Stops at the closing quote of a name.
-pub struct Members<'a, W> {
+pub struct MemberFinder<'a, W> {
     text: &'a [u8],
+    work: &'a Work,
     pub wanted: W,
     last_bytes: Option<[u8; 3]>,
     after_comma: Follower,
@@ -32,12 +34,13 @@ pub struct Members<'a, W> {
     escaped: EscapedNames,
 }
 
-impl<'a, W: Wanted> Members<'a, W> {
+impl<'a, W: Wanted> MemberFinder<'a, W> {
     #[inline]
-    pub fn new(text: &'a [u8], wanted: W) -> Self {
+    pub fn new(text: &'a [u8], wanted: W, work: &'a Work) -> Self {
         let (last_bytes, after_comma) = (wanted.last_bytes(), Follower::default());
         Self {
             text,
+            work,
             wanted,
             last_bytes,
             after_comma,
@@ -74,7 +77,7 @@ impl<'a, W: Wanted> Members<'a, W> {
     }
 }
 
-impl<W: Wanted> List for Members<'_, W> {
+impl<W: Wanted> List for MemberFinder<'_, W> {
     type Found = W::Found;
 
     #[inline(always)]
@@ -96,6 +99,10 @@ impl<W: Wanted> List for Members<'_, W> {
                 let Some((name, start)) = self.name(block, starts, ends) else {
                     return Next::Malformed;
                 };
+                let escapes = if has_escape { price::ESCAPED_NAME_BYTE * name.len() } else { 0 };
+                if self.work.afford(price::NAME + escapes).is_none() {
+                    return Next::Malformed;
+                }
                 let found = match has_escape.then(|| escapes::last_bytes(name)) {
                     None => self.wanted.take(name, start, end),
                     Some(None) => return Next::Malformed,

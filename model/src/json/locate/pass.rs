@@ -2,11 +2,11 @@
 
 use super::grammar::Elements;
 use super::lists::Stop;
-use super::members::Members;
 use super::query::{Children, NodeId, Query, ROOT};
 use super::scanner::{Progress, Scanner};
 use crate::json::document::Document;
 use crate::json::text::fault;
+use crate::work::Work;
 use fearless_simd::Level;
 use std::ops::Range;
 
@@ -24,12 +24,17 @@ pub struct Sighting {
 }
 
 /// One sighting per node. Each function of the pass gives `None` if the text doesn't balance.
-pub fn sightings(level: Level, query: &Query, document: Document<'_>) -> Vec<Sighting> {
+pub fn sightings(
+    level: Level,
+    query: &Query,
+    document: Document<'_>,
+    work: &Work,
+) -> Vec<Sighting> {
     let sightings = vec![Sighting::default(); query.nodes.len()];
-    let mut pass = Pass { scanner: Scanner::new(level, document.body), query, sightings };
+    let mut pass = Pass { scanner: Scanner::new(level, document.body, work), query, sightings };
     let end = match document.opener() {
         Some(opener) => pass.list(ROOT, opener, 0),
-        None => fault(document.body).is_none().then_some(document.body.len()),
+        None => (fault(document.body, work) == Ok(None)).then_some(document.body.len()),
     };
     let end = end.filter(|&end| pass.scanner.is_done(end));
     if let Some(root) = pass.sightings.get_mut(ROOT) {
@@ -73,8 +78,8 @@ impl Pass<'_> {
     }
 
     fn next_member(&mut self, parent: NodeId, at: usize) -> Option<Progress> {
-        let members = Members::new(self.scanner.text, Children::of(self.query, parent));
-        let (quote, (node, start)) = match self.scanner.run(at, members) {
+        let wanted = Children::of(self.query, parent);
+        let (quote, (node, start)) = match self.scanner.run_to_member(at, wanted) {
             None => return Some(Progress::Malformed(at)),
             Some((Stop { at, found: None, .. }, _)) => return Some(Progress::Closed(at)),
             Some((Stop { at, found: Some(member), .. }, _)) => (at, member),

@@ -12,8 +12,6 @@ use crate::work::Work;
 pub struct Reaches<'s, 'a> {
     search: &'s Search<'a>,
     work: &'s Work,
-    /// What `work` had spent at the start.
-    spent_before: usize,
     way: Way<'s, 'a>,
 }
 
@@ -25,7 +23,7 @@ enum Way<'s, 'a> {
 
 impl<'a> Search<'a> {
     /// With `whole`, all of a value that is found is checked. A path without a selection must be in
-    /// the query. One with a selection makes a pass of its own, which counts as `work`.
+    /// the query. One with a selection makes a pass of its own.
     pub fn follow<'s>(&'s self, path: &'s Path, whole: bool, work: &'s Work) -> Reaches<'s, 'a> {
         let way = match &path.selection {
             None => Way::Pass(Some((path, whole))),
@@ -34,7 +32,7 @@ impl<'a> Search<'a> {
                 Way::Walk(Box::new(Walk::new(selection, whole, self.document(), lookup)))
             }
         };
-        Reaches { search: self, work, spent_before: work.spent(), way }
+        Reaches { search: self, work, way }
     }
 }
 
@@ -48,11 +46,6 @@ impl<'a> Reaches<'_, 'a> {
         self.try_fold(0, |count, reach| Ok(count + usize::from(reach?.found().is_some())))
     }
 
-    /// Counts what is done with a match. A pointer has one at most, which comes free.
-    pub fn spend(&self, bytes: usize) -> Result<()> {
-        if let Way::Walk(_) = self.way { self.work.spend(bytes) } else { Ok(()) }
-    }
-
     /// Takes no more matches, but still checks the lists that the last one is in, to their ends.
     pub fn finish(mut self) -> Result<()> {
         if let Way::Walk(walk) = &mut self.way {
@@ -62,23 +55,17 @@ impl<'a> Reaches<'_, 'a> {
     }
 }
 
-impl Drop for Reaches<'_, '_> {
-    fn drop(&mut self) {
-        self.search.count_read(self.work.spent() - self.spent_before);
-    }
-}
-
 impl<'a> Iterator for Reaches<'_, 'a> {
     type Item = Result<Reach<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
         match &mut self.way {
-            Way::Pass(path) => path
-                .take()
-                .map(|(path, whole)| self.search.reach(&path.names, path.is_pointer, whole)),
+            Way::Pass(path) => path.take().map(|(path, whole)| {
+                self.search.reach(&path.names, path.is_pointer, whole, self.work)
+            }),
             Way::Walk(walk) => Some(walk.next().transpose()?.map_err(|halt| match halt {
-                Halt::Invalid => self.search.invalid(),
-                Halt::Repeated(at) => self.search.repeated(at),
+                Halt::Invalid => self.search.invalid(self.work),
+                Halt::Repeated(at) => self.search.repeated(at, self.work),
                 Halt::TooMuchWork => self.work.exceeded(),
                 Halt::TooManyDigits => Error::TooManyDigits(Subject::StoredNumber),
             })),

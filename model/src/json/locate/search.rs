@@ -9,9 +9,10 @@ use crate::json::document::Document;
 use crate::json::pointer::Pointer;
 use crate::json::scalar::Scalar;
 use crate::json::text::slice;
+use crate::work::Work;
 use fearless_simd::Level;
 use std::borrow::Cow;
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -23,7 +24,6 @@ pub struct Search<'a> {
     /// One per node of the query. The pass is made when the first is needed.
     findings: OnceCell<Vec<Finding>>,
     invalid: OnceCell<Error>,
-    bytes_read: Cell<usize>,
 }
 
 struct Finding {
@@ -37,49 +37,39 @@ struct Finding {
 impl<'a> Search<'a> {
     /// `subject` is what errors call the document.
     pub fn new(query: impl Into<Rc<Query>>, document: Document<'a>, subject: Subject) -> Self {
-        let (findings, invalid, bytes_read) = Default::default();
-        Self {
-            query: query.into(),
-            document,
-            subject,
-            level: Level::new(),
-            findings,
-            invalid,
-            bytes_read,
-        }
+        let (findings, invalid) = Default::default();
+        Self { query: query.into(), document, subject, level: Level::new(), findings, invalid }
     }
 
     pub fn document(&self) -> Document<'a> {
         self.document
     }
 
-    /// How many bytes were gone through since the last call, each as often as it was.
-    pub fn take_bytes_read(&self) -> usize {
-        self.bytes_read.take()
-    }
-
-    pub(super) fn count_read(&self, bytes: usize) {
-        self.bytes_read.set(self.bytes_read.get().saturating_add(bytes));
-    }
-
     /// The well-formed value that `pointer` names, if there is one.
-    pub fn value(&self, pointer: &Pointer) -> Result<Option<Value<'a>>> {
-        self.reach(pointer, true, true).map(Reach::found)
+    pub fn value(&self, pointer: &Pointer, work: &Work) -> Result<Option<Value<'a>>> {
+        self.reach(pointer, true, true, work).map(Reach::found)
     }
 
     /// Follows a pointer of the query. Only with `indexes` does it lead into arrays. With `whole`, all
     /// of a value that is found is checked.
-    pub(super) fn reach(&self, pointer: &Pointer, indexes: bool, whole: bool) -> Result<Reach<'a>> {
-        let (mut id, mut value) = (ROOT, self.value_of(ROOT)?);
+    pub(super) fn reach(
+        &self,
+        pointer: &Pointer,
+        indexes: bool,
+        whole: bool,
+        work: &Work,
+    ) -> Result<Reach<'a>> {
+        self.pass(work)?;
+        let (mut id, mut value) = (ROOT, self.value_of(ROOT, work)?);
         for (depth, token) in pointer.tokens().enumerate() {
             id = self.query.child(id, token).ok_or_else(not_asked)?;
             if self.node(id)?.1.sighting.value.is_empty() || value.kind == b'[' && !indexes {
                 return Ok(Reach::Short(value, depth));
             }
-            value = self.value_of(id)?;
+            value = self.value_of(id, work)?;
         }
-        if whole && id != ROOT && !self.is_valid(id)? {
-            return Err(self.invalid());
+        if whole && id != ROOT && !self.is_valid(id, work)? {
+            return Err(self.invalid(work));
         }
         Ok(Reach::Found(value))
     }
@@ -100,35 +90,34 @@ impl<'a> Search<'a> {
 
     /// Checks each byte once, however pointers nest: a list that is on another's way is checked by
     /// itself, and counts here as `[]`.
-    fn is_valid(&self, id: NodeId) -> Result<bool> {
+    fn is_valid(&self, id: NodeId, work: &Work) -> Result<bool> {
         let (node, Finding { sighting, valid, .. }) = self.node(id)?;
         if let Some(&known) = valid.get() {
             return Ok(known);
         }
         let (body, span) = (self.document.body, &sighting.value);
-        let (text, mut inner_valid, mut lists) = (slice(body, span.clone())?, true, Vec::new());
+        let (mut inner_valid, mut lists) = (true, Vec::new());
         for &child in &node.children {
             let inner = &self.node(child)?.1.sighting.value;
             if let [b'{' | b'[', ..] = slice(body, inner.clone())? {
-                inner_valid = inner_valid && self.is_valid(child)?;
+                inner_valid = inner_valid && self.is_valid(child, work)?;
                 lists.push(inner.clone());
             }
         }
-        self.count_read(text.len());
         let own_valid = match lists.is_empty() {
-            true => is_json(text),
-            false => inner_valid && is_json(&without(body, span.clone(), lists)?),
+            true => is_json(slice(body, span.clone())?, work)?,
+            false => inner_valid && is_json(&without(body, span.clone(), lists, work)?, work)?,
         };
         Ok(*valid.get_or_init(|| own_valid))
     }
 
-    fn value_of(&self, id: NodeId) -> Result<Value<'a>> {
+    fn value_of(&self, id: NodeId, work: &Work) -> Result<Value<'a>> {
         let (_, Finding { sighting, repeated, .. }) = self.node(id)?;
         if let Some(at) = sighting.repeated_at {
-            return Err(repeated.get_or_init(|| self.repeated(at)).clone());
+            return Err(remembered(repeated, || self.repeated(at, work)));
         }
         if sighting.malformed {
-            return Err(self.invalid());
+            return Err(self.invalid(work));
         }
         let text = slice(self.document.body, sighting.value.clone())?;
         let kind = if id == ROOT { self.document.opener() } else { text.first().copied() };
@@ -137,35 +126,57 @@ impl<'a> Search<'a> {
     }
 
     fn node(&self, id: NodeId) -> Result<(&Node, &Finding)> {
-        let findings = self.findings.get_or_init(|| self.pass());
-        self.query.nodes.get(id).zip(findings.get(id)).ok_or_else(not_asked)
+        let finding = self.findings.get().and_then(|findings| findings.get(id));
+        self.query.nodes.get(id).zip(finding).ok_or_else(not_asked)
     }
 
-    fn pass(&self) -> Vec<Finding> {
+    /// Makes the pass for all the pointers, unless that has been done. Whoever asks first pays.
+    fn pass(&self, work: &Work) -> Result<()> {
+        if self.findings.get().is_some() {
+            return Ok(());
+        }
+        work.require(self.document.size())?;
+        let sightings = pass::sightings(self.level, &self.query, self.document, work);
+        if work.is_exhausted() {
+            return Err(work.exceeded());
+        }
         let finding = |sighting| {
             let (valid, decoded, repeated) = Default::default();
             Finding { sighting, valid, decoded, repeated }
         };
-        self.count_read(self.document.size());
-        pass::sightings(self.level, &self.query, self.document).into_iter().map(finding).collect()
+        self.findings.get_or_init(|| sightings.into_iter().map(finding).collect());
+        Ok(())
     }
 
-    pub(super) fn repeated(&self, at: usize) -> Error {
-        self.count_read(at);
-        Error::json(self.subject, Fault::Duplicate(self.document.position(at)))
+    pub(super) fn repeated(&self, at: usize, work: &Work) -> Error {
+        // Telling the line takes a pass up to there.
+        let position = work.spend(at).map(|()| self.document.position(at));
+        position.map_or_else(|error| error, |at| Error::json(self.subject, Fault::Duplicate(at)))
     }
 
-    pub(super) fn invalid(&self) -> Error {
-        let describe = || {
-            self.count_read(self.document.size());
-            self.document.describe_fault(self.subject)
-        };
-        self.invalid.get_or_init(describe).clone()
+    pub(super) fn invalid(&self, work: &Work) -> Error {
+        if work.is_exhausted() {
+            return work.exceeded();
+        }
+        remembered(&self.invalid, || self.document.describe_fault(self.subject, work))
+    }
+}
+
+/// A lack of work isn't remembered, since the next waiter to share the search has its own.
+fn remembered(memory: &OnceCell<Error>, describe: impl FnOnce() -> Error) -> Error {
+    match memory.get().cloned().unwrap_or_else(describe) {
+        error @ Error::TooMuchWork(_) => error,
+        error => memory.get_or_init(|| error).clone(),
     }
 }
 
 /// The `span` of the body, with `[]` in place of each of the `lists` in it.
-fn without(body: &[u8], span: Range<usize>, mut lists: Vec<Range<usize>>) -> Result<Vec<u8>> {
+fn without(
+    body: &[u8],
+    span: Range<usize>,
+    mut lists: Vec<Range<usize>>,
+    work: &Work,
+) -> Result<Vec<u8>> {
     lists.sort_by_key(|list| list.start);
     let (mut pieces, mut kept_from) = (Vec::new(), span.start);
     for list in lists {
@@ -173,6 +184,7 @@ fn without(body: &[u8], span: Range<usize>, mut lists: Vec<Range<usize>>) -> Res
         kept_from = list.end;
     }
     pieces.push(slice(body, kept_from..span.end)?);
+    work.build(pieces.iter().map(|piece| piece.len() + 2).sum())?;
     Ok(pieces.join(&b"[]"[..]))
 }
 

@@ -35,7 +35,9 @@ fn find<'t>(text: &'t [u8], paths: &[&str]) -> Vec<Result<Option<&'t [u8]>, Unse
             Search::new(Query::new(&pointers, []), Document::of(text), Subject::Stored);
         search.level = level;
         for ((pointer, expected), path) in pointers.iter().zip(&expected).zip(paths) {
-            let found = search.value(pointer).map(|value| value.map(|value| value.text));
+            let found = search
+                .value(pointer, &crate::work::Work::default())
+                .map(|value| value.map(|value| value.text));
             let found = found.map_err(|error| {
                 assert!(
                     error.to_string().starts_with("BADJSON"),

@@ -1,7 +1,9 @@
 //! What a search finds.
 
 use super::query::NodeId;
+use crate::error::Result;
 use crate::json::text;
+use crate::work::Work;
 use std::ops::Range;
 
 /// A value in the document.
@@ -39,13 +41,15 @@ impl<'a> Reach<'a> {
 
 /// Most values that are tested are integers or plain strings, which need no parser.
 #[inline]
-pub(super) fn is_json(value: &[u8]) -> bool {
-    match value {
-        [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => true,
+pub(super) fn is_json(value: &[u8], work: &Work) -> Result<bool> {
+    let is_simple = match value {
+        [b'1'..=b'9', rest @ ..] if rest.len() < 18 && rest.iter().all(u8::is_ascii_digit) => true,
         [b'"', inner @ .., b'"'] if inner.len() < 64 && inner.iter().all(is_plain) => true,
         b"0" | b"true" | b"false" | b"null" => true,
-        _ => text::fault(value).is_none(),
-    }
+        _ => false,
+    };
+    // The parser's price also covers decoding such a value.
+    Ok(is_simple || text::fault(value, work)?.is_none())
 }
 
 #[inline]

@@ -7,15 +7,12 @@ use super::filter;
 use super::grammar::Elements;
 use super::lists::Stop;
 use super::lookup::{Halt, Item, Lookup, OneName, from_start};
-use super::members::Members;
 use super::scanner::{Progress, Scanner};
 use super::sieve::Sieve;
 use super::value::Reach;
 use crate::json::document::Document;
-use crate::json::escapes;
 use crate::json::path::{Filter, Name, Selection, Selector};
-use crate::json::text::{self, string_end};
-use crate::work::price;
+use crate::json::text;
 use smallvec::SmallVec;
 
 pub struct Walk<'w, 'a> {
@@ -23,9 +20,9 @@ pub struct Walk<'w, 'a> {
     /// Whether all of a value that is found is checked, or of an array only the punctuation.
     whole: bool,
     lookup: Lookup<'w, 'a>,
-    scanner: Scanner<'a>,
+    scanner: Scanner<'w>,
     /// The lists that it is in, one for each selector so far.
-    lists: SmallVec<[List<'w>; 4]>,
+    lists: SmallVec<[OpenList<'w>; 4]>,
     place: Place<'a>,
     /// No more values are wanted, and what is left is only checked.
     pub stopped: bool,
@@ -41,7 +38,7 @@ enum Place<'a> {
     End,
 }
 
-struct List<'w> {
+struct OpenList<'w> {
     opener: u8,
     takes: Takes<'w>,
 }
@@ -62,14 +59,14 @@ enum Takes<'w> {
     Passing(&'w Filter),
 }
 
-impl<'w, 'a> Walk<'w, 'a> {
+impl<'w, 'a: 'w> Walk<'w, 'a> {
     pub fn new(
         selection: &'w Selection,
         whole: bool,
         document: Document<'a>,
         lookup: Lookup<'w, 'a>,
     ) -> Self {
-        let (scanner, place) = (Scanner::new(lookup.level, lookup.text), Place::Start(document));
+        let (scanner, place) = (lookup.scanner(), Place::Start(document));
         Self { selection, whole, lookup, scanner, lists: SmallVec::new(), place, stopped: false }
     }
 
@@ -91,10 +88,13 @@ impl<'w, 'a> Walk<'w, 'a> {
     }
 
     fn start(&mut self, document: Document<'a>) -> Result<Place<'a>, Halt> {
-        self.lookup.spend(document.size())?;
+        // Its runs are charged only when they end.
+        if self.lookup.work.require(document.size()).is_err() {
+            return Err(Halt::TooMuchWork);
+        }
         match document.opener().zip(self.selection.parts().0.first()) {
             Some((opener, selector)) => self.enter(selector, opener, 0),
-            None if text::fault(document.body).is_none() => Ok(Place::End),
+            None if text::fault(document.body, self.lookup.work) == Ok(None) => Ok(Place::End),
             None => Err(Halt::Invalid),
         }
     }
@@ -113,7 +113,6 @@ impl<'w, 'a> Walk<'w, 'a> {
         opener: u8,
         inner: usize,
     ) -> Result<Place<'a>, Halt> {
-        self.lookup.spend(price::STEP)?;
         // Only what counts from the end needs the length.
         let len = |counts_back: bool| match counts_back {
             true => self.lookup.count(inner).map(|(len, _)| len),
@@ -133,13 +132,13 @@ impl<'w, 'a> Walk<'w, 'a> {
             }
             _ => Takes::Nothing,
         };
-        self.lists.push(List { opener, takes });
+        self.lists.push(OpenList { opener, takes });
         self.scanner.enter(opener, inner).map(Place::In).ok_or(Halt::Invalid)
     }
 
     /// Goes on from `at`, where an item begins, to the next one that the innermost list takes.
     fn take_next(&mut self, at: usize) -> Result<Place<'a>, Halt> {
-        let List { opener, takes } = self.lists.last_mut().ok_or(Halt::Invalid)?;
+        let OpenList { opener, takes } = self.lists.last_mut().ok_or(Halt::Invalid)?;
         let opener = *opener;
         match takes {
             Takes::Name { name, found } => {
@@ -168,9 +167,7 @@ impl<'w, 'a> Walk<'w, 'a> {
         found_before: bool,
         at: usize,
     ) -> Result<Place<'a>, Halt> {
-        self.lookup.spend(price::STEP)?;
-        let members = Members::new(self.lookup.text, OneName::next(name));
-        match self.scanner.run(at, members).ok_or(Halt::Invalid)?.0 {
+        match self.scanner.run_to_member(at, OneName::next(name)).ok_or(Halt::Invalid)?.0 {
             Stop { at, found: None, .. } => Ok(Place::In(Progress::Closed(at))),
             Stop { found: Some(start), .. } if found_before => Err(Halt::Repeated(start)),
             Stop { at: quote, found: Some(start), .. } => Ok(Place::At(Item {
@@ -181,7 +178,6 @@ impl<'w, 'a> Walk<'w, 'a> {
     }
 
     fn find_element(&mut self, skip: usize, at: usize) -> Result<Place<'a>, Halt> {
-        self.lookup.spend(price::STEP)?;
         Ok(match self.scanner.run(at, Elements(skip)).ok_or(Halt::Invalid)?.0 {
             Stop { at, found: None, .. } => Place::In(Progress::Closed(at)),
             Stop { at, found: Some(()), .. } => Place::At(Item { start: at, at }),
@@ -199,8 +195,7 @@ impl<'w, 'a> Walk<'w, 'a> {
             let item = self.item(opener, at)?;
             let (holds, end) = filter::apply(filter, item, &self.lookup)?;
             if holds {
-                // It is passed a second time.
-                return self.lookup.spend(end - item.at).map(|()| Place::At(item));
+                return Ok(Place::At(item));
             }
             match self.scanner.after(end).ok_or(Halt::Invalid)? {
                 Progress::Before(next) => at = next,
@@ -220,17 +215,9 @@ impl<'w, 'a> Walk<'w, 'a> {
     /// The member or element that comes next from `at`.
     #[inline]
     fn item(&self, opener: u8, at: usize) -> Result<Item, Halt> {
-        self.lookup.spend(price::STEP)?;
         let start = self.scanner.value_from(at).ok_or(Halt::Invalid)?;
-        let at = if opener == b'[' { Some(start) } else { self.after_name(start) };
+        let at = if opener == b'[' { Some(start) } else { self.scanner.past_name(start) };
         Ok(Item { start, at: at.ok_or(Halt::Invalid)? })
-    }
-
-    fn after_name(&self, start: usize) -> Option<usize> {
-        let text = self.lookup.text;
-        let quote = string_end(text, start + 1).filter(|_| text.get(start) == Some(&b'"'))? - 1;
-        escapes::last_bytes(text.get(start + 1..quote)?)?;
-        self.scanner.value_of_member(quote)
     }
 
     fn select(&mut self, item: Item) -> Result<Reach<'a>, Halt> {

@@ -11,18 +11,20 @@ use crate::json::reader::Reader;
 use crate::json::rewriter::Rewriter;
 use crate::json::text::{slice, unquoted};
 use crate::rewrite::Rewrite;
-use crate::work::Work;
+use crate::work::{Work, price};
 use hashbrown::HashTable;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// Up to this many members at all depths, comparing each name is quicker than hashing.
 const FEW: usize = 4;
+/// Up to this many, a patch and its table stay in the caches.
+const NEAR: usize = 1 << 15;
 
 impl Patch<'_> {
     /// What the patch changes in the stored body.
     pub fn apply(&self, stored: Document<'_>, work: &Work) -> Result<Rewrite<'static>> {
-        let mut reader = Reader::new(stored.object(Subject::Stored)?, Subject::Stored)?;
+        let mut reader = Reader::new(stored.object(Subject::Stored)?, Subject::Stored, work)?;
         let mut merge = Merge {
             patch: self,
             met: vec![false; self.members.len()],
@@ -63,7 +65,7 @@ impl Merge<'_> {
             let name = escapes::resolved(unquoted(raw_name), &mut room)
                 .ok_or(Error::Internal("a valid name is invalid"))?;
             let name_span = offset..offset + raw_name.len();
-            let Some(index) = names.find(name)? else {
+            let Some(index) = names.find(name, stored.work)? else {
                 let len = stored.value()?.len();
                 return self.keep_member(name_span, stored.offset - len..stored.offset);
             };
@@ -150,7 +152,7 @@ struct Names<'p, 'a> {
 }
 
 impl Names<'_, '_> {
-    fn find(&mut self, name: &[u8]) -> Result<Option<u32>> {
+    fn find(&mut self, name: &[u8], work: &Work) -> Result<Option<u32>> {
         let patch = self.patch;
         let has_name = |&index: &u32| patch.has_name(index, name);
         let found = if self.level.len() <= FEW {
@@ -158,6 +160,11 @@ impl Names<'_, '_> {
         } else if self.level.contains(&self.guess) && has_name(&self.guess) {
             Some(self.guess)
         } else {
+            let is_far = self.level.len() > NEAR;
+            // Making the table takes a lookup for each of its members.
+            let lookups =
+                if self.table.is_none() { patch.members_of(self.level.clone()).count() } else { 1 };
+            work.spend(lookups * if is_far { price::FAR_NAME } else { price::NAME })?;
             self.table()?.find(patch.hasher.hash_one(name), has_name).copied()
         };
         self.guess = found.map_or(self.guess, |index| patch.after(index));

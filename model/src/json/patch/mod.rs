@@ -7,6 +7,7 @@ use crate::json::document::Document;
 use crate::json::reader::Reader;
 use crate::json::text::{self, decode_string, slice};
 use crate::settings::{MAX_DEPTH, Settings};
+use crate::work::{Work, price};
 use foldhash::fast::RandomState;
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -41,14 +42,18 @@ enum Merging<'a> {
 const LOST: Error = Error::Internal("a patch lacks a member that it has indexed");
 
 impl<'a> Patch<'a> {
-    pub fn parse(sent: &'a [u8], settings: &Settings) -> Result<Self> {
+    pub fn parse(sent: &'a [u8], work: &Work) -> Result<Self> {
+        let settings = &work.settings;
         let max_payload = settings.max_payload.min(u32::MAX as usize);
         Subject::Patch.check_size(sent.len(), &Settings { max_payload, ..*settings })?;
         let document = Document::of(sent).object(Subject::Patch)?;
-        let mut reader = Reader::new(document, Subject::Patch)?;
+        let mut reader = Reader::new(document, Subject::Patch, work)?;
         // This also bounds every recursion.
         let count = text::count_members(sent, MAX_DEPTH).ok_or(Error::TooDeep(Subject::Patch))?;
-        let members = Vec::with_capacity(count.min(sent.len() / 4));
+        let count = count.min(sent.len() / 4);
+        // Each is indexed, hashed and sorted, and later copied into the result.
+        work.spend(price::PATCH_VALUE * count + price::PARSED_BYTE * sent.len())?;
+        let members = Vec::with_capacity(count);
         let mut patch = Self { body: document.body, members, hasher: RandomState::default() };
         patch.read(&mut reader, &mut Vec::new())?;
         reader.end()?;
@@ -59,7 +64,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Adds the members of the object that the reader is in. `scratch` is only room to work in.
-    fn read(&mut self, reader: &mut Reader<'a>, scratch: &mut Vec<u64>) -> Result<()> {
+    fn read(&mut self, reader: &mut Reader<'_>, scratch: &mut Vec<u64>) -> Result<()> {
         let first = self.top().end;
         let mut count = 0;
         reader.members(|reader, _, name| {
@@ -175,12 +180,11 @@ impl<'a> Patch<'a> {
 mod tests {
     use super::*;
     use crate::buffer::Buffer;
-    use crate::work::Work;
 
     fn patched(stored: &str, patch: &str) -> Result<String> {
-        let (settings, stored) = (Settings::DEFAULT, Document::of(stored.as_bytes()));
-        let patch = Patch::parse(patch.as_bytes(), &settings)?;
-        let body = Vec::joined(patch.apply(stored, &Work::default())?.pieces(stored.body)?);
+        let (work, stored) = (Work::default(), Document::of(stored.as_bytes()));
+        let patch = Patch::parse(patch.as_bytes(), &work)?;
+        let body = Vec::joined(patch.apply(stored, &work)?.pieces(stored.body)?);
         Ok(format!("{{{}", String::from_utf8(body).unwrap()))
     }
 

@@ -81,7 +81,12 @@ impl FilterParser<'_, '_> {
         let negated = self.accept(b"!");
         let expression =
             if self.accept(b"(") { self.in_parentheses()? } else { self.test(negated)? };
-        Ok(if negated { Expression::Not(Box::new(expression)) } else { expression })
+        Ok(match expression {
+            // So an expression has few more parts than tests, however many ! stand before them.
+            Expression::Not(inner) if negated => *inner,
+            _ if negated => Expression::Not(Box::new(expression)),
+            _ => expression,
+        })
     }
 
     fn in_parentheses(&mut self) -> Result<Expression> {
@@ -149,7 +154,8 @@ impl FilterParser<'_, '_> {
         let cursor = &mut *self.cursor;
         let start = cursor.rest;
         if let Some(string) = cursor.string()? {
-            return Ok(Scalar::String(string.into()));
+            // A waiter holds it for long, so it sheds the room that it grew into.
+            return Ok(Scalar::String(string.into_boxed_slice().into_vec().into()));
         }
         match start.first() {
             Some(b'-' | b'0'..=b'9') => return Ok(Scalar::Number(Some(cursor.number()?))),

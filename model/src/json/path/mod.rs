@@ -5,6 +5,7 @@
 
 mod cursor;
 mod filter;
+mod footprint;
 mod segments;
 #[cfg(test)]
 mod tests;
@@ -79,6 +80,8 @@ pub struct Source {
     pub path: Path,
     /// `COUNT`: the number of matches stands in for them.
     pub counts: bool,
+    /// Its number among the clauses of its step.
+    pub clause: usize,
 }
 
 impl Path {

@@ -4,10 +4,10 @@ use super::excerpt::Excerpt;
 use super::hashes::{self, Grain};
 use super::lineup::Lineup;
 use super::numbers::is_rounded_from;
-use super::price;
 use super::roster::Roster;
 use crate::error::Result;
 use crate::settings::MAX_DEPTH;
+use crate::work::rebase_price as price;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The pairs of lists that led to the last difference found, by their offsets, the outermost last.

@@ -7,8 +7,8 @@ use super::lineup::Lineup;
 use super::moves::Moves;
 use super::origins::Origins;
 use super::pairs::Sorter;
-use super::price;
 use crate::error::{Error, Fault, Result};
+use crate::work::rebase_price as price;
 use foldhash::HashSet;
 
 const CHANGED_OR_REPLACED: &str = "the payload doesn't show whether it was changed or replaced";

@@ -2,13 +2,13 @@
 
 use super::extents::Extent;
 use super::outline::Outline;
-use super::price;
 use super::syntax::ends_value;
 use crate::error::{Error, Fault, Position, Result};
 use crate::json::escapes;
 use crate::json::text::{next_token, string_end, trim_end, trim_start, unquoted};
 use crate::splice::common::common_prefix;
 use crate::work::Work;
+use crate::work::rebase_price as price;
 use foldhash::quality::RandomState;
 use std::borrow::Cow;
 use std::ops::Range;

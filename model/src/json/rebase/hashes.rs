@@ -3,9 +3,9 @@
 
 use super::excerpt::Excerpt;
 use super::numbers::{Digits, double, drop_last_zeros, exact};
-use super::price;
 use crate::error::Result;
 use crate::settings::MAX_DEPTH;
+use crate::work::rebase_price as price;
 use std::hash::BuildHasher;
 
 /// A double keeps every number that is written in this many bytes apart from all others.

@@ -1,8 +1,8 @@
 //! The members or elements of one list, by their index.
 
 use super::excerpt::{Excerpt, LOST, Span, Stretch};
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 use smallvec::SmallVec;
 
 pub struct Lineup<'s> {

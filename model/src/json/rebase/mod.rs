@@ -33,7 +33,6 @@ mod lineup;
 mod outline;
 
 mod extents;
-mod price;
 mod syntax;
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use super::excerpt::Excerpt;
 use super::hashes::{self, Grain};
 use super::lineup::Lineup;
 use super::pairs::{Flags, Pairs, Sorter};
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 
 pub struct Moves {
     pub pairs: Pairs,

@@ -1,8 +1,8 @@
 //! The value of a number, exactly and as a codec rounds it.
 
 use super::excerpt::Excerpt;
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 use smallvec::SmallVec;
 use std::io::Write;
 

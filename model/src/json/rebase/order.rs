@@ -3,8 +3,8 @@
 use super::doubts::Pairing;
 use super::excerpt::Excerpt;
 use super::pairs::Flags;
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 
 /// An element of the result, by its index in the array that it comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -10,8 +10,8 @@ use super::excerpt::{Excerpt, LOST};
 use super::hashes::{self, Grain, SHORT_NUMBER, mix};
 use super::lineup::Lineup;
 use super::pairs::{Holders, Pairs, Sorter};
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 
 pub struct Origins {
     /// A stored element that only repeats another, which a set drops, follows that one's partner.

@@ -1,13 +1,13 @@
 //! A text that is known to be one JSON object, and where each object and array in it ends.
 
 use super::extents::{Extent, OpenLists};
-use super::price;
 use super::syntax::{self, Setback};
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
 use crate::json::text::{next_token, trim_end};
 use crate::splice::common::{common_prefix, common_suffix};
 use crate::work::Work;
+use crate::work::rebase_price as price;
 
 pub struct Outline<'a> {
     pub document: Document<'a>,
@@ -39,10 +39,7 @@ impl<'a> Outline<'a> {
         match checked {
             Ok(()) => Ok(Self { document, subject, lists }),
             Err(Setback::TooMuchWork) => Err(work.exceeded()),
-            Err(Setback::Invalid) => {
-                work.spend(text.len() * price::SLOW_BYTE)?;
-                Err(document.describe_fault(subject))
-            }
+            Err(Setback::Invalid) => Err(document.describe_fault(subject, work)),
         }
     }
 

@@ -2,12 +2,12 @@
 
 use super::excerpt::Excerpt;
 use super::lineup::Lineup;
-use super::price;
 use crate::error::Result;
 use crate::json::rewriter::Rewriter;
 use crate::json::text::slice;
 use crate::rewrite::Rewrite;
 use crate::work::Work;
+use crate::work::rebase_price as price;
 use std::borrow::Cow;
 use std::ops::Range;
 

@@ -1,9 +1,9 @@
 //! Which element of `base` goes with which of another array, and the two ways to find that out: by
 //! equal hashes, and by place.
 
-use super::price;
 use crate::error::Result;
 use crate::work::Work;
+use crate::work::rebase_price as price;
 
 const NONE: u32 = u32::MAX;
 /// Marks an index into the other array.

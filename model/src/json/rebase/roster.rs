@@ -2,8 +2,8 @@
 
 use super::excerpt::{Excerpt, LOST};
 use super::lineup::Lineup;
-use super::price;
 use crate::error::Result;
+use crate::work::rebase_price as price;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 use std::borrow::Cow;

@@ -1,12 +1,12 @@
 //! Checks JSON text, 64 bytes at a time. Depth costs no stack here.
 
 use super::extents::OpenLists;
-use super::price;
 use crate::json::escapes::{code_point, short_escape};
 use crate::json::locate::blocks::{Block, Blocks, Brackets, lowest};
 use crate::json::locate::grammar::Follower;
 use crate::json::text::is_space;
 use crate::work::Work;
+use crate::work::rebase_price as price;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
@@ -35,9 +35,9 @@ fn check_blocks<'l, S: Simd>(
     work: &Work,
 ) -> Result<OpenLists<'l>, Setback> {
     let stretch = text.get(from..).ok_or(Setback::Invalid)?;
-    let afford = |units| if work.afford(units) { Ok(()) } else { Err(Setback::TooMuchWork) };
+    let afford = |units| work.afford(units).ok_or(Setback::TooMuchWork);
     afford(stretch.len())?;
-    let mut blocks = Blocks::from(simd, text, from).ok_or(Setback::Invalid)?;
+    let mut blocks = Blocks::from(simd, text, from, work).ok_or(Setback::Invalid)?;
     let mut all_bytes = u8x64::splat(simd, 0);
     let mut syntax = Syntax::new(open.last_end.is_none());
     let mut checked = from;

@@ -6,14 +6,12 @@
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
 use super::grammar::{Follower, Grammar, List, Next};
 use super::lookup::{Item, Lookup};
-use super::members::{Members, Wanted};
-use super::scanner::Scanner;
+use super::members::{MemberFinder, Wanted};
 use super::value::is_plain;
 use crate::integer;
 use crate::json::number::Decimal;
 use crate::json::path::{Expression, Filter, Name, Selector};
 use crate::json::scalar::{Orders, Scalar};
-use crate::work::price;
 use fearless_simd::{Simd, dispatch};
 use std::cmp::Ordering;
 
@@ -39,16 +37,13 @@ impl<'f> Sieve<'f> {
 
     /// From `at`, where an element must come next, to the first one that needs a closer look.
     pub fn pass(self, lookup: Lookup<'_, '_>, at: usize) -> usize {
-        let records = Records { sieve: self, lookup, last: at, opened: (0, 0), tested: usize::MAX };
+        let records = Sifting { sieve: self, lookup, last: at, opened: (0, 0), tested: usize::MAX };
         dispatch!(lookup.level, simd => run(simd, records))
     }
 
-    /// Whether the value at `at` fails the comparison. `None` if it is a list or is invalid, or if no
-    /// work is left.
+    /// Whether the value at `at` fails the comparison. `None` if it is a list or is invalid.
     #[inline(always)]
     fn rejects(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<bool> {
-        // As the filter counts: a step to the record, one to its member, and the test.
-        lookup.spend(3 * price::STEP).ok()?;
         let order = match self.quick_order(lookup.text.get(at..)?) {
             Some(order) => Some(order),
             None => self.order(lookup, at)?,
@@ -84,14 +79,17 @@ impl<'f> Sieve<'f> {
 
 /// Without the records' own brackets, the array reads as the members of one long object.
 #[inline(always)]
-fn run<S: Simd>(simd: S, records: Records<'_>) -> usize {
-    let Some(mut blocks) = Blocks::from(simd, records.lookup.text, records.last) else {
+fn run<S: Simd>(simd: S, records: Sifting<'_>) -> usize {
+    let Some(mut blocks) =
+        Blocks::from(simd, records.lookup.text, records.last, records.lookup.work)
+    else {
         return records.last;
     };
+    let Lookup { text, work, .. } = records.lookup;
     let (mut nesting, mut grammar) = (Nesting::default(), Grammar::default());
-    let mut members = Members::new(records.lookup.text, records);
+    let mut members = MemberFinder::new(text, records, work);
     while let Some(block) = blocks.next()
-        && let Some(Layout { opened, own, lists }) = nesting.layout(&block)
+        && let Some(Layout { opened, own, lists }) = nesting.layout(&block, &mut blocks.detours)
         && let Some(tokens) = grammar.check(&block, own, lists, 0)
     {
         members.wanted.opened = (block.offset, opened);
@@ -126,13 +124,14 @@ struct Layout {
 impl Nesting {
     /// `None` unless the block has only balanced objects, with one comma between each two.
     #[inline(always)]
-    fn layout<S: Simd>(&mut self, block: &Block<S>) -> Option<Layout> {
+    fn layout<S: Simd>(&mut self, block: &Block<S>, detours: &mut usize) -> Option<Layout> {
         let Brackets { openers, closers, square } = block.brackets();
         let all = |is: bool| u64::from(is).wrapping_neg();
         // Each of these runs from an opening bracket to just before the closing one.
         let (mut in_record, mut in_list) = (all(self.depth > 0), all(self.depth > 1));
         let (mut of_records, mut of_lists) = (0, 0);
         let mut brackets = openers | closers;
+        *detours += brackets.count_ones() as usize;
         while brackets != 0 {
             let (bracket, from_here) = (lowest(brackets), lowest(brackets).wrapping_neg());
             let (opens, is_square) = (bracket & openers != 0, isize::from(bracket & square != 0));
@@ -163,7 +162,7 @@ impl Nesting {
 }
 
 /// Tests the member in each record, and stops with the start of a record.
-struct Records<'a> {
+struct Sifting<'a> {
     sieve: Sieve<'a>,
     lookup: Lookup<'a, 'a>,
     /// The last record that began before this block.
@@ -174,7 +173,7 @@ struct Records<'a> {
     tested: usize,
 }
 
-impl Records<'_> {
+impl Sifting<'_> {
     /// The last record that begins in this `part` of the block, or before it.
     #[inline(always)]
     fn record_before(&self, part: u64) -> usize {
@@ -183,7 +182,7 @@ impl Records<'_> {
     }
 }
 
-impl Wanted for Records<'_> {
+impl Wanted for Sifting<'_> {
     type Found = usize;
 
     fn last_bytes(&self) -> Option<[u8; 3]> {
@@ -202,8 +201,7 @@ impl Wanted for Records<'_> {
         }
         let record = self.record_before(through(1 << (end - self.opened.0)));
         let is_first = std::mem::replace(&mut self.tested, record) != record;
-        let rejected = match Scanner::new(self.lookup.level, self.lookup.text).value_of_member(end)
-        {
+        let rejected = match self.lookup.scanner().value_of_member(end) {
             Some(at) if is_first => self.sieve.rejects(&self.lookup, at),
             _ => None,
         };

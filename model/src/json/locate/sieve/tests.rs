@@ -24,7 +24,7 @@ fn passed(filter: &str, text: &[u8]) -> usize {
     let counts = levels().into_iter().map(|level| {
         let work = Work::within(&Settings::DEFAULT);
         let (lookup, mut scanner) =
-            (Lookup { level, text, work: &work }, Scanner::new(level, text));
+            (Lookup { level, text, work: &work }, Scanner::new(level, text, &work));
         with_filter(filter, |filter| {
             let stop = Sieve::of(filter).unwrap().pass(lookup, 1);
             let (mut from, mut count) = (1, 0);

@@ -3,7 +3,7 @@
 use super::*;
 use crate::error::{Error, Subject};
 use crate::json::rebase::outline::Outline;
-use crate::json::text::fault;
+use crate::json::text::unpaid_fault;
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -43,7 +43,7 @@ proptest! {
     fn a_damaged_text_is_judged_as_serde_json_judges_it(seed: u64) {
         let (sound, text) = damaged(&mut Rng::with_seed(seed));
         let alone = outline(&text, None).map(|outline| outline.lists);
-        let expected = fault(&text).map(|fault| Error::json(Subject::Base, fault));
+        let expected = unpaid_fault(&text).map(|fault| Error::json(Subject::Base, fault));
         prop_assert_eq!(alone.clone().err(), expected, "{}", String::from_utf8_lossy(&text));
         let beside = outline(&text, Some(&outline(&sound, None)?)).map(|outline| outline.lists);
         prop_assert_eq!(beside, alone, "{}", String::from_utf8_lossy(&text));

@@ -1,5 +1,4 @@
-//! What the merge counts as work. A unit covers about a nanosecond on the worst input, and a byte
-//! of memory. Besides, a byte counts each time that it is scanned, hashed or copied.
+//! What the merge of `BASE` charges, in units of work. Besides, a byte counts each time that it is scanned, hashed or copied.
 
 /// Starting on a text.
 pub const OUTLINE: usize = 512;
