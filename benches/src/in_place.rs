@@ -17,6 +17,7 @@ pub fn report() {
     bytes_to_a_replica(&replicated);
     cas_over_set(&alone, &replicated);
     edit_over_pick(&replicated);
+    edit_with_receipt(&replicated);
     little_in_common(&alone);
     tenfold(&replicated);
     memory(&alone);
@@ -64,8 +65,8 @@ impl Stage {
         self.settle();
         let (before, start, mut count) = (cpu_us(&mut c), Instant::now(), 0);
         while start.elapsed() < SAMPLE {
-            commands.iter().for_each(|command| assert_eq!(c.call(command)[0], "OK"));
-            count += commands.len();
+            assert_eq!(c.call(&commands[count % commands.len()])[0], "OK");
+            count += 1;
         }
         self.settle();
         (cpu_us(&mut c) - before) / count as f64
@@ -155,6 +156,26 @@ fn edit_over_pick(stage: &Stage) {
         });
         row(label, [&series[2], &series[0].over(&series[2]), &series[1].over(&series[2])]);
     }
+}
+
+fn edit_with_receipt(stage: &Stage) {
+    table(
+        "Server CPU of an EDIT of 270 KB under in-place, with one replica",
+        &["", "alone, µs", "in a TXN with ONCE, over that"],
+    );
+    let stored = document(LARGE);
+    let bare = edits("/n");
+    // Enough for a sample. The receipts of the last one are gone with its flush.
+    let guarded: Vec<_> = (0..100_000)
+        .map(|index| {
+            words!("VSTATE.TXN 2 doc", index, "EDIT", bare[index % 2][2..].to_vec(), "ONCE 90000")
+        })
+        .collect();
+    let series = in_turn(2, ROUNDS, |index| {
+        must!(stage.primary.client(), "FLUSHALL");
+        stage.member_us("in-place", &stored, [&bare[..], &guarded][index])
+    });
+    row("one member", [&series[0], &series[1].over(&series[0])]);
 }
 
 fn little_in_common(stage: &Stage) {

@@ -1,23 +1,28 @@
 //! Prints Markdown tables. Every ratio is between samples that were taken in turn, in one run.
 #![forbid(unsafe_code)]
 
+mod base;
 mod baseline;
 mod chart;
 mod clients;
 mod contention;
 mod costs;
 mod feeds;
+mod floor;
 mod in_place;
 mod measure;
 mod members;
 mod operation;
 mod paths;
 mod scaling;
+mod search;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 12] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("targets", costs::targets),
+    ("floor", floor::report),
+    ("base", base::report),
     ("members", members::report),
     ("paths", paths::report),
     ("feeds", feeds::report),
@@ -27,6 +32,7 @@ const SECTIONS: [(&str, fn()); 12] = [
     ("waiting", waiting::report),
     ("clients", clients::report),
     ("worst", worst::report),
+    ("search", search::report),
     ("detail", costs::detail),
     ("baseline", baseline::report),
 ];

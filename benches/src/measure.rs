@@ -76,12 +76,14 @@ pub fn cpu_us(meter: &mut Client) -> f64 {
 pub fn command_us(meter: &mut Client, command: &str, work: impl FnOnce(&mut Client)) -> f64 {
     must!(meter, "CONFIG RESETSTAT");
     work(meter);
+    assert_eq!(command_stat(meter, command, "failed_calls="), 0.0);
+    command_stat(meter, command, "usec=") / command_stat(meter, command, "calls=")
+}
+
+/// A field of `INFO commandstats`, given with its `=`.
+pub fn command_stat(meter: &mut Client, command: &str, name: &str) -> f64 {
     let stats = meter.info("commandstats", &format!("cmdstat_{command}")).unwrap();
-    let field = |name| {
-        stats.split(',').find_map(|field| field.strip_prefix(name)).unwrap().parse::<f64>().unwrap()
-    };
-    assert_eq!(field("failed_calls="), 0.0);
-    field("usec=") / field("calls=")
+    stats.split(',').find_map(|field| field.strip_prefix(name)).unwrap().parse().unwrap()
 }
 
 /// One value per round.

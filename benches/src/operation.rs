@@ -22,6 +22,8 @@ pub enum Op {
     ValidatedCas,
     Patch,
     Txn,
+    FloorCall,
+    FloorDirect,
 }
 
 impl Op {
@@ -69,6 +71,8 @@ impl Op {
             Self::ValidatedCas => "VSTATE.CAS, validate json",
             Self::Patch => "VSTATE.PATCH, one member",
             Self::Txn => "VSTATE.TXN, CAS and CHECK",
+            Self::FloorCall => "FLOOR.CALL",
+            Self::FloorDirect => "FLOOR.DIRECT",
         }
     }
 }
@@ -146,6 +150,9 @@ impl Driver {
             match op {
                 Op::PlainSet => add(&[b"SET", key, new, b"PX", TTL]),
                 Op::Cas | Op::ValidatedCas => add(&[b"VSTATE.CAS", key, version, sent, b"PX", TTL]),
+                Op::FloorCall | Op::FloorDirect => {
+                    add(&[op.label().as_bytes(), key, version, sent, b"PX", TTL])
+                }
                 Op::Set => add(&[b"VSTATE.SET", key, sent, b"PX", TTL]),
                 Op::Lua => add(&[b"EVALSHA", &self.script, b"1", key, version, new, TTL]),
                 // Sent without waiting for the version, which flatters it by a round trip.
@@ -198,9 +205,12 @@ impl Driver {
             let reply = self.client.receive();
             match op {
                 Op::PlainSet | Op::IfEq | Op::IfDeq => assert_eq!(reply.text(), "OK"),
-                Op::Cas | Op::ValidatedCas | Op::Patch | Op::Check => {
-                    entry.version = landed(&reply)
-                }
+                Op::Cas
+                | Op::ValidatedCas
+                | Op::Patch
+                | Op::Check
+                | Op::FloorCall
+                | Op::FloorDirect => entry.version = landed(&reply),
                 Op::Txn => {
                     assert_eq!(reply[0].text(), "OK");
                     entry.version = landed(&reply[1]);

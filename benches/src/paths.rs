@@ -1,10 +1,10 @@
-//! Finding a record by its content, and the slowest paths that we know of.
+//! Finding a record by its content.
 
-use crate::measure::{Series, command_us, figure, flat, in_turn, repeated_cpu_us, row, table};
+use crate::measure::{Series, flat, in_turn, repeated_cpu_us, row, table};
 use testkit::{Client, Launch, Reply, Server, frame, must, run, words};
 
 const ROUNDS: usize = 21;
-const RECORDS: usize = 2400;
+pub const RECORDS: usize = 2400;
 
 /// What the `EDIT` by id replaces. It leaves the version to count up, which flatters it.
 const LUA_UPDATE: &[u8] = b"
@@ -21,7 +21,7 @@ const LUA_UPDATE: &[u8] = b"
 type Contestant = (Vec<Vec<u8>>, Box<dyn Fn(&Reply) -> bool>);
 
 /// 2,400 of these records make 270 KB. One in ten is in group 0.
-fn tasks(count: usize) -> String {
+pub fn tasks(count: usize) -> String {
     let task = |id: usize| {
         format!(
             r#"{{"id":{id},"name":"align-sample-{id:05}","state":"running","group":{},"cpus":4,"load":0.75,"tags":["gpu","spot"]}}"#,
@@ -73,7 +73,6 @@ pub fn report() {
     growth(&mut c);
     flat_members(&mut c);
     against_baseline(&mut c);
-    slowest(&mut c);
 }
 
 fn update_last(key: &str, count: usize) -> Contestant {
@@ -159,68 +158,5 @@ fn against_baseline(c: &mut Client) {
             let label = format!("{name} by pointer in {count} records, over the baseline");
             ratio(&label, &series[0], &series[1], "at most 1");
         }
-    }
-}
-
-/// Each command runs on the largest payload that `vstate.max-work` allows it, so that its time is
-/// the longest stall that it can cause at that setting.
-fn slowest(c: &mut Client) {
-    const MAX_WORK: usize = 8 << 20;
-    let many = |count: usize, separator: &str, part: &dyn Fn(usize) -> String| {
-        (1..=count).map(part).collect::<Vec<_>>().join(separator)
-    };
-    let tests = |value: &str| many(64, "||", &|number| format!("{value}=={number}.5"));
-    let cases = [
-        (
-            "EDIT by 64 pointers, on tiny members",
-            r#""":0"#,
-            many(64, " ", &|n| format!("INCR /a/{n} 1")),
-        ),
-        ("COUNT of tiny elements", "0", "PUT /b 1 WAS COUNT $.a[*]".into()),
-        ("INCR of each", "0", "INCR $.a[*] 0".into()),
-        ("REMOVE of each", "0", "REMOVE $.a[*]".into()),
-        ("a filter of 64 tests", "0", format!("REMOVE $.a[?{}]", tests("@"))),
-        ("the same, on numbers with exponents", "1e9", format!("REMOVE $.a[?{}]", tests("@"))),
-        ("the same, on tiny records", r#"{"b":0}"#, format!("REMOVE $.a[?{}]", tests("@.b"))),
-        ("64 filters", "0", many(64, " ", &|n| format!("REMOVE $.a[?@=={n}]"))),
-        (
-            "the same, on tiny records with exponents",
-            r#"{"b":1e9}"#,
-            many(64, " ", &|n| format!("REMOVE $.a[?@.b=={n}]")),
-        ),
-        (
-            "IN with 64 numbers",
-            "0",
-            format!("PUT /b 1 IF NOT $.a[*] IN [{}]", many(64, ",", &|n| format!("{n}.5"))),
-        ),
-        ("64 indexes from the end", "0", many(64, " ", &|n| format!("REMOVE $.a[-{n}]"))),
-    ];
-    table(
-        "The longest stall of one EDIT, with vstate.max-work at 8 MB",
-        &["", "largest payload, KB", "stall, ms", "over the first row"],
-    );
-    must!(c, "CONFIG SET vstate.max-work", MAX_WORK);
-    let mut by_pointers = None;
-    for (label, item, options) in cases {
-        let (open, close) = if item.starts_with('"') { ('{', '}') } else { ('[', ']') };
-        let store = |c: &mut Client, size: usize| {
-            let items = vec![item; size / (item.len() + 1)].join(",");
-            must!(c, "VSTATE.SET k", format!(r#"{{"a":{open}{items}{close}}}"#));
-        };
-        let command = words!("VSTATE.EDIT k PRESENT", options);
-        let mut sizes = std::iter::successors(Some(MAX_WORK - 100), |size| Some(size * 9 / 10));
-        let size = sizes.find(|&size| {
-            store(c, size);
-            !c.call(&command).is_error("ERR the command would go through more")
-        });
-        let series = in_turn(1, 3, |_| {
-            store(c, size.unwrap());
-            command_us(c, "vstate.edit", |c| c.must(&command)) / 1000.0
-        });
-        let ms = series[0].median();
-        row(
-            label,
-            [size.unwrap() as f64 / 1000.0, ms, ms / *by_pointers.get_or_insert(ms)].map(figure),
-        );
     }
 }

@@ -1,6 +1,7 @@
 //! The longest stalls and the most memory that one command can cause at the default limits.
 
-use crate::measure::{command_us, figure, row, table};
+use crate::measure::{command_stat, figure, in_turn, repeated_cpu_us, row, table};
+use crate::paths::{RECORDS, tasks};
 use testkit::{Client, Server, must, words};
 
 const MAX_PAYLOAD: usize = 64 << 20;
@@ -21,25 +22,68 @@ fn tiny_members(size: usize, reversed: bool) -> String {
     format!("{{{}}}", members.join(","))
 }
 
-/// On a new server: seconds in the command, and by how many bytes it raises the peak of memory.
-fn measure(prepare: impl FnOnce(&mut Client), command: &[Vec<u8>]) -> (f64, f64) {
+/// On a new server: seconds in the command, and by how many bytes it raises the peak of memory beyond
+/// the size of the request. The command may end in the error of a limit.
+pub fn measure(prepare: impl FnOnce(&mut Client), command: &[Vec<u8>]) -> (f64, f64) {
     let server = Server::start();
     let mut c = server.client();
     prepare(&mut c);
     let (name, before) =
         (String::from_utf8_lossy(&command[0]).to_lowercase(), server.peak_memory());
-    let us = command_us(&mut c, &name, |c| assert!(!c.call(command).is_error("")));
-    (us / 1e6, (server.peak_memory() - before) as f64)
+    must!(c, "CONFIG RESETSTAT");
+    let reply = c.call(command);
+    assert!(!reply.is_error("ERR syntax") && !reply.is_error("ERR invalid"), "{reply}");
+    let added = (server.peak_memory() - before).saturating_sub(command.iter().map(Vec::len).sum());
+    (command_stat(&mut c, &name, "usec=") / 1e6, added as f64)
+}
+
+/// The server CPU of a `PICK` of the last record of 270 KB by its id, which stalls are measured by.
+pub fn pick_by_id_us() -> f64 {
+    let server = Server::start();
+    let mut c = server.client();
+    must!(c, "VSTATE.SET doc", tasks(RECORDS));
+    let pick = [words!("VSTATE.GET doc PICK", format!("$.tasks[?@.id=={}]", RECORDS - 1))];
+    let us = in_turn(1, 21, |_| repeated_cpu_us(&mut c, &pick, 1, |reply| reply[1][0] != "[]"))[0]
+        .median();
+    println!("\nA PICK by id on 270 KB takes {} µs.", figure(us));
+    us
 }
 
 pub fn report() {
+    let pick_us = pick_by_id_us();
     table(
         "One command at the default limits",
-        &["", "stall, s", "memory added, MB", "per byte of JSON"],
+        &["", "stall, s", "over a PICK by id", "memory added, MB", "per byte of JSON"],
     );
     let show = |label: &str, size: usize, (seconds, bytes): (f64, f64)| {
-        row(label, [seconds, bytes / 1e6, bytes / size as f64].map(figure));
+        row(
+            label,
+            [seconds, seconds * 1e6 / pick_us, bytes / 1e6, bytes / size as f64].map(figure),
+        );
     };
+    let small_numbers = format!(r#"{{"a":[{}0]}}"#, "0,".repeat(134_999));
+    let nested_tests = vec![format!("{}@==1{}", "!(".repeat(62), ")".repeat(62)); 64].join("||");
+    for (label, keys, edit) in [
+        ("PUT of 480 bytes in each", 16, format!(r#"PUT $.a[*] "{}""#, "x".repeat(478))),
+        ("INCR of each by 1e399", 16, "INCR $.a.* 1e399".into()),
+        ("64 tests of each, inside 62 negations", 16, format!("REMOVE $.a[?{nested_tests}]")),
+    ] {
+        let names: String = (0..keys).map(|key| format!("{key} ")).collect();
+        let txn = words!("VSTATE.TXN", keys, names, format!("EDIT ANY {edit} ").repeat(keys));
+        let store = |c: &mut Client| (0..keys).for_each(|key| must!(c, "SET", key, small_numbers));
+        show(
+            &format!("{keys} entries of 135,000 small numbers: {label}"),
+            keys * small_numbers.len(),
+            measure(store, &txn),
+        );
+    }
+    let long_paths = format!(
+        "CHECK ANY {}",
+        format!("PICK $.a[?{}] ", format_args!("@{}", ".a".repeat(63))).repeat(64)
+    );
+    let names: String = (0..1024).map(|key| format!("{key} ")).collect();
+    let clauses = words!("VSTATE.TXN 1024", names, long_paths.repeat(1024));
+    show("65,536 paths of 64 names", clauses.concat().len(), measure(|_| (), &clauses));
     for (label, size) in [("6 MB", MAX_PAYLOAD / 11), ("64 MB", MAX_PAYLOAD)] {
         let patch = words!("VSTATE.PATCH k ANY", tiny_members(size, false));
         show(
