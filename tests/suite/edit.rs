@@ -1,6 +1,7 @@
 //! `EDIT`, `IF` and `PICK` against a live server. The model's own tests have their finer rules.
 
 use crate::patch::random_object;
+use crate::paths::tree::{self, Change, Target, normalized};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::thread;
@@ -24,48 +25,11 @@ fn random_path(random: &mut Rng, mut document: &Value) -> Vec<String> {
     path
 }
 
-/// One edit on a tree, with a marker for a removed value so that indexes don't shift yet.
-fn apply(document: &mut Value, before: &Value, path: &[String], verb: &str) -> Option<()> {
+/// For the oracle, a pointer selects the last value on its way that exists.
+fn target(document: &Value, path: &[String]) -> Target {
     let pointer = |len| path[..len].iter().map(|token| format!("/{token}")).collect::<String>();
-    let exists = |len| before.pointer(&pointer(len)).is_some();
-    if verb == "REMOVE" && !exists(path.len()) {
-        return Some(());
-    }
-    let mut target = document;
-    for (depth, token) in path.iter().enumerate() {
-        let fresh = match verb {
-            _ if depth + 1 < path.len() => json!({}),
-            "APPEND" => json!([]),
-            _ => json!(0),
-        };
-        target = match target {
-            Value::Object(members) => members.entry(token).or_insert(fresh),
-            Value::Array(items) if exists(depth + 1) => &mut items[token.parse::<usize>().ok()?],
-            _ => return None,
-        };
-    }
-    match verb {
-        "PUT" => *target = json!(7),
-        "INCR" => *target = json!(target.as_i64()? + 7),
-        "APPEND" => target.as_array_mut()?.push(json!(7)),
-        _ => *target = json!(REMOVED),
-    }
-    Some(())
-}
-
-/// Marks a removed value, so that indexes don't shift until all edits are made.
-pub const REMOVED: &str = "removed";
-
-pub fn sweep(value: &mut Value) {
-    let keep = |inner: &mut Value| {
-        sweep(inner);
-        *inner != REMOVED
-    };
-    match value {
-        Value::Object(members) => members.retain(|_, inner| keep(inner)),
-        Value::Array(items) => items.retain_mut(keep),
-        _ => {}
-    }
+    let found = (0..=path.len()).rfind(|&len| document.pointer(&pointer(len)).is_some()).unwrap();
+    Target { selected: pointer(found), names: path[found..].to_vec() }
 }
 
 #[test]
@@ -80,7 +44,7 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
         } else {
             format!("\u{feff}{before:#}\n").replace('\n', "\r\n")
         };
-        let (mut expected, mut fits) = (before.clone(), true);
+        let mut changes = Vec::new();
         let (mut edits, mut earlier) = (Vec::new(), Vec::<(Vec<String>, &str)>::new());
         for _ in 0..random.usize(1..5) {
             let (path, verb) = (
@@ -96,7 +60,12 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
             {
                 continue;
             }
-            fits &= apply(&mut expected, &before, &path, verb).is_some();
+            changes.push(Change {
+                verb,
+                target: target(&before, &path),
+                operand: json!(7),
+                by_path: false,
+            });
             edits.extend(words!(
                 verb,
                 format!("/{}", path.join("/")).as_bytes(),
@@ -106,7 +75,7 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
         }
         must!(c, "SET k", text.as_bytes());
         let reply = run!(c, "VSTATE.EDIT k 0", edits, "GET");
-        if fits {
+        if let Some(expected) = tree::edited(&before, &changes) {
             // Picks are what a read of the result finds, whether or not they take a second pass.
             let picks = [earlier[0].0.clone(), random_path(&mut random, &expected)]
                 .map(|path| words!("PICK", format!("/{}", path.join("/")).as_bytes()))
@@ -116,10 +85,9 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
                 run!(c, "VSTATE.EDIT again 0", edits, picks)[2],
                 run!(c, "VSTATE.GET k", picks)[1]
             );
-            sweep(&mut expected);
             assert_eq!(
-                serde_json::from_slice::<Value>(reply[2].bytes()).unwrap(),
-                expected,
+                normalized(&serde_json::from_slice(reply[2].bytes()).unwrap()),
+                normalized(&expected),
                 "seed {seed}"
             );
             applied += 1;

@@ -8,6 +8,6 @@ mod jobs;
 mod language;
 mod limits;
 mod reading;
-mod tree;
+pub mod tree;
 mod waits;
 mod was;

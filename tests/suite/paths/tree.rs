@@ -1,7 +1,6 @@
 //! The rules of paths and edits, restated on a parsed tree. `serde_json_path` does the matching.
 
 use super::generate::{Document, Path};
-use crate::edit::{REMOVED, sweep};
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 use std::cmp::Ordering;
@@ -122,6 +121,21 @@ pub fn overlap(tree: &Value, changes: &[Change]) -> bool {
             .iter()
             .any(|earlier| earlier.covers(change, tree) || change.covers(earlier, tree))
     })
+}
+
+/// Marks a removed value, so that indexes don't shift until all edits are made.
+const REMOVED: &str = "removed";
+
+fn sweep(value: &mut Value) {
+    let keep = |inner: &mut Value| {
+        sweep(inner);
+        *inner != REMOVED
+    };
+    match value {
+        Value::Object(members) => members.retain(|_, inner| keep(inner)),
+        Value::Array(items) => items.retain_mut(keep),
+        _ => {}
+    }
 }
 
 /// The tree after changes that don't overlap, or `None` if its contents don't allow one of them.
