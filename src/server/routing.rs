@@ -10,13 +10,19 @@ use model::error::{Error, Result};
 use redis_module::raw;
 
 impl Ctx {
-    /// Makes a call, and makes it again if the server may have misrouted it.
-    pub(super) fn routed(&mut self, mut call: impl FnMut(&mut Self) -> CallReply) -> CallReply {
+    /// Makes a call, and makes it again if the server may have misrouted it. `read` gets the last reply.
+    #[inline]
+    pub(super) fn routed<R>(
+        &mut self,
+        mut call: impl FnMut(&mut Self) -> CallReply<'_>,
+        read: impl FnOnce(CallReply<'_>) -> R,
+    ) -> R {
         let reply = call(self);
-        if compat::may_keep_stale_route() && reply.was_refused() {
-            return self.rerouting(call);
+        if !(compat::may_keep_stale_route() && reply.was_refused()) {
+            return read(reply);
         }
-        reply
+        drop(reply);
+        self.rerouting(|ctx| read(call(ctx)))
     }
 
     /// Fails where the server would have redirected a native command with these keys.
@@ -32,8 +38,9 @@ impl Ctx {
         if keys.iter().any(|key| slot(key) != first_slot) {
             return Err(Error::CrossSlot);
         }
-        let reply = self.routed(|ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys));
-        reply.succeeded().then_some(()).ok_or(Error::SlotMoving)
+        let is_local = self
+            .routed(|ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys), |reply| reply.succeeded());
+        is_local.then_some(()).ok_or(Error::SlotMoving)
     }
 
     pub(super) fn is_missing(&mut self, key: &ServerString) -> bool {
@@ -51,6 +58,9 @@ impl Ctx {
         // The server routes this as a write, but it can't write, even where it has to be run.
         let [one, check, any] = [&b"1"[..], b"CHECK", b"ANY"].map(OwnedString::new);
         let mode = if compat::has_dry_runs() { Mode::DryRun } else { Mode::Local };
-        self.routed(|ctx| ctx.call(c"VSTATE.TXN", mode, [&one, key, &check, &any])).was_refused()
+        self.routed(
+            |ctx| ctx.call(c"VSTATE.TXN", mode, [&one, key, &check, &any]),
+            |reply| reply.was_refused(),
+        )
     }
 }

@@ -2,15 +2,14 @@
 
 use crate::error::{Error, Result, Subject};
 use crate::settings::{MAX_DEPTH, MAX_OPERAND};
-use std::ops::Range;
-use std::rc::Rc;
+use smallvec::SmallVec;
 
 /// Stands before each token. No UTF-8 text has this byte.
 const SEPARATOR: u8 = 0xFF;
 
-/// The tokens, with their escapes resolved. Clones share them.
+/// The tokens, with their escapes resolved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pointer(Rc<[u8]>);
+pub struct Pointer(SmallVec<[u8; 24]>);
 
 impl Pointer {
     pub fn parse(text: &[u8]) -> Result<Self> {
@@ -34,16 +33,16 @@ impl Pointer {
 
     /// Each name is valid UTF-8.
     pub fn of<'n>(names: impl Iterator<Item = &'n [u8]>) -> Self {
-        let mut joined = smallvec::SmallVec::<[u8; 64]>::new();
+        let mut joined = SmallVec::new();
         for name in names {
             joined.push(SEPARATOR);
             joined.extend_from_slice(name);
         }
-        Self(joined.as_slice().into())
+        Self(joined)
     }
 
     fn decode(text: &[u8], subject: Subject, expected: &'static str) -> Result<Self> {
-        let mut decoded = smallvec::SmallVec::<[u8; 64]>::new();
+        let mut decoded = SmallVec::new();
         let (mut bytes, mut tokens) = (text.iter(), 0);
         while let Some(&byte) = bytes.next() {
             tokens += usize::from(byte == b'/');
@@ -61,21 +60,11 @@ impl Pointer {
                 other => other,
             });
         }
-        Ok(Self(decoded.as_slice().into()))
+        Ok(Self(decoded))
     }
 
     pub fn tokens(&self) -> Tokens<'_> {
         Tokens(&self.0)
-    }
-
-    /// Each token as a value that shares this pointer's bytes.
-    pub fn shared_tokens(&self) -> impl Iterator<Item = Token> {
-        let mut end = 0;
-        self.tokens().map(move |token| {
-            let start = end + 1;
-            end = start + token.len();
-            Token(self.clone(), start..end)
-        })
     }
 
     /// Whether `other` names the same value, or one inside it.
@@ -110,15 +99,6 @@ impl<'p> Iterator for Tokens<'p> {
     }
 }
 
-#[derive(Debug)]
-pub struct Token(Pointer, Range<usize>);
-
-impl Token {
-    pub fn bytes(&self) -> Option<&[u8]> {
-        self.0.0.get(self.1.clone())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,7 +112,6 @@ mod tests {
         let pointer = pointer("/a~1b//~01/é");
         let expected = ["a/b", "", "~1", "é"].map(str::as_bytes);
         assert!(pointer.tokens().eq(expected));
-        assert!(pointer.shared_tokens().map(|token| token.bytes().unwrap().to_vec()).eq(expected));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::request::wait::Wait;
 use crate::settings::Settings;
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::rc::Rc;
+use std::sync::Arc;
 
 const MOST_WAITERS: usize = 1024;
 
@@ -25,7 +25,7 @@ pub struct Batch<C> {
 
 struct Member<C> {
     id: WaiterId,
-    waiter: Rc<Waiter<C>>,
+    waiter: Arc<Waiter<C>>,
     /// For each key to judge, its index among the waiter's keys, and among the batch's.
     keys: SmallVec<[(usize, usize); 1]>,
 }

@@ -13,7 +13,7 @@ use crate::request::wait::Wait;
 use crate::settings::Settings;
 use crate::work::Work;
 use smallvec::SmallVec;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// The outcome of each key that isn't `OK`, with its index. While there is none, the wait goes on.
 pub type Ending = Vec<(usize, Outcome)>;
@@ -32,7 +32,7 @@ pub fn check(
 }
 
 /// The pointers of all these waits. `None` if none of them reads a member.
-pub(super) fn query(waits: &[&Wait]) -> Option<Rc<Query>> {
+pub(super) fn query(waits: &[&Wait]) -> Option<Arc<Query>> {
     let reads_members = waits.iter().any(|wait| wait.check.paths().next().is_some());
     reads_members
         .then(|| Query::new(waits.iter().flat_map(|wait| wait.check.pointers()), []).into())

@@ -10,7 +10,7 @@ use crate::json::locate::{Query, Search};
 use crate::request::step::Step;
 use crate::work::Work;
 use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub struct Reading<'t> {
     stored: KeyValue<'t>,
@@ -22,7 +22,7 @@ pub struct Reading<'t> {
 impl<'t> Reading<'t> {
     /// `query` has the pointers of every wait that will be judged. It is `None` if none of them has
     /// a condition or a pick.
-    pub fn new(stored: KeyValue<'t>, query: Option<Rc<Query>>) -> Self {
+    pub fn new(stored: KeyValue<'t>, query: Option<Arc<Query>>) -> Self {
         let entry = stored.entry().ok().flatten();
         let document = entry.map_or(Document::EMPTY, |entry| entry.document());
         let search = query.map(|query| Search::new(query, document, Subject::Stored));

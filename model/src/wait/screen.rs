@@ -11,7 +11,7 @@ use crate::json::locate::Query;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use crate::work::Work;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// For fewer waiters it doesn't pay to search a key twice, once here and once in a batch.
 pub const FEWEST_WAITERS: usize = 16;
@@ -20,7 +20,7 @@ pub const FEWEST_WAITERS: usize = 16;
 #[derive(Default)]
 pub struct Screen {
     /// It has the pointers of all the key's waiters up to that one.
-    last: Option<(DbKey, WaiterId, Rc<Query>)>,
+    last: Option<(DbKey, WaiterId, Arc<Query>)>,
 }
 
 impl Screen {
@@ -32,7 +32,7 @@ impl Screen {
         newest: WaiterId,
         waits: impl Iterator<Item = &'w Wait>,
         allowance: &mut Allowance,
-    ) -> Option<Rc<Query>> {
+    ) -> Option<Arc<Query>> {
         if let Some((known, up_to, query)) = &self.last
             && known == key
             && newest <= *up_to

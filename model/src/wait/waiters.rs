@@ -11,9 +11,9 @@ use crate::settings::{MAX_WAITER, Settings};
 use crate::work::Work;
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Bytes of memory: a waiter's entries in the tables, those for each of its keys, and those of a key
 /// that is waited on.
@@ -31,9 +31,9 @@ pub struct Waiter<C> {
 
 /// How far a waiter's keys have been judged.
 pub(super) struct Standing<C> {
-    pub waiter: Rc<Waiter<C>>,
+    pub waiter: Arc<Waiter<C>>,
     /// One per key.
-    changed_at: SmallVec<[Rc<Cell<Moment>>; 1]>,
+    changed_at: SmallVec<[Arc<AtomicU64>; 1]>,
     /// All its keys passed, as they were at this moment.
     pub passed_at: Moment,
     /// The turn in which it joined the queue.
@@ -88,7 +88,7 @@ impl<C> Standing<C> {
     /// The keys that must be judged, each with its index. Nil promises that all still pass.
     pub fn keys_to_judge(&self) -> impl Iterator<Item = (usize, &DbKey)> {
         let keys = self.waiter.keys.iter().enumerate().zip(&self.changed_at);
-        keys.filter(|(_, changed_at)| self.overdue || changed_at.get() > self.passed_at)
+        keys.filter(|(_, changed_at)| self.overdue || changed_at.load(Relaxed) > self.passed_at)
             .map(|(key, _)| key)
     }
 
@@ -132,13 +132,13 @@ impl<C> Waiters<C> {
             .map(|((key, group), existence)| self.watchlist.join(key, group, id, *existence))
             .collect();
         self.timeouts.extend(waiter.wait.deadline_ms.map(|at| (at, id)));
-        let (waiter, passed_at) = (Rc::new(waiter), self.watchlist.tick());
+        let (waiter, passed_at) = (Arc::new(waiter), self.watchlist.tick());
         let standing = Standing { waiter, changed_at, passed_at, queued_in: None, overdue: false };
         self.standings.insert(id, standing);
     }
 
     /// `None` if its wait has ended already.
-    pub fn remove(&mut self, id: WaiterId) -> Option<Rc<Waiter<C>>> {
+    pub fn remove(&mut self, id: WaiterId) -> Option<Arc<Waiter<C>>> {
         self.dequeue(id);
         let Standing { waiter, .. } = self.standings.remove(&id)?;
         self.footprints -= waiter.footprint();
@@ -157,7 +157,7 @@ impl<C> Waiters<C> {
         self.standings.len()
     }
 
-    pub fn get(&self, id: WaiterId) -> Option<&Rc<Waiter<C>>> {
+    pub fn get(&self, id: WaiterId) -> Option<&Arc<Waiter<C>>> {
         self.standings.get(&id).map(|standing| &standing.waiter)
     }
 

@@ -2,9 +2,9 @@
 
 use crate::entry::witness::Witness;
 use foldhash::HashMap;
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// So that a turn stays short when very many keys expire at once.
 const MOST_EXPIRIES_PER_TURN: usize = 16 << 10;
@@ -13,7 +13,7 @@ const MOST_EXPIRIES_PER_TURN: usize = 16 << 10;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DbKey {
     pub db: i32,
-    pub key: Rc<[u8]>,
+    pub key: Arc<[u8]>,
 }
 
 /// Rises with each wait, so the lowest has waited longest.
@@ -54,14 +54,14 @@ pub(super) type Groups = BTreeMap<Group, BTreeSet<WaiterId>>;
 struct Watched {
     groups: Groups,
     /// Its waiters share this, so that one with 1,000 keys finds the changed ones without a lookup.
-    changed_at: Rc<Cell<Moment>>,
+    changed_at: Arc<AtomicU64>,
     marked: Option<Change>,
     existence: Existence,
 }
 
 #[derive(Default)]
 pub struct Watchlist {
-    watched: BTreeMap<i32, HashMap<Rc<[u8]>, Watched>>,
+    watched: BTreeMap<i32, HashMap<Arc<[u8]>, Watched>>,
     marked: VecDeque<DbKey>,
     /// Their keys are marked once per turn, however often the database was flushed.
     marked_dbs: BTreeSet<i32>,
@@ -74,7 +74,7 @@ impl Watched {
     /// True if it wasn't marked yet.
     fn mark(&mut self, change: Change, now: Moment) -> bool {
         if change == Change::Anything {
-            self.changed_at.set(now);
+            self.changed_at.store(now, Relaxed);
         }
         let fresh = self.marked.is_none();
         self.marked = self.marked.max(Some(change));
@@ -162,7 +162,8 @@ impl Watchlist {
         let watched = self.get_mut(key)?;
         if change == Change::Deadline {
             // On a replica, a new deadline can end an entry's life or give it back.
-            (before.missing || existence.missing).then(|| watched.changed_at.set(now))?;
+            (before.missing || existence.missing)
+                .then(|| watched.changed_at.store(now, Relaxed))?;
         }
         Some(&watched.groups)
     }
@@ -183,14 +184,14 @@ impl Watchlist {
         self.now - 1
     }
 
-    /// Adds a waiter to a key, and gives the cell that will say when the key last changed.
+    /// Adds a waiter to a key, and gives what will say at which moment the key last changed.
     pub(super) fn join(
         &mut self,
         key: &DbKey,
         group: Group,
         id: WaiterId,
         existence: Existence,
-    ) -> Rc<Cell<Moment>> {
+    ) -> Arc<AtomicU64> {
         let watched = self.watched.entry(key.db).or_default().entry(key.key.clone()).or_default();
         watched.groups.entry(group).or_default().insert(id);
         // Earlier waiters may not have learnt yet that the key has expired or come back.

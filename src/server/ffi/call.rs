@@ -7,6 +7,7 @@ use model::integer;
 use redis_module::raw;
 use smallvec::SmallVec;
 use std::ffi::CStr;
+use std::marker::PhantomData;
 use std::ptr::{NonNull, null_mut};
 
 #[derive(Clone, Copy)]
@@ -25,8 +26,9 @@ pub enum Mode {
     DryRunAsUser,
 }
 
-/// What a command has replied, or why the server didn't run it.
-pub struct CallReply {
+/// What a command has replied, or why the server didn't run it. Freeing it reads the context.
+pub struct CallReply<'c> {
+    ctx: PhantomData<&'c Ctx>,
     reply: Option<NonNull<raw::RedisModuleCallReply>>,
     /// A dry run that passes has no reply.
     dry: bool,
@@ -39,7 +41,7 @@ impl Ctx {
         name: &CStr,
         mode: Mode,
         args: impl IntoIterator<Item = &'s ServerString>,
-    ) -> CallReply {
+    ) -> CallReply<'_> {
         let format = match mode {
             Mode::Write => c"!v",
             Mode::UnsentWrite => c"!ARv",
@@ -64,7 +66,7 @@ impl Ctx {
         key: &ServerString,
         value: &[u8],
         options: &[OwnedString],
-    ) -> CallReply {
+    ) -> CallReply<'_> {
         let (ctx, name, key, bytes) = (self.raw(), name.as_ptr(), key.raw(), value.as_ptr());
         // SAFETY: each format matches its arguments, which are live. The reply is fresh. Naming the
         // options one by one spares the server an allocation.
@@ -142,13 +144,18 @@ impl Ctx {
     }
 }
 
-impl CallReply {
+impl CallReply<'_> {
     /// # Safety
     /// `reply` must be what `Call` has just returned.
     unsafe fn adopt(reply: *mut raw::RedisModuleCallReply, dry: bool) -> Self {
         let errno =
             (reply.is_null() || dry).then(|| std::io::Error::last_os_error().raw_os_error());
-        Self { reply: NonNull::new(reply), dry, errno: errno.flatten().unwrap_or(0) }
+        Self {
+            ctx: PhantomData,
+            reply: NonNull::new(reply),
+            dry,
+            errno: errno.flatten().unwrap_or(0),
+        }
     }
 
     /// The reply's bytes in RESP2. Asking the server for its type instead would make it parse them.
@@ -212,7 +219,7 @@ unsafe fn text_of<'r>(reply: *mut raw::RedisModuleCallReply) -> Option<&'r [u8]>
     }
 }
 
-impl Drop for CallReply {
+impl Drop for CallReply<'_> {
     fn drop(&mut self) {
         if let Some(reply) = self.reply {
             // SAFETY: the reply is ours, and nothing borrowed from it outlives `self`.

@@ -1,6 +1,6 @@
 //! The server's strings.
 
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::Lock;
 use redis_module::raw;
 use std::ptr::null_mut;
 
@@ -63,7 +63,7 @@ impl OwnedString {
 
     /// Another reference to the same string. The count isn't atomic, so this needs the server's lock.
     #[inline]
-    pub(in crate::server) fn share(&self, _lock: &Ctx) -> Self {
+    pub(in crate::server) fn share(&self, _lock: &Lock) -> Self {
         // SAFETY: the string is live and on the heap, and the reference that is added is adopted.
         unsafe {
             api!(RedisModule_RetainString)(null_mut(), self.raw());

@@ -1,7 +1,7 @@
 //! Registers the configs, whose values are in `settings.rs`.
 
 use crate::server::ffi::OK;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::guard;
 use crate::server::settings::{
     DIGEST_LEGACY, MAX_PAYLOAD, MAX_WAIT_MEMORY, MAX_WORK, VALIDATE_JSON, WRITE_IN_PLACE,
@@ -113,8 +113,8 @@ unsafe extern "C" fn applied(
     _: *mut c_void,
     _: *mut *mut raw::RedisModuleString,
 ) -> c_int {
-    // SAFETY: the server passes this callback's context.
-    let ctx = unsafe { Ctx::new(ctx) };
-    guard(|| wait::mark_all(&ctx));
+    // SAFETY: the server passes this callback's context, which has no client.
+    let lock = unsafe { Lock::new(ctx) };
+    guard(|| wait::mark_all(&lock));
     OK
 }

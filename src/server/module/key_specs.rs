@@ -1,7 +1,7 @@
 //! Tells the server which arguments are keys.
 
 use crate::server::compat;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::Lock;
 use crate::server::ffi::string::ServerString;
 use crate::server::module::spec::{Access, Keys, Spec};
 use libc::c_int;
@@ -30,7 +30,7 @@ pub fn declare(spec: &Spec) -> Option<([raw::RedisModuleCommandKeySpec; 3], CStr
 }
 
 /// Answers the server, if it only asks where the keys are.
-pub fn report_keys(ctx: &Ctx, args: &[ServerString], access: Access) -> bool {
+pub fn report_keys(ctx: &Lock, args: &[ServerString], access: Access) -> bool {
     // SAFETY: the context is live, and every position is that of an argument.
     unsafe {
         if api!(RedisModule_IsKeysPositionRequest)(ctx.raw()) == 0 {

@@ -2,13 +2,13 @@
 
 use crate::server::compat;
 use crate::server::ffi::OK;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::string::ServerString;
 use crate::server::module::key_specs;
 use crate::server::module::spec::{Keys, Param, Spec};
 use libc::c_int;
-use model::error::{Error, Result};
+use model::error::Result;
 use redis_module::raw;
 use std::ptr::{null, null_mut};
 
@@ -86,15 +86,16 @@ unsafe extern "C" fn dispatch<C: Command>(
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server passes this call's context and arguments, the name among them.
-    let (mut ctx, argv) = unsafe { (Ctx::new(ctx), ServerString::slice(argv, argc as usize)) };
-    let result = catch(|| {
-        let [_, args @ ..] = argv else { return Err(Error::Internal("a command has no name")) };
-        if C::SPEC.keys == Keys::Counted && key_specs::report_keys(&ctx, args, C::SPEC.access) {
-            return Ok(());
-        }
-        C::run(&mut ctx, args)
-    });
-    if let Err(error) = result {
+    let (lock, argv) = unsafe { (Lock::new(ctx), ServerString::slice(argv, argc as usize)) };
+    let args = argv.get(1..).unwrap_or_default();
+    if C::SPEC.keys == Keys::Counted
+        && guard(|| key_specs::report_keys(&lock, args, C::SPEC.access)) != Some(false)
+    {
+        return OK;
+    }
+    // SAFETY: only a question about the keys comes without a client.
+    let mut ctx = unsafe { Ctx::new(ctx) };
+    if let Err(error) = catch(|| C::run(&mut ctx, args)) {
         guard(|| ctx.reply_error(&error));
     }
     OK

@@ -1,7 +1,7 @@
 //! The one timer, which starts the next turn.
 
 use crate::server::compat;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::Lock;
 use redis_module::raw;
 use std::ptr::null_mut;
 
@@ -28,7 +28,15 @@ impl Default for Alarm {
 
 impl Alarm {
     /// Has `callback` run at `at_ms` or before, or with `None`, not at all.
-    pub fn set(&mut self, ctx: &Ctx, at_ms: Option<i64>, callback: raw::RedisModuleTimerProc) {
+    ///
+    /// # Safety
+    /// `callback` must be sound to call with a timer's context and null.
+    pub unsafe fn set(
+        &mut self,
+        ctx: &Lock,
+        at_ms: Option<i64>,
+        callback: unsafe extern "C" fn(*mut raw::RedisModuleCtx, *mut libc::c_void),
+    ) {
         let now_ms = ctx.now_ms();
         // A timer goes by the wall clock, so one that was set before that went back is replaced.
         let at_ms = at_ms.map(|at_ms| at_ms.clamp(now_ms, now_ms.saturating_add(LONGEST_MS)));
@@ -43,8 +51,12 @@ impl Alarm {
                 api!(RedisModule_StopTimer)(ctx.raw(), timer, null_mut());
             }
             let Some(at_ms) = at_ms else { return };
-            let timer =
-                api!(RedisModule_CreateTimer)(ctx.raw(), at_ms - now_ms, callback, null_mut());
+            let timer = api!(RedisModule_CreateTimer)(
+                ctx.raw(),
+                at_ms - now_ms,
+                Some(callback),
+                null_mut(),
+            );
             self.set = Some((timer, at_ms));
             // Any callback rouses an event loop that is asleep, or about to be.
             if compat::oversleeps_late_timers() || this_thread() != self.main_thread {

@@ -1,7 +1,7 @@
 //! Blocks the client of a `WAIT` or an `MWAIT`, and takes the server's calls about it.
 
 use crate::server::compat;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::ServerString;
@@ -36,7 +36,8 @@ impl Ctx {
             ctx.reply_ending(&wait, ending, names);
             return Ok(());
         }
-        self.block(names, wait, &existences)
+        // SAFETY: the client may block.
+        unsafe { self.block(names, wait, &existences) }
     }
 
     fn can_block(&self) -> bool {
@@ -47,7 +48,9 @@ impl Ctx {
         )
     }
 
-    fn block(
+    /// # Safety
+    /// [`Self::can_block`] must hold.
+    unsafe fn block(
         &mut self,
         names: &[ServerString],
         wait: Wait,
@@ -85,7 +88,8 @@ impl Ctx {
         }
         let db = self.db();
         let keys = names.iter().map(|name| DbKey { db, key: name.as_ref().into() }).collect();
-        let waiter = Waiter { client: BlockedClient { handle, tracking }, wait, keys };
+        // SAFETY: the handle is that of the wait `id`, which `on_released` removes from the state.
+        let waiter = Waiter { client: unsafe { BlockedClient::new(handle, tracking) }, wait, keys };
         update(self, |state| state.waiters.add(id, waiter, existences));
         Ok(())
     }
@@ -155,6 +159,6 @@ unsafe extern "C" fn on_key_ready(
 /// Runs once for every wait, however it ended.
 unsafe extern "C" fn on_released(ctx: *mut raw::RedisModuleCtx, id: *mut c_void) {
     // SAFETY: the server passes a context, though its client may be gone.
-    let ctx = unsafe { Ctx::new(ctx) };
-    guard(|| update(&ctx, |state| state.take(id.addr())));
+    let lock = unsafe { Lock::new(ctx) };
+    guard(|| update(&lock, |state| state.take(id.addr())));
 }

@@ -2,7 +2,7 @@
 
 use crate::server::compat;
 use crate::server::ffi::OK;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::guard;
 use crate::server::ffi::string::ServerString;
 use crate::server::stats::Stat;
@@ -59,12 +59,12 @@ pub fn mark_key(ctx: &Ctx, key: &ServerString, change: Change) {
     }
 }
 
-pub fn mark_all(ctx: &Ctx) {
-    mark_db(ctx, None);
+pub fn mark_all(lock: &Lock) {
+    mark_db(lock, None);
 }
 
-fn mark_db(ctx: &Ctx, db: Option<i32>) {
-    update(ctx, |state| state.waiters.watchlist.mark_db(db));
+fn mark_db(lock: &Lock, db: Option<i32>) {
+    update(lock, |state| state.waiters.watchlist.mark_db(db));
 }
 
 unsafe extern "C" fn on_keyspace_event(
@@ -106,9 +106,9 @@ unsafe extern "C" fn on_flush(
     info: *mut c_void,
 ) {
     // SAFETY: the server passes this event's context, and a `FlushInfo`.
-    let (ctx, db) = unsafe { (Ctx::new(ctx), (*info.cast::<raw::RedisModuleFlushInfo>()).dbnum) };
+    let (lock, db) = unsafe { (Lock::new(ctx), (*info.cast::<raw::RedisModuleFlushInfo>()).dbnum) };
     // `FLUSHALL` has -1.
-    guard(|| mark_db(&ctx, (db >= 0).then_some(db)));
+    guard(|| mark_db(&lock, (db >= 0).then_some(db)));
 }
 
 unsafe extern "C" fn on_swap(
@@ -118,8 +118,8 @@ unsafe extern "C" fn on_swap(
     info: *mut c_void,
 ) {
     // SAFETY: the server passes this event's context, and a `SwapDbInfo`.
-    let (ctx, swap) = unsafe { (Ctx::new(ctx), *info.cast::<raw::RedisModuleSwapDbInfo>()) };
-    guard(|| [swap.dbnum_first, swap.dbnum_second].map(|db| mark_db(&ctx, Some(db))));
+    let (lock, swap) = unsafe { (Lock::new(ctx), *info.cast::<raw::RedisModuleSwapDbInfo>()) };
+    guard(|| [swap.dbnum_first, swap.dbnum_second].map(|db| mark_db(&lock, Some(db))));
 }
 
 unsafe extern "C" fn on_loading(
@@ -129,6 +129,6 @@ unsafe extern "C" fn on_loading(
     _: *mut c_void,
 ) {
     // SAFETY: the server passes this event's context.
-    let ctx = unsafe { Ctx::new(ctx) };
-    guard(|| mark_all(&ctx));
+    let lock = unsafe { Lock::new(ctx) };
+    guard(|| mark_all(&lock));
 }

@@ -10,17 +10,32 @@ use model::wait::waiters::{Waiter, Waiters};
 use model::wait::watchlist::WaiterId;
 use redis_module::raw;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How long until a key is looked at again, where no event would tell of its change.
 pub const RECHECK_MS: i64 = 100;
 
-#[derive(Clone, Copy)]
 pub struct BlockedClient {
-    /// Lives until the server releases the waiter, which removes it from the state.
-    pub handle: *mut raw::RedisModuleBlockedClient,
+    handle: *mut raw::RedisModuleBlockedClient,
     /// It uses `CLIENT TRACKING`, on a server that can note a read for it when it wakes.
     pub tracking: bool,
+}
+
+// SAFETY: the handle is only ever passed to the server, under its lock.
+unsafe impl Send for BlockedClient {}
+// SAFETY: the same.
+unsafe impl Sync for BlockedClient {}
+
+impl BlockedClient {
+    /// # Safety
+    /// The handle must stay live for as long as the state has this client's waiter.
+    pub unsafe fn new(handle: *mut raw::RedisModuleBlockedClient, tracking: bool) -> Self {
+        Self { handle, tracking }
+    }
+
+    pub fn handle(&self) -> *mut raw::RedisModuleBlockedClient {
+        self.handle
+    }
 }
 
 /// Stands in for the events that vstate can't listen to on some servers.
@@ -55,7 +70,7 @@ impl State {
     pub fn take(
         &mut self,
         id: WaiterId,
-    ) -> (Option<Rc<Waiter<BlockedClient>>>, Option<Result<Ending>>) {
+    ) -> (Option<Arc<Waiter<BlockedClient>>>, Option<Result<Ending>>) {
         self.to_signal.remove(&id);
         (self.waiters.remove(id), self.endings.remove(&id))
     }

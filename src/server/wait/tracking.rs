@@ -45,7 +45,7 @@ impl Ctx {
     /// Has the server note that the client which it is serving has read these keys.
     pub(super) fn note_read<'s>(&mut self, keys: impl IntoIterator<Item = &'s ServerString>) {
         for key in keys {
-            self.routed(|ctx| ctx.call(c"EXISTS", Mode::Local, [key]));
+            self.routed(|ctx| ctx.call(c"EXISTS", Mode::Local, [key]), |_| ());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A turn: reads the marked keys, judges a batch of waiters, and wakes those whose waits end.
 
 use crate::server::compat;
-use crate::server::ffi::context::Ctx;
+use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::OwnedString;
@@ -34,12 +34,13 @@ const ARRIVALS: [&CStr; 7] = [
 const MOST_SIGNALS: usize = 1024;
 
 /// Changes the state, and sets the timer for what is then due. `None` before the first wait.
-pub fn update<R>(ctx: &Ctx, change: impl FnOnce(&mut State) -> R) -> Option<R> {
-    STATE.with(ctx, |state| {
+pub fn update<R>(lock: &Lock, change: impl FnOnce(&mut State) -> R) -> Option<R> {
+    STATE.with(lock, |state| {
         let result = change(state);
         state.publish_count();
         let next_turn = state.next_turn();
-        state.alarm.set(ctx, next_turn, Some(on_alarm));
+        // SAFETY: the callback takes a timer's context, and no data.
+        unsafe { state.alarm.set(lock, next_turn, on_alarm) };
         result
     })
 }
@@ -157,13 +158,14 @@ impl Ctx {
     /// Unblocking runs the client's callback at once, which may open keys.
     fn wake(&mut self, id: WaiterId, ending: Result<Ending>) {
         let to_unblock = STATE.with(self, |state| {
-            let client = state.waiters.get(id)?.client;
+            let client = &state.waiters.get(id)?.client;
             if client.tracking && ending.as_ref().is_ok_and(|ending| !ending.is_empty()) {
                 state.to_signal.insert(id);
                 return None;
             }
+            let handle = client.handle();
             state.endings.insert(id, ending);
-            Some(client.handle)
+            Some(handle)
         });
         if let Some(handle) = to_unblock.flatten() {
             // SAFETY: the handle of a waiter that the state still has is live. A client that is

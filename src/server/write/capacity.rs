@@ -30,7 +30,10 @@ impl Ctx {
     #[cold]
     pub(super) fn trim_if_wasteful(&mut self, key: &ServerString) {
         let usage = OwnedString::new(b"USAGE");
-        let usage = self.routed(|ctx| ctx.call(c"MEMORY", Mode::Local, [&*usage, key])).integer();
+        let usage = self.routed(
+            |ctx| ctx.call(c"MEMORY", Mode::Local, [&*usage, key]),
+            |reply| reply.integer(),
+        );
         let Some((_, mut string)) = self.open_string(key, false) else { return };
         let len = string.bytes().len();
         let allowed = (len + key.as_ref().len()) / 10 * 13;

@@ -231,7 +231,7 @@ impl Ctx {
                 self.propagate_set(key, receipt.as_ref(), expiry).map(|()| true)?
             }
             PlainWrite::Delete => {
-                let made = self.native(native, key, []).succeeded();
+                let made = self.native(native, key, &[]);
                 Stat::Writes.add(made.into());
                 made
             }
@@ -241,10 +241,10 @@ impl Ctx {
                 // Waiters must learn the new deadline, and on some servers vstate can't listen
                 // to the event that would tell them (`compat::misplaces_client_on_events`).
                 wait::mark_key(self, key, Change::Deadline);
-                self.native(native, key, &deadline).succeeded()
+                self.native(native, key, deadline.as_slice())
             }
             PlainWrite::Count(field) => {
-                self.native(native, key, &[field, b"1"].map(OwnedString::new)).succeeded()
+                self.native(native, key, &[field, b"1"].map(OwnedString::new))
             }
             PlainWrite::Records(_) => return Err(Error::Internal("records were left for later")),
         })

@@ -66,17 +66,25 @@ impl Native {
 }
 
 impl Ctx {
-    /// Runs a write on `key`, which goes before `args`.
-    pub(super) fn native<'s>(
+    /// Runs a write on `key`, which goes before `args`, and tells whether it succeeded.
+    pub(super) fn native(
+        &mut self,
+        native: Native,
+        key: &ServerString,
+        args: &[OwnedString],
+    ) -> bool {
+        self.native_with_reply(native, key, args.iter(), |reply| reply.succeeded())
+    }
+
+    pub(super) fn native_with_reply<'s, R>(
         &mut self,
         native: Native,
         key: &'s ServerString,
-        args: impl IntoIterator<Item = &'s OwnedString> + Clone,
-    ) -> CallReply {
-        self.routed(|ctx| {
-            let args = args.clone().into_iter().map(|arg| &**arg);
-            ctx.call(native.name(), Mode::Write, [key].into_iter().chain(args))
-        })
+        args: impl Iterator<Item = &'s OwnedString> + Clone,
+        read: impl FnOnce(CallReply<'_>) -> R,
+    ) -> R {
+        let words = [key].into_iter().chain(args.map(|arg| &**arg));
+        self.routed(|ctx| ctx.call(native.name(), Mode::Write, words.clone()), read)
     }
 
     /// Stores the two pieces joined.
@@ -122,8 +130,10 @@ impl Ctx {
     #[inline]
     fn set_copy(&mut self, key: &ServerString, value: &[u8], expiry: Expiry) -> bool {
         let options = self.set_options(expiry);
-        let set = |ctx: &mut Self| ctx.call_with_value(Native::Set.name(), key, value, &options);
-        self.routed(set).succeeded()
+        self.routed(
+            |ctx| ctx.call_with_value(Native::Set.name(), key, value, &options),
+            |reply| reply.succeeded(),
+        )
     }
 
     /// Sends a `SET` to replicas and the AOF, without touching the key.

@@ -22,10 +22,12 @@ impl Ctx {
         Native::Xinfo.require()?;
         // Nothing else tells the last id of a stream whose last record is gone.
         let about = OwnedString::new(b"STREAM");
-        let info = self.routed(|ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]));
-        let last = info.field(b"last-generated-id").and_then(StreamId::parse);
+        let (last, len) = self.routed(
+            |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]),
+            |info| (info.field(b"last-generated-id").and_then(StreamId::parse), info.wire().len()),
+        );
         let last = last.ok_or(Error::Rejected(Native::Xinfo.label()))?;
-        let copied = info.wire().len().saturating_sub(ORDINARY_INFO);
+        let copied = len.saturating_sub(ORDINARY_INFO);
         last.leaves_room_for(records).then_some(copied).ok_or(Error::StreamExhausted)
     }
 
@@ -52,8 +54,12 @@ impl Ctx {
                 Word::Built(string) => string,
             };
             let words: SmallVec<[OwnedString; 16]> = record.into_iter().map(string).collect();
-            let reply = self.native(Native::Xadd, key, options.iter().chain(&words));
-            last = Some(reply.text().filter(|_| reply.succeeded()).and_then(StreamId::parse)?);
+            last = Some(self.native_with_reply(
+                Native::Xadd,
+                key,
+                options.iter().chain(&words),
+                |reply| reply.text().filter(|_| reply.succeeded()).and_then(StreamId::parse),
+            )?);
             *made += 1;
         }
         if let Some(max_bytes) = records.max_bytes
@@ -69,17 +75,18 @@ impl Ctx {
     fn trim(&mut self, key: &ServerString, max_bytes: usize, keep: usize) -> Option<()> {
         // The server goes through this many nodes of the stream, and takes the rest to be alike.
         let [usage, samples, nodes] = [&b"USAGE"[..], b"SAMPLES", b"65536"].map(OwnedString::new);
-        let measure = |ctx: &mut Self| {
-            ctx.call(Native::Memory.name(), Mode::Local, [&*usage, key, &samples, &nodes])
-        };
-        let bytes =
-            self.routed(measure).integer()?.try_into().ok().filter(|&bytes| bytes > max_bytes)?;
+        let args = [&*usage, key, &samples, &nodes];
+        let bytes = self.routed(
+            |ctx| ctx.call(Native::Memory.name(), Mode::Local, args),
+            |reply| reply.integer(),
+        );
+        let bytes = bytes?.try_into().ok().filter(|&bytes| bytes > max_bytes)?;
         let (_, mut stream) = self.open(key, Purpose::Write);
         let size = StreamSize { bytes, records: stream.len() };
         let left =
             size.records - trimming::excess_records(size, max_bytes, keep, stream.record_sizes());
         drop(stream);
         let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
-        self.native(Native::Xtrim, key, &args).succeeded().then_some(())
+        self.native(Native::Xtrim, key, &args).then_some(())
     }
 }

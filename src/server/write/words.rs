@@ -18,6 +18,9 @@ struct Words {
     uses: u32,
 }
 
+// SAFETY: the strings are only shared, counted and freed under the server's lock, whose thread doesn't matter.
+unsafe impl Send for Words {}
+
 static WORDS: Global<Words> = Global::new();
 
 pub fn start(ctx: &Ctx) {

@@ -3,7 +3,7 @@
 use super::blocks::through;
 use super::members::Wanted;
 use crate::integer;
-use crate::json::pointer::{Pointer, Token};
+use crate::json::pointer::Pointer;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::{SmallVec, smallvec};
@@ -16,7 +16,7 @@ pub(super) const ROOT: NodeId = 0;
 #[derive(Default)]
 pub(super) struct Node {
     /// The parent, and the name or index in it.
-    edge: Option<(NodeId, Token)>,
+    edge: Option<(NodeId, SmallVec<[u8; 16]>)>,
     pub children: SmallVec<[NodeId; 2]>,
     /// The pass looks inside, if this is an object or an array.
     pub entered: bool,
@@ -67,12 +67,12 @@ impl Query {
     }
 
     fn add(&mut self, pointer: &Pointer) -> NodeId {
-        pointer.tokens().zip(pointer.shared_tokens()).fold(ROOT, |id, (name, token)| {
-            self.child(id, name).unwrap_or_else(|| self.add_child(id, name, token))
-        })
+        pointer
+            .tokens()
+            .fold(ROOT, |id, name| self.child(id, name).unwrap_or_else(|| self.add_child(id, name)))
     }
 
-    fn add_child(&mut self, parent: NodeId, name: &[u8], token: Token) -> NodeId {
+    fn add_child(&mut self, parent: NodeId, name: &[u8]) -> NodeId {
         let id = self.nodes.len();
         if let Some(parent) = self.nodes.get_mut(parent) {
             let index = integer::parse(name).and_then(|index| usize::try_from(index).ok());
@@ -82,7 +82,8 @@ impl Query {
             parent.children.push(id);
             parent.elements.extend(index.map(|index| (index, id)));
         }
-        self.nodes.push(Node { edge: Some((parent, token)), ..Node::default() });
+        self.nodes
+            .push(Node { edge: Some((parent, SmallVec::from_slice(name))), ..Node::default() });
         let hash = |&id: &NodeId| self.hasher.hash_one(self.nodes.get(id).and_then(Node::edge));
         self.by_edge.insert_unique(hash(&id), id, hash);
         id
@@ -91,8 +92,7 @@ impl Query {
 
 impl Node {
     fn edge(&self) -> Option<(NodeId, &[u8])> {
-        let (parent, token) = self.edge.as_ref()?;
-        Some((*parent, token.bytes()?))
+        self.edge.as_ref().map(|(parent, name)| (*parent, &name[..]))
     }
 }
 

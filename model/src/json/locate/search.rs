@@ -14,10 +14,10 @@ use fearless_simd::Level;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub struct Search<'a> {
-    query: Rc<Query>,
+    query: Arc<Query>,
     document: Document<'a>,
     subject: Subject,
     pub(super) level: Level,
@@ -36,7 +36,7 @@ struct Finding {
 
 impl<'a> Search<'a> {
     /// `subject` is what errors call the document.
-    pub fn new(query: impl Into<Rc<Query>>, document: Document<'a>, subject: Subject) -> Self {
+    pub fn new(query: impl Into<Arc<Query>>, document: Document<'a>, subject: Subject) -> Self {
         let (findings, invalid) = Default::default();
         Self { query: query.into(), document, subject, level: Level::new(), findings, invalid }
     }

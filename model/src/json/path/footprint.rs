@@ -11,7 +11,7 @@ const LIST: usize = 256;
 
 impl Path {
     pub fn footprint(&self) -> usize {
-        let names = self.names.tokens().map(|name| TOKEN + 2 * name.len());
+        let names = self.names.tokens().map(|name| TOKEN + 3 * name.len());
         PATH + names.sum::<usize>()
             + self.selection.as_ref().map_or(0, |own| of_selectors(&own.selectors))
     }
