@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
 use model::request::command::Verb;
 
-pub struct Cas;
+pub struct CasCommand;
 
-impl Command for Cas {
+impl Command for CasCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.cas",
         summary: c"Stores a payload under a new version if the witness holds.",

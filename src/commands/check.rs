@@ -6,9 +6,9 @@ use model::error::Result;
 use model::request::command::Verb;
 use model::request::parser::Parser;
 
-pub struct Check;
+pub struct CheckCommand;
 
-impl Command for Check {
+impl Command for CheckCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.check",
         summary: c"Tells whether a witness holds.",

@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
 use model::request::command::Verb;
 
-pub struct Del;
+pub struct DelCommand;
 
-impl Command for Del {
+impl Command for DelCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.del",
         summary: c"Deletes an entry if the witness holds.",

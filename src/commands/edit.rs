@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
 use model::request::command::Verb;
 
-pub struct Edit;
+pub struct EditCommand;
 
-impl Command for Edit {
+impl Command for EditCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.edit",
         summary:

@@ -5,9 +5,9 @@ use model::decide::single;
 use model::error::Result;
 use model::request::parser::Parser;
 
-pub struct Get;
+pub struct GetCommand;
 
-impl Command for Get {
+impl Command for GetCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.get",
         summary: c"Returns the version of an entry, and its payload or some of its members.",

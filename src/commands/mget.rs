@@ -1,9 +1,9 @@
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec};
 use model::error::Result;
 
-pub struct Mget;
+pub struct MgetCommand;
 
-impl Command for Mget {
+impl Command for MgetCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.mget",
         summary: c"Atomically returns the versions and the payloads of several entries.",

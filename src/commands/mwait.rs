@@ -1,12 +1,12 @@
 use super::params::{CONDITIONS, FETCH, NUMKEYS, TIMEOUT, WITNESS};
-use super::wait::Wait;
+use super::wait::WaitCommand;
 use crate::server::{Command, Ctx, Keys, Param, ServerString, Spec, work};
 use model::error::Result;
 use model::request::parser::Parser;
 
-pub struct Mwait;
+pub struct MwaitCommand;
 
-impl Command for Mwait {
+impl Command for MwaitCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.mwait",
         summary: c"Blocks while the witnesses of several keys, and conditions, all hold.",
@@ -15,7 +15,7 @@ impl Command for Mwait {
         arity: -5,
         keys: Keys::Counted,
         params: &[NUMKEYS, Param::KEY.repeated(), WITNESS.repeated(), TIMEOUT, CONDITIONS, FETCH],
-        ..Wait::SPEC
+        ..WaitCommand::SPEC
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {

@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
 use model::request::command::Verb;
 
-pub struct Patch;
+pub struct PatchCommand;
 
-impl Command for Patch {
+impl Command for PatchCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.patch",
         summary: c"Applies a JSON Merge Patch to an entry if the witness holds.",

@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
 use model::request::command::Verb;
 
-pub struct Renew;
+pub struct RenewCommand;
 
-impl Command for Renew {
+impl Command for RenewCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.renew",
         summary:

@@ -8,9 +8,9 @@ use model::request::parser::Parser;
 const CONDITION: Param =
     Param::one_of(c"condition", &[Param::keyword(c"nx", c"NX"), Param::keyword(c"xx", c"XX")]);
 
-pub struct Set;
+pub struct SetCommand;
 
-impl Command for Set {
+impl Command for SetCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.set",
         summary: c"Stores a payload under a new version.",

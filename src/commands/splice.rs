@@ -6,9 +6,9 @@ use model::splice::SpliceArguments;
 
 const EXPIRY: Param = Param::one_of(c"deadline", &[PXAT, Param::keyword(c"keepttl", c"KEEPTTL")]);
 
-pub struct Splice;
+pub struct SpliceCommand;
 
-impl Command for Splice {
+impl Command for SpliceCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.splice",
         summary:

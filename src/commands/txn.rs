@@ -67,9 +67,9 @@ const FIELDS: Param = Param::block(c"field", &[Param::string(c"name"), Param::st
     .after(c"FIELD")
     .repeated();
 
-pub struct Txn;
+pub struct TxnCommand;
 
-impl Command for Txn {
+impl Command for TxnCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.txn",
         summary: c"Carries out one step per key: all of them, or none.",

@@ -4,9 +4,9 @@ use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec, work}
 use model::error::Result;
 use model::request::parser::Parser;
 
-pub struct Wait;
+pub struct WaitCommand;
 
-impl Command for Wait {
+impl Command for WaitCommand {
     const SPEC: Spec = Spec {
         name: c"vstate.wait",
         summary: c"Blocks while a witness and conditions hold.",

@@ -1,7 +1,7 @@
 //! `EDIT`, `IF` and `PICK` against a live server. The model's own tests have their finer rules.
 
 use crate::patch::random_object;
-use crate::paths::tree::{self, Change, Target, normalized};
+use crate::paths::tree::{self, Target, TreeEdit, normalized};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::thread;
@@ -60,7 +60,7 @@ fn edits_agree_with_the_same_edits_on_a_tree() {
             {
                 continue;
             }
-            changes.push(Change {
+            changes.push(TreeEdit {
                 verb,
                 target: target(&before, &path),
                 operand: json!(7),

@@ -18,12 +18,12 @@ const MOST_WAITERS: usize = 1024;
 pub struct Batch<C> {
     /// The keys to read, each once.
     pub keys: Vec<DbKey>,
-    members: Vec<Member<C>>,
+    members: Vec<Batched<C>>,
     /// The keys are read after this moment.
     taken_at: Moment,
 }
 
-struct Member<C> {
+struct Batched<C> {
     id: WaiterId,
     waiter: Arc<Waiter<C>>,
     /// For each key to judge, its index among the waiter's keys, and among the batch's.
@@ -66,7 +66,7 @@ impl<C> Waiters<C> {
                 });
                 keys.push((index, place));
             }
-            batch.members.push(Member { id, waiter, keys });
+            batch.members.push(Batched { id, waiter, keys });
             if allowance.is_spent() {
                 break;
             }
@@ -84,7 +84,7 @@ impl<C> Waiters<C> {
     ) -> Vec<(WaiterId, Result<Ending>)> {
         let readings = batch.readings(values);
         let (mut endings, mut allowance) = (Vec::new(), Allowance::default());
-        for Member { id, waiter, keys } in &batch.members {
+        for Batched { id, waiter, keys } in &batch.members {
             let Some(standing) = self.dequeue(*id) else { continue };
             let keys = keys
                 .iter()

@@ -2,7 +2,7 @@
 
 use super::allowance::Allowance;
 use super::waiters::{Waiter, Waiters};
-use super::watchlist::{Change, DbKey, Existence, WaiterId};
+use super::watchlist::{DbKey, Existence, Mark, WaiterId};
 use crate::entry::frame::KeyValue;
 use crate::request::parser::Parser;
 use crate::settings::Settings;
@@ -43,7 +43,7 @@ impl Stage {
 
     fn set(&mut self, name: &str, text: &str) {
         self.stored.insert(name.into(), text.into());
-        self.waiters.watchlist.mark(0, name.as_bytes(), Change::Anything);
+        self.waiters.watchlist.mark(0, name.as_bytes(), Mark::Anything);
     }
 
     /// Who wakes, each with its statuses by key, or its error. A timeout has neither.
@@ -96,11 +96,11 @@ fn a_key_is_read_once_however_often_it_changed_and_again_when_it_expires() {
     stage.wait("1 k PRESENT 0");
     assert_eq!(stage.waiters.next_due(), Some(1001));
     let list = &mut stage.waiters.watchlist;
-    assert!(list.mark(0, b"k", Change::Anything));
+    assert!(list.mark(0, b"k", Mark::Anything));
     for (db, key) in [(0, "k"), (1, "k"), (0, "other")] {
-        assert!(!list.mark(db, key.as_bytes(), Change::Deadline));
+        assert!(!list.mark(db, key.as_bytes(), Mark::Deadline));
     }
-    assert_eq!(list.take_marked().map(|(_, change)| change), Some(Change::Anything));
+    assert_eq!(list.take_marked().map(|(_, change)| change), Some(Mark::Anything));
     assert_eq!(list.take_marked(), None);
     stage.stored.clear();
     stage.now_ms = 1000;
@@ -237,13 +237,13 @@ fn a_new_deadline_and_another_database_cause_no_search() {
     let mut stage = Stage::default();
     stage.set("k", "{}");
     let id = stage.wait("1 k PRESENT 0 IF /x ABSENT");
-    stage.waiters.watchlist.mark(0, b"k", Change::Deadline);
+    stage.waiters.watchlist.mark(0, b"k", Mark::Deadline);
     stage.waiters.watchlist.mark_db(Some(1));
     assert_eq!((stage.turn(), stage.judged.len()), (vec![], 0));
     stage.waiters.watchlist.mark_db(Some(0));
     assert_eq!((stage.turn(), stage.judged.len()), (vec![], 1));
     stage.stored.clear();
-    stage.waiters.watchlist.mark(0, b"k", Change::Deadline);
+    stage.waiters.watchlist.mark(0, b"k", Mark::Deadline);
     assert_eq!(stage.turn(), [(id, "0:MISSING ".into())]);
 }
 

@@ -3,7 +3,7 @@
 use super::allowance::{Allowance, price};
 use super::reading::Reading;
 use super::screen::{self, Screen};
-use super::watchlist::{Change, DbKey, Existence, Group, Moment, WaiterId, Watchlist};
+use super::watchlist::{DbKey, Existence, Group, Mark, Moment, WaiterId, Watchlist};
 use crate::entry::frame::KeyValue;
 use crate::error::{Error, Result};
 use crate::request::wait::Wait;
@@ -189,7 +189,7 @@ impl<C> Waiters<C> {
     /// another node, and ends none.
     pub fn notice(
         &mut self,
-        (key, change): &(DbKey, Change),
+        (key, change): &(DbKey, Mark),
         holds: Option<(KeyValue<'_>, Existence)>,
         allowance: &mut Allowance,
         settings: &Settings,

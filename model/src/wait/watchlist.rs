@@ -24,7 +24,7 @@ pub(super) type Moment = u64;
 
 /// What may be different about a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Change {
+pub enum Mark {
     /// Only when it expires, which needs no search of its entry.
     Deadline,
     Anything,
@@ -55,7 +55,7 @@ struct Watched {
     groups: Groups,
     /// Its waiters share this, so that one with 1,000 keys finds the changed ones without a lookup.
     changed_at: Arc<AtomicU64>,
-    marked: Option<Change>,
+    marked: Option<Mark>,
     existence: Existence,
 }
 
@@ -72,8 +72,8 @@ pub struct Watchlist {
 
 impl Watched {
     /// True if it wasn't marked yet.
-    fn mark(&mut self, change: Change, now: Moment) -> bool {
-        if change == Change::Anything {
+    fn mark(&mut self, change: Mark, now: Moment) -> bool {
+        if change == Mark::Anything {
             self.changed_at.store(now, Relaxed);
         }
         let fresh = self.marked.is_none();
@@ -85,7 +85,7 @@ impl Watched {
 impl Watchlist {
     /// This runs for every write on the server, so a key that nobody waits on costs one lookup. True
     /// if the key wasn't marked yet.
-    pub fn mark(&mut self, db: i32, key: &[u8], change: Change) -> bool {
+    pub fn mark(&mut self, db: i32, key: &[u8], change: Mark) -> bool {
         let watched = self.watched.get_mut(&db).and_then(|keys| keys.get_mut(key));
         let fresh = watched.is_some_and(|watched| watched.mark(change, self.now));
         if fresh {
@@ -110,7 +110,7 @@ impl Watchlist {
     fn mark_where(&mut self, in_db: impl Fn(i32) -> bool, fits: impl Fn(Existence) -> bool) {
         for (&db, keys) in self.watched.iter_mut().filter(|(db, _)| in_db(**db)) {
             for (key, watched) in keys {
-                if fits(watched.existence) && watched.mark(Change::Anything, self.now) {
+                if fits(watched.existence) && watched.mark(Mark::Anything, self.now) {
                     self.marked.push_back(DbKey { db, key: key.clone() });
                 }
             }
@@ -127,7 +127,7 @@ impl Watchlist {
                 break;
             };
             self.record(&key, Existence::default());
-            self.mark(key.db, &key.key, Change::Anything);
+            self.mark(key.db, &key.key, Mark::Anything);
         }
     }
 
@@ -141,7 +141,7 @@ impl Watchlist {
     }
 
     /// Takes the mark off the key that has had one longest.
-    pub fn take_marked(&mut self) -> Option<(DbKey, Change)> {
+    pub fn take_marked(&mut self) -> Option<(DbKey, Mark)> {
         loop {
             let key = self.marked.pop_front()?;
             if let Some(change) = self.get_mut(&key).and_then(|watched| watched.marked.take()) {
@@ -155,12 +155,12 @@ impl Watchlist {
     pub(super) fn waiters_after(
         &mut self,
         key: &DbKey,
-        change: Change,
+        change: Mark,
         existence: Existence,
     ) -> Option<&Groups> {
         let (before, now) = (self.record(key, existence)?, self.now);
         let watched = self.get_mut(key)?;
-        if change == Change::Deadline {
+        if change == Mark::Deadline {
             // On a replica, a new deadline can end an entry's life or give it back.
             (before.missing || existence.missing)
                 .then(|| watched.changed_at.store(now, Relaxed))?;

@@ -17,7 +17,7 @@ static REROUTE: AtomicBool = AtomicBool::new(false);
 impl Ctx {
     /// Runs `call`, in which Valkey works out each command's cluster route anew.
     pub(in crate::server) fn rerouting<R>(&mut self, call: impl FnOnce(&mut Self) -> R) -> R {
-        let _filter = Filter::register(self, None, true);
+        let _filter = CommandFilter::register(self, None, true);
         call(self)
     }
 
@@ -37,20 +37,20 @@ impl Ctx {
         // SAFETY: the filter's reference keeps the string alive until the call has taken its own,
         // and nothing here uses it after that.
         let borrowed = unsafe { ServerString::borrow(value.raw()) };
-        let _filter = Filter::register(self, Some(value), reroute);
+        let _filter = CommandFilter::register(self, Some(value), reroute);
         let args = [key, &borrowed].into_iter().chain(options.iter().map(|option| &**option));
         self.call(name, mode, args).succeeded()
     }
 }
 
-struct Filter {
+struct CommandFilter {
     ctx: *mut raw::RedisModuleCtx,
     handle: *mut raw::RedisModuleCommandFilter,
     /// What the statics held for an outer call: a callback may itself write through vstate.
     outer: (*mut raw::RedisModuleString, bool),
 }
 
-impl Filter {
+impl CommandFilter {
     fn register(ctx: &Ctx, value: Option<OwnedString>, reroute: bool) -> Self {
         let value = value.map_or(null_mut(), OwnedString::into_raw);
         let outer = (VALUE.swap(value, Relaxed), REROUTE.swap(reroute, Relaxed));
@@ -60,7 +60,7 @@ impl Filter {
     }
 }
 
-impl Drop for Filter {
+impl Drop for CommandFilter {
     fn drop(&mut self) {
         let unused = VALUE.swap(self.outer.0, Relaxed);
         REROUTE.store(self.outer.1, Relaxed);

@@ -10,7 +10,7 @@ use crate::server::wait::state::{ArrivalWatch, STATE, State};
 use crate::server::wait::turn::update;
 use libc::{c_char, c_int, c_void};
 use model::error::{Error, Result};
-use model::wait::watchlist::Change;
+use model::wait::watchlist::Mark;
 use redis_module::raw;
 use std::ffi::CStr;
 
@@ -52,7 +52,7 @@ pub fn start(ctx: &Ctx) -> Result<()> {
 }
 
 /// Notes a change to a key of the selected database.
-pub fn mark_key(ctx: &Ctx, key: &ServerString, change: Change) {
+pub fn mark_key(ctx: &Ctx, key: &ServerString, change: Mark) {
     let mark = |state: &mut State| state.waiters.watchlist.mark(ctx.db(), key.as_ref(), change);
     if Stat::Waiters.get() > 0 && STATE.with(ctx, mark) == Some(true) {
         update(ctx, |_| ());
@@ -77,8 +77,8 @@ unsafe extern "C" fn on_keyspace_event(
     let (ctx, event, key) =
         unsafe { (Ctx::new(ctx), CStr::from_ptr(event), ServerString::borrow(key)) };
     let change = match event.to_bytes() {
-        b"expire" | b"persist" => Change::Deadline,
-        _ => Change::Anything,
+        b"expire" | b"persist" => Mark::Deadline,
+        _ => Mark::Anything,
     };
     guard(|| mark_key(&ctx, &key, change));
     OK
@@ -95,7 +95,7 @@ unsafe extern "C" fn on_key_unlinked(
     guard(|| unsafe {
         let key = (*info.cast::<raw::RedisModuleKeyInfo>()).key;
         let name = ServerString::borrow(api!(RedisModule_GetKeyNameFromModuleKey)(key).cast_mut());
-        mark_key(&Ctx::new(ctx), &name, Change::Anything);
+        mark_key(&Ctx::new(ctx), &name, Mark::Anything);
     });
 }
 

@@ -17,7 +17,7 @@ use model::entry::expiry::Expiry;
 use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::splice::SpliceArguments;
-use model::wait::watchlist::Change;
+use model::wait::watchlist::Mark;
 use model::work::Work;
 
 /// A write that no longer needs the stored value that it was judged against.
@@ -240,7 +240,7 @@ impl Ctx {
                     if let Expiry::At(ms) = expiry { Some(OwnedString::number(ms)) } else { None };
                 // Waiters must learn the new deadline, and on some servers vstate can't listen
                 // to the event that would tell them (`compat::misplaces_client_on_events`).
-                wait::mark_key(self, key, Change::Deadline);
+                wait::mark_key(self, key, Mark::Deadline);
                 self.native(native, key, deadline.as_slice())
             }
             PlainWrite::Count(field) => {

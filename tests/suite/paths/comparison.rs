@@ -1,7 +1,7 @@
 //! Random paths on random documents, against another implementation of JSONPath.
 
 use super::generate::{Document, Path};
-use super::tree::{self, Change, Target, normalized};
+use super::tree::{self, Target, TreeEdit, normalized};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use std::cmp::Ordering;
@@ -94,7 +94,7 @@ fn picks_and_conditions_agree_with_another_implementation() {
 }
 
 /// A random edit's words and its changes, which are `None` if it needs a selection and has none.
-fn edit(random: &mut Rng, document: &Document) -> (Vec<Vec<u8>>, Option<Vec<Change>>) {
+fn edit(random: &mut Rng, document: &Document) -> (Vec<Vec<u8>>, Option<Vec<TreeEdit>>) {
     let verb =
         ["PUT", "PUT", "REMOVE", "REMOVE", "REMOVE", "INCR", "APPEND", "DEFAULT", "MIN", "MAX"]
             [random.usize(..10)];
@@ -113,16 +113,16 @@ fn edit(random: &mut Rng, document: &Document) -> (Vec<Vec<u8>>, Option<Vec<Chan
     };
     let met = !targets.is_empty() || keyword == "OPTIONAL" || verb == "REMOVE";
     let text = if verb == "REMOVE" { String::new() } else { operand.to_string() };
-    let change = |target| Change { verb, target, operand: operand.clone(), by_path };
+    let change = |target| TreeEdit { verb, target, operand: operand.clone(), by_path };
     (words!(verb, place, text), met.then(|| targets.into_iter().map(change).collect()))
 }
 
 /// The stretches of the text that the changes must leave as they are.
-fn untouched<'d>(document: &'d Document, changes: &[Change]) -> Vec<&'d str> {
+fn untouched<'d>(document: &'d Document, changes: &[TreeEdit]) -> Vec<&'d str> {
     let text = &document.text;
     let is_gap = |c: char| c == ',' || c.is_ascii_whitespace();
     let mut cuts = Vec::new();
-    for Change { verb, target, .. } in changes {
+    for TreeEdit { verb, target, .. } in changes {
         let pointer = target.pointer();
         if target.find(&document.tree).is_some() && *verb != "APPEND" {
             let span = &document.spans[&pointer];

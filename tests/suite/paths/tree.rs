@@ -66,14 +66,14 @@ pub fn normalized(value: &Value) -> Value {
 
 /// One edit of one target.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct TreeEdit {
     pub verb: &'static str,
     pub target: Target,
     pub operand: Value,
     pub by_path: bool,
 }
 
-impl Change {
+impl TreeEdit {
     /// `None` if the stored contents don't allow it.
     fn apply(&self, tree: &mut Value, before: &Value) -> Option<()> {
         let (stored, operand) = (self.target.find(before), self.operand.clone());
@@ -104,7 +104,7 @@ impl Change {
 }
 
 /// Drops the removals that find nothing, and those by path that give way to another edit.
-pub fn give_way(tree: &Value, changes: &mut Vec<Change>) {
+pub fn give_way(tree: &Value, changes: &mut Vec<TreeEdit>) {
     changes.retain(|change| change.verb != "REMOVE" || change.target.find(tree).is_some());
     for index in (0..changes.len()).rev() {
         let place = changes[index].target.place(tree);
@@ -115,7 +115,7 @@ pub fn give_way(tree: &Value, changes: &mut Vec<Change>) {
     }
 }
 
-pub fn overlap(tree: &Value, changes: &[Change]) -> bool {
+pub fn overlap(tree: &Value, changes: &[TreeEdit]) -> bool {
     changes.iter().enumerate().any(|(index, change)| {
         changes[..index]
             .iter()
@@ -139,7 +139,7 @@ fn sweep(value: &mut Value) {
 }
 
 /// The tree after changes that don't overlap, or `None` if its contents don't allow one of them.
-pub fn edited(before: &Value, changes: &[Change]) -> Option<Value> {
+pub fn edited(before: &Value, changes: &[TreeEdit]) -> Option<Value> {
     let mut tree = before.clone();
     for change in changes {
         if change.verb != "REMOVE" || change.target.find(before).is_some() {

@@ -4,7 +4,7 @@ use super::blocks::{Block, lowest};
 use fearless_simd::Simd;
 
 /// The first bytes of a list's own tokens in one block.
-pub struct Tokens {
+pub struct Starts {
     /// Names too.
     pub values: u64,
     /// The values that are no strings.
@@ -55,7 +55,7 @@ impl Grammar {
         own: u64,
         lists: u64,
         end: u64,
-    ) -> Option<Tokens> {
+    ) -> Option<Starts> {
         let bare = own & !(block.in_string | block.quotes);
         let (commas, colons) = (block.mask_of(b',') & bare, block.mask_of(b':') & bare);
         let marks = commas | colons;
@@ -64,7 +64,7 @@ impl Grammar {
         self.in_atom = atoms >> 63;
         let values = unquoted | block.quotes & block.in_string & own;
         let (after_marks, _) = self.after_mark.follow(marks, values | marks | end);
-        (after_marks == values).then_some(Tokens { values, unquoted, commas, colons, end })
+        (after_marks == values).then_some(Starts { values, unquoted, commas, colons, end })
     }
 }
 
@@ -72,7 +72,7 @@ impl Grammar {
 pub trait List {
     type Found;
 
-    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Tokens) -> Next<Self::Found>;
+    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Starts) -> Next<Self::Found>;
 }
 
 /// What a run does after a block.
@@ -90,7 +90,7 @@ impl List for Elements {
     type Found = ();
 
     #[inline(always)]
-    fn take<S: Simd>(&mut self, _: &Block<S>, tokens: &Tokens) -> Next<()> {
+    fn take<S: Simd>(&mut self, _: &Block<S>, tokens: &Starts) -> Next<()> {
         if tokens.colons != 0 {
             return Next::Malformed;
         }

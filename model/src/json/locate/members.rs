@@ -2,7 +2,7 @@
 
 use super::blocks::{Block, lowest, through};
 use super::escaped::{Ends, EscapedNames};
-use super::grammar::{Follower, List, Next, Tokens};
+use super::grammar::{Follower, List, Next, Starts};
 use crate::json::escapes;
 use crate::work::{Work, price};
 use fearless_simd::Simd;
@@ -81,7 +81,7 @@ impl<W: Wanted> List for MemberFinder<'_, W> {
     type Found = W::Found;
 
     #[inline(always)]
-    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Tokens) -> Next<W::Found> {
+    fn take<S: Simd>(&mut self, block: &Block<S>, tokens: &Starts) -> Next<W::Found> {
         // Commas and colons take turns, and what stands before a colon is a string.
         let marks = tokens.commas | tokens.colons | tokens.end;
         let (after_commas, names) = self.after_comma.follow(tokens.commas, marks);

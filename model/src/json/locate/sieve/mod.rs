@@ -89,7 +89,8 @@ fn run<S: Simd>(simd: S, records: Sifting<'_>) -> usize {
     let (mut nesting, mut grammar) = (Nesting::default(), Grammar::default());
     let mut members = MemberFinder::new(text, records, work);
     while let Some(block) = blocks.next()
-        && let Some(Layout { opened, own, lists }) = nesting.layout(&block, &mut blocks.detours)
+        && let Some(BlockLayout { opened, own, lists }) =
+            nesting.layout(&block, &mut blocks.detours)
         && let Some(tokens) = grammar.check(&block, own, lists, 0)
     {
         members.wanted.opened = (block.offset, opened);
@@ -112,7 +113,7 @@ struct Nesting {
     after_comma: Follower,
 }
 
-struct Layout {
+struct BlockLayout {
     /// The brackets that open a record.
     opened: u64,
     /// The members and all that lies between the records, without the lists inside the members.
@@ -124,7 +125,7 @@ struct Layout {
 impl Nesting {
     /// `None` unless the block has only balanced objects, with one comma between each two.
     #[inline(always)]
-    fn layout<S: Simd>(&mut self, block: &Block<S>, detours: &mut usize) -> Option<Layout> {
+    fn layout<S: Simd>(&mut self, block: &Block<S>, detours: &mut usize) -> Option<BlockLayout> {
         let Brackets { openers, closers, square } = block.brackets();
         let all = |is: bool| u64::from(is).wrapping_neg();
         // Each of these runs from an opening bracket to just before the closing one.
@@ -153,7 +154,7 @@ impl Nesting {
         let others = between ^ commas ^ block.spaces(between);
         let lists = of_lists & openers;
         let own = !(of_records | in_list | of_lists) | lists;
-        (of_records & square | others | (after_commas ^ opened) == 0).then_some(Layout {
+        (of_records & square | others | (after_commas ^ opened) == 0).then_some(BlockLayout {
             opened,
             own,
             lists,
