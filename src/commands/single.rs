@@ -39,9 +39,6 @@ pub fn write<'a>(
 
 /// A write that replies with its outcome.
 pub fn run(ctx: &mut Ctx, args: &[ServerString], verb: Verb) -> Result<()> {
-    if matches!(verb, Verb::Edit | Verb::Renew) {
-        ctx.require_patch(split_key(args)?.0)?;
-    }
     let outcome = write(ctx, args, &work(), |args| args.command(verb))?;
     ctx.reply_outcome(&outcome);
     Ok(())

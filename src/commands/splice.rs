@@ -36,7 +36,6 @@ impl Command for SpliceCommand {
                 SpliceArguments::parse(rest).and_then(|command| ctx.commit_splice(name, command));
             made.inspect_err(|error| ctx.report_divergence(error))?;
         } else {
-            ctx.require_patch(name)?;
             let command = SpliceArguments::parse(rest)?;
             command.check_size(&settings())?;
             ctx.commit_splice(name, command)?;

@@ -9,6 +9,9 @@ use model::error::{Error, Result};
 use std::ffi::CStr;
 use std::ptr::NonNull;
 
+/// A command that does nothing, and that only servers without categories get.
+pub(super) const UNNAMED: &CStr = c"vstate.acl-probe";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Permission {
     Granted,
@@ -28,14 +31,35 @@ impl Ctx {
         )
     }
 
-    /// Without categories a reader is made by naming the write commands, and a rule from before
-    /// `EDIT`, `RENEW` and `SPLICE` doesn't name those.
-    pub fn require_patch(&mut self, key: &ServerString) -> Result<()> {
-        if compat::has_acl_categories() {
+    /// Where categories skip module commands, `+@all -@write` leaves a user all of vstate's. So a command
+    /// is refused to a user who may run no native command of its kind, and who has it only through
+    /// `+@all`. That shows in the right to run [`UNNAMED`], which no rule grants by name.
+    #[inline]
+    pub(super) fn require_category(
+        &mut self,
+        writes: bool,
+        key: Option<&ServerString>,
+    ) -> Result<()> {
+        match key {
+            Some(key) if !compat::has_acl_categories() => self.stand_in_for_categories(writes, key),
+            _ => Ok(()),
+        }
+    }
+
+    fn stand_in_for_categories(&mut self, writes: bool, key: &ServerString) -> Result<()> {
+        if self.is_replaying() {
             return Ok(());
         }
-        let needed = "VSTATE.PATCH on this key, which EDIT, RENEW and SPLICE need on this server";
-        self.require(c"VSTATE.PATCH", &[key, key, key], needed)
+        let (natives, args, forbidden): (_, &[_], _) = match writes {
+            true => {
+                ([c"SET", c"APPEND"], &[key, key], "vstate's writes, having neither SET nor APPEND")
+            }
+            false => ([c"GET", c"MGET"], &[key], "vstate's reads, having neither GET nor MGET"),
+        };
+        let allowed =
+            natives.into_iter().any(|native| self.permission(native, args) != Permission::Denied)
+                || self.permission(UNNAMED, &[]) == Permission::Denied;
+        allowed.then_some(()).ok_or(Error::Forbidden(forbidden))
     }
 
     fn require(&mut self, name: &CStr, args: &[&ServerString], what: &'static str) -> Result<()> {

@@ -43,20 +43,30 @@ fn key_permissions_follow_what_a_command_reveals_and_changes() {
 }
 
 #[test]
-fn categories_apply_from_redis_7_2() {
+fn a_category_that_is_taken_away_takes_its_commands_on_every_server() {
     let server = Server::start();
-    if server.redis_version() >= (7, 2) {
+    assert_eq!(allowed(&server, "+@all -@write ~*"), READS);
+    assert_eq!(allowed(&server, "+@all -@read ~*"), WRITES);
+    assert_eq!(allowed(&server, "+@all -@string ~*"), [""; 0]);
+    assert_eq!(allowed(&server, "+@all -set -get ~*").len(), ALL);
+    run!(user(&server, "+@all -@write ~*"), "VSTATE.SPLICE k 5 9 0,0,0:;").assert_error("NOPERM");
+}
+
+#[test]
+fn a_command_is_granted_by_its_name_and_from_redis_7_2_by_its_category() {
+    let server = Server::start();
+    assert_eq!(allowed(&server, "+vstate.get +vstate.edit ~*"), ["GET k", "EDIT k ANY REMOVE /a"]);
+    let reader_with_cas = if server.redis_version() >= (7, 2) {
         assert_eq!(allowed(&server, "+@read ~*"), READS);
         assert_eq!(allowed(&server, "+@write ~*"), WRITES);
-        assert_eq!(allowed(&server, "+@all -@write ~*"), READS);
         assert_eq!(allowed(&server, "+@blocking ~*"), ["WAIT k 1 1", "MWAIT 1 k 1 1"]);
         assert_eq!(allowed(&server, "+@string ~*").len(), ALL);
+        "+@all -@write +vstate.cas ~*"
     } else {
         assert_eq!(allowed(&server, "+@read +@write ~*"), [""; 0]);
-        assert_eq!(allowed(&server, "+@all -@write ~*").len(), ALL);
-    }
-    let by_name = "+@all -@write -vstate.set -vstate.cas -vstate.patch -vstate.del -vstate.txn ~*";
-    assert_eq!(allowed(&server, by_name), READS);
+        "-@all +@read +vstate.get +vstate.mget +vstate.check +vstate.wait +vstate.mwait +vstate.cas ~*"
+    };
+    assert_eq!(allowed(&server, reader_with_cas), [&READS[..], &["CAS k ANY {}"]].concat());
 }
 
 #[test]
@@ -74,12 +84,12 @@ fn every_key_of_a_multi_key_command_is_checked() {
 }
 
 #[test]
-fn a_user_from_before_edit_and_renew_gains_no_write_through_a_script() {
+fn a_reader_gains_no_write_through_a_script() {
     let server = Server::start();
     let script = b"return redis.pcall('VSTATE.EDIT', KEYS[1], 'ANY', 'INCR', '/n', 1)";
-    let reply = run!(user(&server, "+@all -@write +eval -vstate.patch ~*"), "EVAL", script, "1 k");
+    let reply = run!(user(&server, "+@all -@write +eval ~*"), "EVAL", script, "1 k");
     reply.assert_error_among(&[
-        "may not run VSTATE.PATCH",
+        "may not run vstate's writes",
         "no permissions to run the 'vstate.edit'",
     ]);
     assert_eq!(run!(user(&server, "+@all ~*"), "EVAL", script, "1 k")[0], "OK");

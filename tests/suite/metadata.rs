@@ -22,7 +22,11 @@ const COMMANDS: [(&str, i64, &str, &str); 13] = [
 fn arity_flags_and_keys_are_declared() {
     let server = Server::start();
     let mut c = server.client();
-    assert_eq!(run!(c, "COMMAND LIST FILTERBY MODULE vstate").items().len(), COMMANDS.len());
+    let acl_probe = usize::from(server.redis_version() < (7, 2));
+    assert_eq!(
+        run!(c, "COMMAND LIST FILTERBY MODULE vstate").items().len(),
+        COMMANDS.len() + acl_probe
+    );
     for (name, arity, flags, args) in COMMANDS {
         let name = format!("vstate.{name}");
         let info = run!(c, "COMMAND INFO", name);

@@ -4,7 +4,7 @@ use crate::server::compat;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
-use crate::server::module::register::Registration;
+use crate::server::module::register::{Registration, register_acl_probe};
 use crate::server::module::unload::LOADED_TWICE;
 use crate::server::module::{config, info};
 use crate::server::write::{native, versions, words};
@@ -39,7 +39,10 @@ fn start(ctx: &mut Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'
     if !take_name(ctx, c"vstate") {
         return stand_aside(ctx);
     }
-    if !(commands.iter().all(|command| command.register(ctx)) && info::register(ctx)) {
+    if !(commands.iter().all(|command| command.register(ctx))
+        && register_acl_probe(ctx)
+        && info::register(ctx))
+    {
         return Err("the server refused one of its commands");
     }
     if !config::register(ctx) {

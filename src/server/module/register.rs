@@ -1,12 +1,12 @@
 //! Hands commands and their metadata to the server, and dispatches calls to them.
 
-use crate::server::compat;
 use crate::server::ffi::OK;
 use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::{catch, guard};
 use crate::server::ffi::string::ServerString;
 use crate::server::module::key_specs;
-use crate::server::module::spec::{Keys, Param, Spec};
+use crate::server::module::spec::{Access, Keys, Param, Spec};
+use crate::server::{acl, compat};
 use libc::c_int;
 use model::error::Result;
 use redis_module::raw;
@@ -95,9 +95,41 @@ unsafe extern "C" fn dispatch<C: Command>(
     }
     // SAFETY: only a question about the keys comes without a client.
     let mut ctx = unsafe { Ctx::new(ctx) };
-    if let Err(error) = catch(|| C::run(&mut ctx, args)) {
+    let (writes, first_key) =
+        (C::SPEC.access != Access::Read, args.get(usize::from(C::SPEC.keys == Keys::Counted)));
+    if let Err(error) =
+        catch(|| ctx.require_category(writes, first_key).and_then(|()| C::run(&mut ctx, args)))
+    {
         guard(|| ctx.reply_error(&error));
     }
+    OK
+}
+
+/// Adds [`acl::UNNAMED`] where it is needed.
+pub(super) fn register_acl_probe(ctx: &Ctx) -> bool {
+    // SAFETY: the context is live, and the server copies both texts.
+    compat::has_acl_categories()
+        || unsafe {
+            api!(RedisModule_CreateCommand)(
+                ctx.raw(),
+                acl::UNNAMED.as_ptr(),
+                Some(acl_probe),
+                c"fast".as_ptr(),
+                0,
+                0,
+                0,
+            )
+        } == OK
+}
+
+unsafe extern "C" fn acl_probe(
+    ctx: *mut raw::RedisModuleCtx,
+    _: *mut *mut raw::RedisModuleString,
+    _: c_int,
+) -> c_int {
+    // SAFETY: the server passes the context of a command.
+    let ctx = unsafe { Ctx::new(ctx) };
+    guard(|| ctx.reply_ok());
     OK
 }
 

@@ -26,7 +26,7 @@ pub enum Keys {
 }
 
 /// What a command does to its keys, which decides the ACL key permissions that it needs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
     /// Writes, and reveals no stored data.
