@@ -120,6 +120,8 @@ pub enum Error {
     #[error("ERR too many changes: the limit is {MAX_CHANGES}")]
     TooManyChanges,
 
+    #[error("OOM command not allowed when used memory > 'maxmemory'.")]
+    OutOfMemory,
     #[error("NOPERM this user may not run {0}")]
     Forbidden(&'static str),
     #[error("ERR the server can't block this client, as happens while it is subscribed")]

@@ -16,7 +16,8 @@ impl Command for SpliceCommand {
         complexity: c"O(N) in the size of the entry and of the changes",
         since: c"0.3.0",
         arity: -5,
-        flags: c"write deny-oom",
+        // Not `deny-oom`: a replica that is out of memory would drop it without a word.
+        flags: c"write",
         acl_categories: c"write string slow",
         keys: Keys::First,
         access: Access::Write,
@@ -33,9 +34,10 @@ impl Command for SpliceCommand {
         let (name, rest) = split_key(args)?;
         if ctx.is_replaying() {
             let made =
-                SpliceArguments::parse(rest).and_then(|command| ctx.commit_splice(name, command));
-            made.inspect_err(|error| ctx.report_divergence(error))?;
+                SpliceArguments::parse(rest).and_then(|command| ctx.replay_splice(name, command));
+            made.inspect_err(|error| ctx.report_divergence(name, error))?;
         } else {
+            ctx.require_memory()?;
             let command = SpliceArguments::parse(rest)?;
             command.check_size(&settings())?;
             ctx.commit_splice(name, command)?;

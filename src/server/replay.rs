@@ -3,13 +3,16 @@
 use crate::server::ffi::OK;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::warn;
+use crate::server::ffi::string::ServerString;
 use crate::server::stats::Stat;
 use libc::c_int;
-use model::error::Error;
+use model::error::{Error, Result};
 use redis_module::raw;
 
 /// The id of the client that loads an AOF.
 const AOF_CLIENT: u64 = u64::MAX;
+/// The server cuts a line of its log at 1 KB, and an escaped byte takes four.
+const LONGEST_LOGGED_KEY: usize = 128;
 
 impl Ctx {
     /// Whether the command was made earlier, or on another server, and must be made here as it is.
@@ -30,14 +33,27 @@ impl Ctx {
         }
     }
 
+    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed.
+    pub fn require_memory(&self) -> Result<()> {
+        if self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM) { Err(Error::OutOfMemory) } else { Ok(()) }
+    }
+
+    pub(super) fn is_writable_replica(&self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_SLAVE)
+            && !self.has_flag(raw::REDISMODULE_CTX_FLAGS_READONLY)
+    }
+
     /// A replayed `VSTATE.SPLICE` has failed, and so will all later ones for its key.
     #[cold]
-    pub fn report_divergence(&self, error: &Error) {
+    pub fn report_divergence(&self, key: &ServerString, error: &Error) {
         Stat::SpliceMismatches.add(1);
+        let (shown, rest) = key.as_ref().split_at(key.as_ref().len().min(LONGEST_LOGGED_KEY));
         warn(&format!(
-            "a VSTATE.SPLICE from the primary or the AOF failed in database {}, so an entry here \
-             is out of date. A replica needs a full resync. The error was: {error}",
-            self.db()
+            "a VSTATE.SPLICE from the primary or the AOF failed in database {}, so the key \"{}\"{} \
+             is out of date here. A replica needs a full resync. The error was: {error}",
+            self.db(),
+            shown.escape_ascii(),
+            if rest.is_empty() { "" } else { "..." },
         ));
     }
 }

@@ -14,7 +14,7 @@ const COMMANDS: [(&str, i64, &str, &str); 13] = [
     ("renew", -4, "write", "k ANY PERSIST"),
     ("mwait", -5, "readonly blocking movablekeys", "1 k 1 0"),
     ("wait", -4, "readonly blocking", "k 1 0"),
-    ("splice", -5, "write denyoom", "k 5 9 0,0,0:;"),
+    ("splice", -5, "write", "k 5 9 0,0,0:;"),
     ("txn", -5, "write denyoom movablekeys", "1 k DEL ANY"),
 ];
 

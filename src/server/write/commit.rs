@@ -161,6 +161,25 @@ impl Ctx {
         self.write(key, Staged::Entry(route), &[], 0)
     }
 
+    /// The same for a splice from the primary or the AOF.
+    ///
+    /// A writable replica takes a deadline that any client but its primary has set for its own, and
+    /// expires that key by its own clock, even if the primary has renewed it meanwhile. The `SET` that
+    /// vstate calls has such a client, so there the deadline is set apart, through the primary's.
+    pub fn replay_splice(
+        &mut self,
+        key: &ServerString,
+        arguments: SpliceArguments<'_>,
+    ) -> Result<()> {
+        match arguments.expiry {
+            Expiry::At(deadline) if self.is_writable_replica() => {
+                self.commit_splice(key, SpliceArguments { expiry: Expiry::Keep, ..arguments })?;
+                self.set_deadline_in_place(key, deadline)
+            }
+            _ => self.commit_splice(key, arguments),
+        }
+    }
+
     /// Checks all that could make the server reject a write after an earlier one has been made.
     fn rule_out_failures(
         &mut self,

@@ -5,6 +5,7 @@ use crate::server::ffi::context::Ctx;
 use crate::server::ffi::string::ServerString;
 use crate::server::stats::Stat;
 use crate::server::write::capacity;
+use crate::server::write::native::Native;
 use crate::server::write::route::Content;
 use model::entry::expiry::Expiry;
 use model::entry::frame::KeyValue;
@@ -71,6 +72,25 @@ impl Ctx {
         }
         self.announce_set(key, expiry);
         Ok(true)
+    }
+
+    /// Does by hand what `PEXPIREAT` does to a string, even for a deadline that has passed.
+    pub(super) fn set_deadline_in_place(
+        &mut self,
+        key: &ServerString,
+        deadline: i64,
+    ) -> Result<()> {
+        let Some((ctx, mut string)) = self.open_string(key, false) else { return Ok(()) };
+        string.set_deadline(Some(deadline));
+        ctx.replicate(
+            Native::Pexpireat.name(),
+            key,
+            &[itoa::Buffer::new().format(deadline).as_bytes()],
+            &[],
+        )?;
+        drop(string);
+        self.notify(raw::REDISMODULE_NOTIFY_GENERIC, c"expire", key);
+        Ok(())
     }
 
     /// Tells watchers, tracking clients and subscribers, in the order in which `SET` does.

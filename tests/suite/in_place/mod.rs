@@ -5,6 +5,7 @@ mod consistency;
 mod effects;
 mod migration;
 mod propagation;
+mod replicas;
 mod storage;
 
 use testkit::{Client, Launch, Server, eventually, must, run};
