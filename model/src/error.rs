@@ -130,6 +130,12 @@ pub enum Error {
     Renamed(&'static str),
     #[error("TRYAGAIN nothing was written: a key is missing here while its slot moves")]
     SlotMoving,
+    #[error("TRYAGAIN the wait has ended, but a key couldn't be checked while its slot moves")]
+    UncheckedWhileMoving,
+    #[error(
+        "UNBLOCKED the wait was ended at a moment when its keys couldn't be checked and reported"
+    )]
+    Unchecked,
     #[error("CROSSSLOT Keys in request don't hash to the same slot")]
     CrossSlot,
     #[error("ERR nothing was written: the server rejected the {0} command that vstate issued")]

@@ -265,6 +265,24 @@ fn a_delete_during_a_move_that_is_called_off_still_wakes() {
 }
 
 #[test]
+fn a_wait_that_ends_while_its_key_may_be_elsewhere_is_not_told_nil() {
+    let (cluster, slot) = pair();
+    let source = &cluster.nodes[0];
+    let mut c = source.client();
+    let unblocked = waiter(source, 0, "{b}1 5 0");
+    let list = run!(c, "CLIENT LIST");
+    let line = list.text().lines().find(|line| line.contains("cmd=vstate.wait")).unwrap();
+    let id = line.split([' ', '=']).nth(1).unwrap();
+    let timed = waiter(source, 0, "{b}1 5 3000");
+    cluster.begin_move(slot, 0, 1);
+    must!(c, "DEL {b}1");
+    must!(c, "CLIENT UNBLOCK", id);
+    for mut waiter in [unblocked, timed] {
+        waiter.receive().assert_error("TRYAGAIN the wait has ended");
+    }
+}
+
+#[test]
 fn a_caching_waiter_is_woken_though_one_of_its_keys_was_elsewhere_meanwhile() {
     let (cluster, slot) = pair();
     let (source, mwait) = (&cluster.nodes[0], "MWAIT 2 {b}1 {b}none 5 ABSENT 0");

@@ -48,7 +48,9 @@ fn a_disconnect_a_kill_and_an_unblock_each_end_the_wait() {
         assert!(killed.try_receive().is_err());
         c.await_waiters(0);
 
-        for (how, expected) in [("TIMEOUT", "nil"), ("ERROR", "!UNBLOCKED")] {
+        for (how, expected) in
+            [("TIMEOUT", "!UNBLOCKED the wait was ended"), ("ERROR", "!UNBLOCKED client")]
+        {
             let mut unblocked = waiter();
             let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c), how);
             assert_eq!(c.multi(&[words!("SET k half-done"), unblock, words!(ENTRY)])[1], ":1");
@@ -95,6 +97,23 @@ fn a_change_just_before_the_timeout_is_reported() {
 }
 
 #[test]
+fn an_unblocked_waiter_that_caches_is_told_nil_only_if_its_check_passes() {
+    let (server, mut c) = with_entry("");
+    for change in ["PING", "DEL k"] {
+        let mut waiter = crate::wait::blocked_in(&server, tracking(server.client()), "WAIT k 5 0");
+        let unblock = words!("CLIENT UNBLOCK", blocked_id(&mut c));
+        c.must_pipeline(&[words!(change), unblock]);
+        let reply = reply_after_pushes(&mut waiter);
+        match change {
+            "PING" => assert_eq!(reply, "nil"),
+            // Redis 7.0 can't track what a waiter is told, and so tells it at once.
+            _ if server.redis_version() < (7, 2) => assert_eq!(reply, "[MISSING nil]"),
+            _ => reply.assert_error("UNBLOCKED the wait was ended"),
+        }
+    }
+}
+
+#[test]
 fn a_crowd_whose_timeouts_pass_before_its_turn_still_learns_of_the_change() {
     let (server, mut c) = with_entry("enable-debug-command yes");
     let payload = format!(r#"{{"a":"{}"}}"#, "x".repeat(270_000));
@@ -134,7 +153,11 @@ fn a_wait_that_ends_in_two_ways_at_once_gets_one_reply() {
         let unblocked = unblocker.call(&unblock).int() == 1;
         assert_eq!(c.receive(), "nil");
         let reply = waiter.receive();
-        assert!(reply == "[EXISTS 0]" || unblocked && reply.is_error("UNBLOCKED"), "{reply}");
+        assert!(
+            reply == format!("[EXISTS {}]", crate::legacy::digest("1"))
+                || unblocked && reply.is_error("UNBLOCKED"),
+            "{reply}"
+        );
         assert_eq!(run!(waiter, "PING"), "+PONG");
         must!(c, "DEL late");
     }

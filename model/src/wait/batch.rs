@@ -6,7 +6,7 @@ use super::reading::Reading;
 use super::waiters::{Waiter, Waiters};
 use super::watchlist::{DbKey, Moment, WaiterId};
 use crate::entry::frame::KeyValue;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use foldhash::HashMap;
@@ -86,12 +86,19 @@ impl<C> Waiters<C> {
         let (mut endings, mut allowance) = (Vec::new(), Allowance::default());
         for Batched { id, waiter, keys } in &batch.members {
             let Some(standing) = self.dequeue(*id) else { continue };
+            let is_elsewhere =
+                |&(_, place): &(usize, usize)| matches!(readings.get(place), Some(None));
+            let is_unchecked = keys.iter().any(is_elsewhere);
             let keys = keys
                 .iter()
                 .filter_map(|&(index, place)| Some((index, readings.get(place)?.as_ref()?)));
             match ending::check_keys(&waiter.wait, keys, &mut allowance, settings) {
                 Ok(ending) if ending.is_empty() && !standing.overdue => {
                     standing.passed_at = batch.taken_at;
+                }
+                Ok(ending) if ending.is_empty() && is_unchecked => {
+                    allowance.spend(price::WAKE);
+                    endings.push((*id, Err(Error::UncheckedWhileMoving)));
                 }
                 ending => {
                     allowance.spend(price::WAKE);

@@ -8,6 +8,7 @@ use crate::server::ffi::string::ServerString;
 use crate::server::ffi::{ERR, OK};
 use crate::server::settings::settings;
 use crate::server::wait::events;
+use crate::server::wait::replies::names_of;
 use crate::server::wait::state::{BlockedClient, STATE};
 use crate::server::wait::turn::{observe, update};
 use libc::{c_int, c_void};
@@ -141,17 +142,14 @@ unsafe extern "C" fn on_key_ready(
         });
         let Some((waiter, overdue)) = signalled.flatten() else { return false };
         // What the turn has found may be older than the read that is noted now.
-        let ended = match catch(|| ctx.reply_afresh(&waiter)) {
-            Ok(false) if overdue => {
-                ctx.reply_nil();
-                true
-            }
-            replied => replied.inspect_err(|error| ctx.reply_error(error)) != Ok(false),
-        };
-        if ended {
-            update(&ctx, |state| state.take(id));
+        match catch(|| ctx.check_afresh(&waiter, true)) {
+            Ok(ending) if ending.is_empty() && !overdue => return false,
+            Err(Error::UncheckedWhileMoving) if !overdue => return false,
+            Ok(ending) => ctx.reply_ending(&waiter.wait, ending, &names_of(&waiter)),
+            Err(error) => ctx.reply_error(&error),
         }
-        ended
+        update(&ctx, |state| state.take(id));
+        true
     });
     if ended == Some(true) { OK } else { ERR }
 }

@@ -64,15 +64,20 @@ impl Ctx {
         Ok(())
     }
 
-    /// Replies with what the keys hold now, if that ends the wait. False if it doesn't.
-    pub(super) fn reply_afresh(&mut self, waiter: &Waiter<BlockedClient>) -> Result<bool> {
+    /// What the keys hold now, if the waiter may know that. It is empty if the check still passes.
+    /// With `notes_read` the server tracks the keys for the client that it is serving.
+    pub(super) fn check_afresh(
+        &mut self,
+        waiter: &Waiter<BlockedClient>,
+        notes_read: bool,
+    ) -> Result<Ending> {
         let names = names_of(waiter);
         if names.iter().any(|name| self.is_elsewhere(name)) {
             waiter.keys.iter().for_each(|key| look_again_soon(self, key));
-            return Ok(false);
+            return Err(Error::UncheckedWhileMoving);
         }
         let rights = self.require_rights(&waiter.wait, &names);
-        if waiter.client.tracking {
+        if notes_read {
             self.note_read(names.iter().map(|name| &**name));
         }
         let now_ms = self.now_ms();
@@ -86,11 +91,8 @@ impl Ctx {
             ending::check(&waiter.wait, &values, &mut state.tracking_allowance, &settings())
         });
         match ending.unwrap_or(Err(Error::Internal("a reply came without waiters"))) {
-            Ok(ending) if ending.is_empty() => Ok(false),
-            ending => {
-                ctx.reply_ending(&waiter.wait, rights.and(ending)?, &names);
-                Ok(true)
-            }
+            Ok(ending) if ending.is_empty() => Ok(ending),
+            ending => rights.and(ending),
         }
     }
 
@@ -102,14 +104,19 @@ impl Ctx {
                 | raw::REDISMODULE_CTX_FLAGS_LUA
                 | raw::REDISMODULE_CTX_FLAGS_LOADING,
         );
-        // What a tracking client was told here would never be invalidated.
-        if half_done || waiter.client.tracking || !self.reply_afresh(waiter)? {
-            self.reply_nil();
+        if half_done {
+            return Err(Error::Unchecked);
         }
+        let ending = self.check_afresh(waiter, false)?;
+        // What a tracking client was told here would never be invalidated.
+        if waiter.client.tracking && !ending.is_empty() {
+            return Err(Error::Unchecked);
+        }
+        self.reply_ending(&waiter.wait, ending, &names_of(waiter));
         Ok(())
     }
 }
 
-fn names_of(waiter: &Waiter<BlockedClient>) -> Vec<OwnedString> {
+pub(super) fn names_of(waiter: &Waiter<BlockedClient>) -> Vec<OwnedString> {
     waiter.keys.iter().map(|key| OwnedString::new(&key.key)).collect()
 }

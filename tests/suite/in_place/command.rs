@@ -76,14 +76,12 @@ fn bad_input_gets_an_error_that_names_the_cause_and_changes_nothing() {
 fn it_is_a_write_to_every_acl_and_to_a_replica() {
     let server = launch("").start();
     let splice = "VSTATE.SPLICE k 5 14 6,1,1:6;";
-    let reader = "+@all -@write -vstate.set -vstate.cas -vstate.patch -vstate.del -vstate.txn ~*";
+    let reader = "+@all -@write ~*";
     for (rules, allowed) in
         [("+@all ~k", true), ("+@all %W~k", true), ("+@all %R~k", false), (reader, false)]
     {
         must!(server.client(), ENTRY);
         let reply = run!(crate::acl::user(&server, rules), splice);
-        // Redis 7.0 asks for the right to `VSTATE.PATCH`, which also reads.
-        let allowed = allowed && (!rules.contains('%') || server.redis_version() >= (7, 2));
         assert_eq!((reply == "+OK", reply.is_error("NOPERM")), (allowed, !allowed), "{rules}");
     }
     run!(server.replica(launch("")).client(), splice).assert_error("READONLY");

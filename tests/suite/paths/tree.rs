@@ -89,6 +89,9 @@ impl TreeEdit {
             ("APPEND", None) if *place == "missing" => *place = json!([operand]),
             ("APPEND", _) => place.as_array_mut()?.push(operand),
             ("PUT", _) | (_, None) => *place = operand,
+            ("INCR", Some(stored)) if stored.is_i64() && operand.is_i64() => {
+                *place = json!(stored.as_i64()? + operand.as_i64()?)
+            }
             ("INCR", Some(stored)) => *place = json!(stored.as_f64()? + operand.as_f64()?),
             ("MIN", Some(stored)) if order(&operand, stored)?.is_lt() => *place = operand,
             ("MAX", Some(stored)) if order(&operand, stored)?.is_gt() => *place = operand,
