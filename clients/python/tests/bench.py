@@ -4,7 +4,8 @@ import asyncio
 import json
 import os
 import sys
-from time import perf_counter
+from itertools import count
+from time import perf_counter, time
 
 import redis
 import redis.asyncio
@@ -17,10 +18,32 @@ kind = Store if sync else AsyncStore
 store, bare, send = kind(client), kind(client, resend_ms=0), client.execute_command
 
 
+RECEIPT, numbers = "bench:a:vstate-once:{bench:a}:", count(1)
+SESSION = RECEIPT + os.urandom(12).hex()
+compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
 def raw_txn():
-    receipt = f"bench:a:vstate-once:{{bench:a}}:{os.urandom(12).hex()}"
     step = ("EDIT", "PRESENT", "INCR", "/n", json.dumps(1), "PICK", "/n")
-    return send("VSTATE.TXN", 2, "bench:a", receipt, *step, "ONCE", 90_000)
+    once = ("ONCE", 90_000, "CALL", next(numbers), int(time() * 1000) + 60_000)
+    return send("VSTATE.TXN", 2, "bench:a", SESSION, *step, *once)
+
+
+def add(value):
+    return value | {"n": value["n"] + 1}
+
+
+def raw_swap(version, payload):
+    step = ("CAS", version, compact(add(json.loads(payload))), "KEEPTTL", "GET")
+    return send("VSTATE.TXN", 2, "bench:a", RECEIPT + os.urandom(12).hex(), *step, "ONCE", 90_000)
+
+
+def raw_update():
+    return raw_swap(*send("VSTATE.GET", "bench:a"))
+
+
+async def async_raw_update():
+    return await raw_swap(*await send("VSTATE.GET", "bench:a"))
 
 
 def raw_edit():
@@ -39,6 +62,8 @@ CONTESTANTS = {
     "edit": (lambda: store.edit("bench:a", Edit(incr={"/n": 1}, pick=["/n"])), bool),
     "raw-edit": (raw_edit, picked),
     "bare-edit": (lambda: bare.edit("bench:a", Edit(incr={"/n": 1}, pick=["/n"])), bool),
+    "raw-update": (raw_update if sync else async_raw_update, lambda reply: reply[0] == b"OK"),
+    "update": (lambda: store.update("bench:a", add), bool),
 }
 
 

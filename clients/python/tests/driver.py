@@ -24,7 +24,8 @@ connecting = threading.Lock()
 
 
 @cache
-def connect(sync, cluster, port):
+def connect(sync, cluster, port, shared):
+    """The stores of a client share its sessions, so each name in `shared` has a client."""
     clients = redis if sync else redis.asyncio
     if cluster:
         return clients.RedisCluster(
@@ -37,6 +38,11 @@ def connect(sync, cluster, port):
 class Account:
     id: int
     balance: Decimal
+
+
+@dataclass
+class Narrow:
+    status: str
 
 
 def source(text):
@@ -64,14 +70,14 @@ def keywords(given):
             return [condition(words) for words in part]
         if isinstance(part, dict):
             return {source(at): operand(value) for at, value in part.items()}
-        return [source(at) for at in part] if isinstance(part, list) else part
+        return [source(at) for at in part] if name in ("pick", "remove") else part
 
     snake = partial(re.sub, "[A-Z]", lambda capital: "_" + capital[0].lower())
     return {snake(name): convert(name, part) for name, part in given.items()}
 
 
 def witness(text):
-    return text if text.isalpha() else int(text)
+    return int(text) if isinstance(text, str) and not text.isalpha() else text
 
 
 def write(target, r, **once):
@@ -90,7 +96,7 @@ def write(target, r, **once):
         "check": lambda: target.check(key, held, **options),
         "index": lambda: target.index(key, r["text"]),
         "count": lambda: target.count(key, r["text"], *r["into"]),
-        "emit": lambda: target.emit(key, r["fields"]),
+        "emit": lambda: target.emit(key, r["fields"], r.get("length")),
     }[r["op"]]()
 
 
@@ -152,33 +158,58 @@ class Call(socketserver.StreamRequestHandler):
 
     def commit(self, store, r):
         txn = store.transaction()
-        steps = [write(store.join(txn) if i % 2 else txn, s) for i, s in enumerate(r["steps"])]
+        steps = [
+            write(replace(store, feed=step["feed"]).join(txn) if "feed" in step else txn, step)
+            for step in r["steps"]
+        ]
         self.done(store.commit(txn, once=r.get("once")))
         return [step and step.result for step in steps]
 
     def exact(self, store, key):
-        store = replace(store, model=Account, loads=partial(json.loads, parse_float=Decimal))
+        store = replace(store, model=Account)
         self.done(store.update(key, lambda account: replace(account, id=account.id + 1)))
         edit = Edit(incr={"/balance": Decimal("0.20000000000000000001")}, pick=["/balance"])
         balance = self.done(store.edit(key, edit)).value["/balance"]
         return [str(self.done(store.get(key)).value.id), str(balance)]
 
+    def narrow(self, store, r):
+        store, done = replace(store, model=Narrow), Narrow("done")
+        if "keys" in r:
+            self.done(store.update_many(r["keys"], lambda jobs: dict.fromkeys(jobs, done)))
+        else:
+            self.done(store.update(r["key"], lambda job: done))
+
+    def copy(self, store, r):
+        self.done(store.put(r["to"], self.done(store.get(r["key"])).value))
+
+    def follow(self, records, hold):
+        if hold:
+            self.send(called=True)
+            self.rfile.readline()
+        self.listen_for_cancel()
+        for record in self.each(records):
+            self.send(record=record._asdict())
+
     def run(self, r):
         sync = r["store"] == "redis-py"
         with connecting:
-            client = connect(sync, r["cluster"], r["port"])
+            client = connect(sync, r["cluster"], r["port"], r.get("shared"))
         retry = Retry(r["attempts"], r["windowMs"] / 1000, *[r["pauseMs"] / 1000] * 2)
         store = (Store if sync else AsyncStore)(client, retry, feed=r.get("feed"))
         if "log" in r:
             store = replace(store, log=Log(**keywords(r["log"])), feed_length=r["feedLength"])
         if "resendMs" in r:
             store = replace(store, resend_ms=r["resendMs"])
+        if "feedBytes" in r:
+            store = replace(store, feed_bytes=r["feedBytes"])
+        if "confirm" in r:
+            store = replace(store, confirm=vstate.Confirm(**keywords(r["confirm"])))
         key, once = r["key"], r.get("once")
         cancel = {"cancel": self.cancel} if sync else {}
         change = self.change if sync else lambda value: asyncio.to_thread(self.change, value)
         updating = {"once": once, **keywords(r.get("options", {})), **cancel}
         until = (r["timeoutMs"], *map(condition, r["when"]))
-        if r["op"].startswith(("wait", "follow")):
+        if r["op"].startswith("wait"):
             self.listen_for_cancel()
         operations = {
             "get": lambda: store.get(key),
@@ -194,10 +225,11 @@ class Call(socketserver.StreamRequestHandler):
                 dict(zip(r["keys"], map(witness, r["witnesses"]), strict=True)), *until, **cancel
             ),
             "position": lambda: store.position(key),
-            "follow": lambda: [
-                self.send(record=record._asdict())
-                for record in self.each(store.follow(key, r["after"], **cancel))
-            ],
+            "follow": lambda: self.follow(store.follow(key, r["after"], **cancel), r.get("hold")),
+            "narrow": lambda: self.narrow(store, r),
+            "copy": lambda: self.copy(store, r),
+            "path": lambda: vstate.path(r["template"], *r["values"]),
+            "pointer": lambda: vstate.pointer(*r["names"]),
             "time": lambda: (
                 (time := vstate.version_time(int(r["witness"]))) and round(time.timestamp() * 1000)
             ),
@@ -218,13 +250,17 @@ class Call(socketserver.StreamRequestHandler):
             self.send(receipt=str(error))
         except vstate.GapError as error:
             self.send(gap=str(error))
+        except vstate.UnknownOutcomeError as error:
+            self.send(unknown=str(error))
+        except vstate.UnconfirmedError as error:
+            self.send(unconfirmed=str(error))
         except CancelledError:
             self.send(cancelled=True)
         except Exception as error:
             self.send(error=f"{type(error).__name__}: {error} {getattr(error, '__notes__', '')}")
 
 
-socketserver.ThreadingTCPServer.request_queue_size = 128
+socketserver.ThreadingTCPServer.request_queue_size = 512
 server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Call)
 print(server.server_address[1], flush=True)
 server.serve_forever()

@@ -2,10 +2,12 @@
 
 import asyncio
 import gc
+import multiprocessing
 import os
 import pickle
 import re
 import threading
+import time
 import uuid
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
@@ -220,15 +222,96 @@ def test_errors_reach_another_process():
         assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
 
 
-def test_the_pieces_for_raw_commands_fit_together(redis, store, key):
-    def send(name, *args):
-        return redis.execute_command(f"VSTATE.{name}", *args, NEVER_DECODE=True)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda store, key: store.put(None, {}),
+        lambda store, key: store.put(key, {}, True),
+        lambda store, key: store.put(key, {}, 1.5),
+        lambda store, key: store.put_if(key, 1e18, {}),
+        lambda store, key: store.put_if(key, "ANY", {}, if_changed="false"),
+        lambda store, key: store.put_if(key, "ANY", {}, when=[("/n", "EQ")]),
+        lambda store, key: store.put_if(key, "ANY", {}, when=[("/n", "PRESENT", 1)]),
+        lambda store, key: store.put_if(key, "ANY", {}, when=[{"/n": 1, "PRESENT": 1}]),
+        lambda store, key: store.edit(key, Edit(remove=[["/n"]])),
+        lambda store, key: store.edit(key, Edit(put=[("/n", 1)])),
+        lambda store, key: store.edit(key, Edit(put={"/n": vstate.now("5")})),
+        lambda store, key: store.wait(key, "ANY", None),
+        lambda store, key: store.update_many([key], lambda values: [key]),
+        lambda store, key: store.transaction().emit(key, {"a": None}),
+        lambda store, key: Store(store.redis, confirm=(1, 100)),
+    ],
+)
+def test_an_argument_of_another_type_is_not_sent(store, key, call):
+    entry = store.get(key)
+    with pytest.raises(TypeError):
+        call(store, key)
+    assert store.get(key) == entry
 
-    edit = Edit(incr={"/n": 1}, pick=["/n"])
-    step = ("EDIT", "PRESENT", *edit.words(), *vstate.expiry(5_000_000))
-    outcome = send(*vstate.txn(key, step, f"{key}:feed", 10, f"{key}:op", 60_000))[1]
-    assert vstate.edited(key, edit, outcome, False) == store.pick(key, "/n")
-    assert vstate.entry(key, send("CHECK", key, "ANY", "GET")) == store.get(key)
-    assert redis.xlen(f"{key}:feed") == 1 and redis.ttl(key) > 900
-    with pytest.raises(RefusedError):
-        vstate.edited(key, edit, outcome, True)
+
+def sessions(redis, key):
+    return list(redis.scan_iter(f"{key}:vstate-once:*", 10_000))
+
+
+def test_the_stores_of_a_client_share_its_sessions_but_a_forked_child_does_not():
+    redis, key = Redis("127.0.0.1", int(os.environ["VSTATE_PORT"])), str(uuid.uuid4())
+
+    def count():
+        Store(redis).edit(key, Edit(incr={"/n": 1}), witness="ANY")
+
+    count()
+    count()
+    assert len(sessions(redis, key)) == 1
+    child = multiprocessing.get_context("fork").Process(target=count)
+    child.start()
+    child.join()
+    count()
+    assert Store(redis).get(key).value == {"n": 4} and len(sessions(redis, key)) == 2
+
+
+def test_a_plain_client_works_on_a_server_that_checks_slots():
+    store = Store(Redis("127.0.0.1", int(os.environ["VSTATE_CLUSTER_PORT"])))
+    # The first node has both slots.
+    for tag in "bfbf":
+        key = f"{{{tag}}}{uuid.uuid4()}"
+        assert store.put(key, {}) == store.get(key)
+
+
+def test_a_wait_goes_on_after_its_idle_connection_was_closed():
+    name, url = str(uuid.uuid4()), f"redis://127.0.0.1:{os.environ['VSTATE_PORT']}"
+    store = Store(redis := Redis.from_url(url, client_name=name))
+    for _ in range(2):
+        assert store.wait(name, "ABSENT", 0) is None
+        [line] = [c for c in redis.client_list() if c["name"] == name and "wait" in c["cmd"]]
+        redis.client_kill_filter(line["id"])
+
+
+def test_the_connections_of_waits_close_with_their_event_loop():
+    name, address = str(uuid.uuid4()), {"host": "127.0.0.1", "port": int(os.environ["VSTATE_PORT"])}
+    observer, store = Redis(**address), AsyncStore(AsyncRedis(**address, client_name=name))
+
+    def connections():
+        return sum(client["name"] == name for client in observer.client_list())
+
+    async def wait():
+        assert await store.wait(name, "ABSENT", 0) is None
+        assert connections() == 1
+
+    for _ in range(2):
+        asyncio.run(wait())
+        deadline = time.monotonic() + 8
+        while connections():
+            assert time.monotonic() < deadline
+
+
+def test_an_asyncio_follower_misses_no_other_clients_record_after_the_call():
+    feed, address = str(uuid.uuid4()), {"host": "127.0.0.1", "port": int(os.environ["VSTATE_PORT"])}
+    other = Redis(**address)
+    other.xadd(feed, {"n": "old"}, "1-1")
+
+    async def first_record():
+        records = AsyncStore(AsyncRedis(**address)).follow(feed, "$")
+        other.xadd(feed, {"n": "new"})
+        return await asyncio.wait_for(anext(records), 30)
+
+    assert asyncio.run(first_record()).fields == {"n": "new"}

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import uuid
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
+from datetime import date, datetime, timezone
 from decimal import Decimal
 from enum import Enum
 from functools import partial
+from typing import Any, Literal, NamedTuple, NewType, TypedDict
 
 import pydantic
 import pytest
@@ -102,10 +104,133 @@ def test_ones_own_encoder_serves_payloads_operands_and_dataclasses(redis, key):
     assert Store(redis).get(key).value == {"cost": "<1>", "load": "<2j>", "span": [0, 0]}
 
 
-@pytest.mark.parametrize("value", [Decimal("NaN"), float("inf"), now(), {1}])
-def test_what_json_cannot_hold_is_an_error(value):
-    with pytest.raises((TypeError, ValueError)):
-        encode({"beside": Decimal(1), "value": value})
+@pytest.mark.parametrize(
+    "value", [Decimal("NaN"), float("inf"), float("nan"), now(), {1}, b"a", {1: 2}, {None: 2}, 2j]
+)
+def test_what_json_cannot_hold_is_an_error_that_names_the_member(value):
+    for beside in (1, Decimal(1)):
+        with pytest.raises((TypeError, ValueError), match="/a~1b/0"):
+            encode({"beside": beside, "a/b": [value]})
+
+
+class Span(NamedTuple):
+    since: date
+    cost: Decimal
+
+
+class Note(TypedDict):
+    on: date
+
+
+Rank = NewType("Rank", int)
+
+
+@dataclass(frozen=True)
+class Ordinary:
+    tags: set[str]
+    states: frozenset[State]
+    by_state: dict[State, dict[Rank, date]]
+    span: Span
+    note: Note
+    only: Literal[State.QUEUED]
+    anything: Any
+    tries: int = field(init=False, default=0)
+
+
+def test_a_dataclass_of_ordinary_types_comes_back_as_it_was(redis, key):
+    day, long, queued = date(2030, 1, 2), Decimal("0.10000000000000000001"), State.QUEUED
+    value = Ordinary(
+        {"b", "a"},
+        frozenset(State),
+        {queued: {7: day}},
+        Span(day, long),
+        {"on": day},
+        queued,
+        {"a": [long, 0.5]},
+    )
+    object.__setattr__(value, "tries", 3)
+    store = Store(redis, model=Ordinary)
+    store.put(key, value)
+    assert store.update(key, lambda same: same).value == store.get(key).value == value
+
+
+class Login(pydantic.BaseModel):
+    password: pydantic.SecretStr
+    tokens: dict[str, list[pydantic.SecretBytes]] = {}
+    balance: Decimal = Decimal(0)
+    tries: int = 0
+
+
+@pytest.mark.parametrize("dumps", [None, encode])
+def test_a_secret_is_stored_as_itself(redis, key, dumps):
+    store = Store(redis, model=Login, dumps=dumps)
+    store.put(key, Login(password="first"))
+    second = pydantic.SecretStr("second")
+    store.update(key, lambda login: login.model_copy(update={"password": second}))
+    store.edit(key, Edit(put={"/old": Login(password="third", tokens={"a": [b"t"]})}))
+    picks = store.pick(key, "/password", "/old/password", "/old/tokens/a/0").value
+    assert list(picks.values()) == ["second", "third", "t"]
+
+
+def test_a_long_number_is_read_exactly_and_stays_a_number(redis, key):
+    payload = b'"password":"p","balance":0.10000000000000000001,"tries":0}'
+    redis.execute_command("VSTATE.SET", key, b"{" + payload)
+    store, long = Store(redis, model=Login), Decimal("0.10000000000000000001")
+    assert store.get(key).value.balance == Store(redis).get(key).value["balance"] == long
+    assert store.pick(key, "/balance").value == {"/balance": long}
+    store.update(key, lambda login: login.model_copy(update={"tries": 1}))
+    assert redis.get(key).endswith(payload.replace(b":0}", b":1}"))
+
+
+class Lossy(pydantic.BaseModel):
+    read_as: int = pydantic.Field(0, validation_alias="readAs")
+    load: float | None = None
+    blob: bytes = b""
+
+
+@dataclass
+class Vague:
+    either: Task | Job | None = None
+    counts: dict = field(default_factory=dict)
+    blob: bytes | None = None
+
+
+@pytest.mark.parametrize(
+    ("value", "member"),
+    [
+        (Lossy(readAs=1), "/read_as"),
+        (Lossy(load=float("nan")), "/load"),
+        (Lossy(blob=b"\xff"), "/blob"),
+        (Vague(either=Task(Decimal(1), 1.0)), "/either"),
+        (Vague(counts={1: 2}), "/counts/1"),
+        (Vague(blob=b"a"), "/blob"),
+    ],
+)
+def test_a_member_that_would_not_come_back_is_named_and_not_written(redis, key, value, member):
+    with pytest.raises((TypeError, ValueError), match=re.escape(f"can't write {member}:")):
+        Store(redis, model=type(value)).put(key, value)
+    assert not redis.exists(key)
+
+
+def test_a_member_that_does_not_fit_its_field_is_named(redis, key):
+    Store(redis).put(key, {"cost": 1, "load": 1, "span": [0, "lost"]})
+    with pytest.raises(ValueError) as raised:
+        Store(redis, model=Task).get(key)
+    assert "'span'" in str(raised.value.__notes__)
+
+
+def test_an_update_in_place_keeps_what_the_elements_type_lacks(redis, key):
+    tasks = [{"cost": 1, "load": 0.5, "zone": "eu"}]
+    stored = {"id": str(uuid.uuid4()), "since": "2030-01-02T03:04:05", "tasks": tasks}
+    Store(redis).put(key, stored)
+
+    def change(job):
+        job.tasks[0].load = 0.75
+        return job
+
+    Store(redis, model=Job).update(key, change)
+    [task] = Store(redis).get(key).value["tasks"]
+    assert (task["load"], task["zone"]) == (0.75, "eu")
 
 
 def test_a_model_of_another_kind_is_an_error(redis):

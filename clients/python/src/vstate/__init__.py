@@ -1,13 +1,11 @@
 """JSON state on the vstate module for Redis and Valkey, through redis-py."""
 
 from .async_store import AsyncStore
-from .base import slot_is_moving
 from .clauses import (
     Condition,
     Edit,
     Log,
     Witness,
-    Words,
     count,
     first,
     not_,
@@ -15,20 +13,26 @@ from .clauses import (
     optional,
     was,
 )
-from .codec import encode
-from .errors import GapError, GaveUpError, ReceiptError, RefusedError
-from .raw import edited, entry, expiry, picked, txn
+from .errors import (
+    GapError,
+    GaveUpError,
+    ReceiptError,
+    RefusedError,
+    UnconfirmedError,
+    UnknownOutcomeError,
+)
+from .json_text import encode
+from .paths import path, pointer
 from .results import Change, Entry, Json, Record, version_time
-from .retry import SLICE_MS, Attempts, Retry, slices
+from .retry import Confirm, Retry
 from .store import Store
 from .transaction import Step, Transaction
 
 __all__ = [
-    "SLICE_MS",
     "AsyncStore",
-    "Attempts",
     "Change",
     "Condition",
+    "Confirm",
     "Edit",
     "Entry",
     "GapError",
@@ -42,21 +46,17 @@ __all__ = [
     "Step",
     "Store",
     "Transaction",
+    "UnconfirmedError",
+    "UnknownOutcomeError",
     "Witness",
-    "Words",
     "count",
-    "edited",
     "encode",
-    "entry",
-    "expiry",
     "first",
     "not_",
     "now",
     "optional",
-    "picked",
-    "slices",
-    "slot_is_moving",
-    "txn",
+    "path",
+    "pointer",
     "version_time",
     "was",
 ]

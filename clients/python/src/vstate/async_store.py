@@ -1,7 +1,7 @@
 """The store for redis.asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import Any, cast
@@ -17,6 +17,7 @@ from . import feeds, reads, writes
 from .base import BaseStore, Operation, R, slot_is_moving
 from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
+from .lines import AsyncLine, shielded
 from .results import Change, Entry, Json, Record, T
 from .retry import Attempts
 from .transaction import Transaction
@@ -33,6 +34,7 @@ class AsyncStore(BaseStore[T]):
 
     redis: Redis | RedisCluster
     _UNFIT = (SyncRedis, SyncCluster, Pipeline, ClusterPipeline)
+    _LINE = AsyncLine
 
     async def get(self, key: str) -> Entry[T] | None:
         return await self._run(reads.get(self, key))
@@ -58,7 +60,7 @@ class AsyncStore(BaseStore[T]):
     async def put(
         self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
     ) -> Entry[T]:
-        return await self._run(writes.put(self, key, value, ttl_ms, once))
+        return await self._run(writes.apply(self, self.transaction().put(key, value, ttl_ms), once))
 
     async def create(
         self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
@@ -91,7 +93,7 @@ class AsyncStore(BaseStore[T]):
         return await self._run(writes.apply(self, step, once))
 
     async def remove(self, key: str, *, once: str | None = None) -> None:
-        await self._run(writes.apply(self, self.transaction().remove(key), once, guard=False))
+        await self._run(writes.apply_even_if_full(self, self.transaction().remove(key), once))
 
     async def remove_if(
         self,
@@ -103,7 +105,7 @@ class AsyncStore(BaseStore[T]):
         once: str | None = None,
     ) -> Json:
         step = self.transaction().remove_if(key, witness, when=when, pick=pick)
-        return await self._run(writes.remove_if(self, step, once))
+        return await self._run(writes.apply_even_if_full(self, step, once))
 
     async def edit(
         self,
@@ -171,23 +173,23 @@ class AsyncStore(BaseStore[T]):
     async def wait_any(
         self, witnesses: Mapping[str, Witness], timeout_ms: int, *conditions: Condition
     ) -> list[Change[T]]:
-        return await self._run(reads.wait_any(self, witnesses, timeout_ms, conditions), shield=True)
+        return await self._run(reads.wait_any(self, witnesses, timeout_ms, conditions))
 
     async def position(self, feed: str) -> str:
         return await self._run(feeds.position(feed))
 
-    async def follow(self, feed: str, after: str = "0") -> AsyncIterator[Record]:
-        follower = feeds.Follower(feed, after)
+    def follow(self, feed: str, after: str = "0") -> AsyncGenerator[Record, None]:
+        return self._records(feeds.Follower(self, feed, after))
+
+    async def _records(self, follower: feeds.Follower) -> AsyncGenerator[Record, None]:
         while True:
-            for record in await self._run(follower.next_page(), shield=True):
+            for record in await self._run(follower.next_page()):
                 yield record
 
     async def _run(
         self, operation: Operation[R], attempts: Attempts | None = None, shield: bool = False
     ) -> R:
-        """Before Python 3.12, redis-py can swallow a cancellation that comes while it sends. An
-        operation that would then go on for long has its commands shielded, which costs a task each.
-        """
+        """An operation that may go on for long has its commands shielded, at a task each."""
         resume: Callable[[Any], Any] = operation.send
         answer: Any = None
         while True:
@@ -197,16 +199,16 @@ class AsyncStore(BaseStore[T]):
                 result: R = end.value
                 return result
             resume = operation.send
-            if isinstance(request, tuple):
-                try:
+            try:
+                if isinstance(request, tuple):
                     answer = await self._send(request[0], request[1], attempts, shield)
-                except Exception as error:
-                    resume, answer = operation.throw, error
-            elif isinstance(request, float):
-                await asyncio.sleep(request)
-            else:
-                answer = request()
-                answer = await answer if isawaitable(answer) else answer
+                elif isinstance(request, float):
+                    await asyncio.sleep(request)
+                else:
+                    answer = request()
+                    answer = await answer if isawaitable(answer) else answer
+            except Exception as error:
+                resume, answer = operation.throw, error
 
     async def _send(self, key: str, words: Words, attempts: Attempts | None, shield: bool) -> Any:
         redis: Any = self.redis
@@ -217,7 +219,7 @@ class AsyncStore(BaseStore[T]):
                     sending = self._route(key, words)
                 else:
                     sending = redis.execute_command(*words, **{NEVER_DECODE: True})
-                return await (_shielded(sending) if shield else sending)
+                return await (shielded(sending) if shield else sending)
             except Exception as error:
                 if slot_is_moving(error):
                     attempts = attempts or Attempts(key, self.retry)
@@ -232,10 +234,3 @@ class AsyncStore(BaseStore[T]):
         redis: Any = await self.redis.initialize()
         node = redis.get_node_from_key(key)
         return await redis.execute_command(*words, target_nodes=node, **{NEVER_DECODE: True})
-
-
-def _shielded(sending: Awaitable[R]) -> Awaitable[R]:
-    """If the caller is cancelled and the command then fails, asyncio would log that as an error."""
-    task = asyncio.ensure_future(sending)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return asyncio.shield(task)

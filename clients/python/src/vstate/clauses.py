@@ -8,15 +8,20 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
 
-from .codec import Dumps, encode
+from .arguments import as_flag, as_list, as_mapping, as_text, as_whole, wrong
+from .codec import Dumps
 
 Word = str | int | bytes
 Words = tuple[Word, ...]
+# A key, and its step.
+Part = tuple[str | bytes, Words]
 Witness = int | Literal["ABSENT", "PRESENT", "ANY"]
 # ("/status", "EQ", "queued"), or ("/worker", "ABSENT")
 Condition = tuple[str, str, Any] | tuple[str, str]
 
 _KEYWORDS = ("NOT ", "WAS ", "FIRST ", "COUNT ", "OPTIONAL ")
+# How many operands each test takes.
+_TESTS = dict.fromkeys(("EQ", "NE", "LT", "LE", "GT", "GE", "IN"), 1) | {"PRESENT": 0, "ABSENT": 0}
 
 
 def first(path: str) -> str:
@@ -41,7 +46,7 @@ def was(source: str) -> str:
 
 def not_(condition: Condition) -> Condition:
     """Holds if the condition doesn't."""
-    source, test, *operand = condition
+    source, test, *operand = _checked(condition)
     return (f"NOT {source}", test, operand[0]) if operand else (f"NOT {source}", test)
 
 
@@ -54,7 +59,7 @@ class Now:
 
 def now(offset_ms: int = 0) -> Now:
     """The server's Unix time in milliseconds, as the whole operand of an edit or a condition."""
-    return Now(offset_ms)
+    return Now(as_whole(offset_ms, "the offset", None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +76,7 @@ class Edit:
     remove: Sequence[str] = ()
     pick: Sequence[str] = ()
 
-    def words(self, dumps: Dumps = encode) -> Words:
+    def words(self, dumps: Dumps) -> Words:
         words = condition_words(self.when, dumps) if self.when else []
         for name, operands in (
             ("PUT", self.put),
@@ -82,7 +87,7 @@ class Edit:
             ("MAX", self.max),
         ):
             if operands:
-                for target, value in operands.items():
+                for target, value in as_mapping(operands, name).items():
                     words += (name, *_split(target), _operand(value, dumps))
         if self.remove:
             for target in as_list(self.remove):
@@ -101,12 +106,13 @@ class Log:
     pick: Sequence[str] = ()
     fields: Mapping[str, str] = field(default_factory=dict)
 
-    def words(self, length: int | None) -> Words:
+    def words(self, length: int | None, size: int | None) -> Words:
         return (
             "LOG",
             *length_words(length),
-            *("NEW",) * self.new,
-            *("OLD",) * self.old,
+            *(() if size is None else ("MAXBYTES", as_whole(size, "feed_bytes"))),
+            *("NEW",) * as_flag(self.new, "new"),
+            *("OLD",) * as_flag(self.old, "old"),
             *pick_words(self.pick),
             *field_words(self.fields),
         )
@@ -115,33 +121,47 @@ class Log:
 def condition_words(conditions: Sequence[Condition], dumps: Dumps) -> list[Word]:
     words: list[Word] = []
     for condition in conditions:
-        if isinstance(condition, str):
-            raise TypeError('a condition is a tuple, as in when=[("/status", "EQ", "queued")]')
-        source, test, *operand = condition
+        source, test, *operand = _checked(condition)
         words += ("IF", *_split(source), test, *[_operand(value, dumps) for value in operand])
     return words
+
+
+def _checked(condition: Condition) -> Condition:
+    """With an operand too few or too many, the server would take other words for the test's."""
+    if not isinstance(condition, (tuple, list)) or len(condition) < 2:
+        raise TypeError('a condition is a tuple, as in when=[("/status", "EQ", "queued")]')
+    test = condition[1]
+    if not isinstance(test, str) or test.upper() not in _TESTS:
+        raise TypeError(f"a condition's test must be one of {', '.join(_TESTS)}")
+    if len(condition) - 2 != _TESTS[test.upper()]:
+        raise TypeError(f"{test} takes {'one' if _TESTS[test.upper()] else 'no'} operand")
+    return condition
 
 
 def pick_words(sources: Sequence[str]) -> list[Word]:
     words: list[Word] = []
     for source in as_list(sources):
-        words += _split(source) if source.startswith("WAS ") else ("PICK", *_split(source))
+        split = _split(source)
+        words += split if split[0] == "WAS" else ("PICK", *split)
     return words
 
 
 def field_words(fields: Mapping[str, str]) -> list[Word]:
-    return [word for name, value in fields.items() for word in ("FIELD", name, value)]
+    words: list[Word] = []
+    for name, value in as_mapping(fields, "fields").items():
+        words += ("FIELD", as_text(name, "a field's name"), as_text(value, f"the field {name!r}"))
+    return words
 
 
 def length_words(length: int | None) -> Words:
-    return () if length is None else ("MAXLEN", "~", length)
+    return () if length is None else ("MAXLEN", "~", as_whole(length, "a stream's length"))
 
 
 def write_words(ttl_ms: int | None, if_new: bool = False, if_changed: bool = False) -> Words:
-    words: Words = () if ttl_ms is None else ("PX", ttl_ms)
-    if if_new:
+    words: Words = () if ttl_ms is None else ("PX", as_whole(ttl_ms, "ttl_ms"))
+    if if_new is not False and as_flag(if_new, "if_new"):
         words += ("IFNEW",)
-    if if_changed:
+    if if_changed is not False and as_flag(if_changed, "if_changed"):
         words += ("IFCHANGED",)
     return words
 
@@ -151,20 +171,17 @@ def swap_words(ttl_ms: int | None, if_new: bool, if_changed: bool) -> Words:
     return write_words(ttl_ms, if_new, if_changed) + ("KEEPTTL",) * (ttl_ms is None)
 
 
-def as_list(names: Sequence[str]) -> Sequence[str]:
-    """A string is a sequence of strings too, so no type checker notices the missing brackets."""
-    if isinstance(names, str):
-        raise TypeError(f"expected a list, such as [{names!r}]")
-    return names
-
-
 def _operand(value: Any, dumps: Dumps) -> Word:
     return value.word if isinstance(value, Now) else dumps(value)
 
 
 def _split(source: str) -> tuple[str, ...]:
     """A pointer begins with "/" and a path with "$", so neither is taken for a keyword."""
-    if not source.startswith(_KEYWORDS):
+    if not isinstance(source, str):
+        raise wrong("a pointer or a path", "text", source)
+    if source[:1] in ("/", "$"):
         return (source,)
+    if not source.startswith(_KEYWORDS):
+        raise ValueError('a pointer begins with "/", and a path with "$"')
     keyword, _, rest = source.partition(" ")
     return (keyword, *_split(rest))

@@ -5,61 +5,18 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from functools import partial
 from typing import Any, Generic
 
-from .errors import RefusedError
-from .models import Numeral, build, is_pydantic, plain
+from .errors import RefusedError, add_note
+from .json_text import decode, encode, encode_decoded, encode_pydantic, is_pydantic
+from .models import Numeral, build, check_same, decode_pydantic
 from .results import Entry, Json, T
 
 Dumps = Callable[[Any], str | bytes]
 Loads = Callable[[bytes], Any]
 
 _BROKEN_FRAME = re.compile(rb'\{"@v":\d|\Z')
-
-
-class _HoldsDecimalError(Exception):
-    """The json module can't write a Decimal as a number."""
-
-
-def _unless_decimal(value: Any) -> Any:
-    if isinstance(value, Decimal):
-        raise _HoldsDecimalError
-    return plain(value)
-
-
-_compact = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_unless_decimal).encode
-
-
-def encode(value: Any) -> str:
-    """Compact JSON, in which a Decimal is a number with all its digits."""
-    if type(value) is int:
-        # The commonest operand isn't worth setting up an encoder for.
-        return str(value)
-    try:
-        return _compact(value)
-    except _HoldsDecimalError:
-        pass
-    if isinstance(value, Decimal):
-        if not value.is_finite():
-            raise ValueError(f"{value} is not a JSON number")
-        return str(value)
-    if isinstance(value, dict):
-        # A member with a stand-in value gives the name as the json module would write it.
-        members = (_compact({name: 0})[1:-2] + encode(item) for name, item in value.items())
-        return "{" + ",".join(members) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(encode, value)) + "]"
-    return encode(plain(value))
-
-
-_parse = json.JSONDecoder().decode
-
-
-def _decode_pick(text: bytes) -> Any:
-    """json.loads would first guess the encoding, which takes as long as the parsing."""
-    return _parse(text.decode("utf-8", "surrogatepass"))
 
 
 def check_frame(key: str, version: int, payload: bytes) -> None:
@@ -73,23 +30,38 @@ class Codec(Generic[T]):
 
     def __init__(self, model: Any, dumps: Dumps | None, loads: Loads | None) -> None:
         self.dumps: Dumps = dumps or encode
-        self.loads: Loads = loads or _decode_pick
-        self.encode: Callable[[T], str | bytes] = self.dumps
-        self.decode: Callable[[bytes], T] = loads or json.loads
+        self.loads: Loads = loads or decode
+        self.decode: Callable[[bytes], T] = self.loads
+        self._encode: Callable[[T], str | bytes] = self.dumps
         if is_pydantic(model):
-            self.encode = partial(model.model_dump_json, by_alias=True)
-            self.decode = model.model_validate_json
+            self._encode, self.decode = encode_pydantic, partial(decode_pydantic, model)
             if dumps:
-                self.encode = lambda value: dumps(model.model_dump(value, by_alias=True))
+                self._encode = lambda value: dumps(model.model_dump(value, by_alias=True))
             if loads:
                 self.decode = lambda payload: model.model_validate(loads(payload))
         elif dataclasses.is_dataclass(model):
             parse = loads or partial(json.loads, parse_float=Numeral)
             self.decode = lambda payload: build(model, parse(payload))
             if dumps:
-                self.encode = lambda value: dumps(dataclasses.asdict(value))  # type: ignore[call-overload]
+                self._encode = lambda value: dumps(dataclasses.asdict(value))  # type: ignore[call-overload]
         elif model is not None:
             raise TypeError("the model must be a dataclass or a pydantic model")
+        # A caller's own `dumps` decides for itself what a value is written as.
+        checked = model is not None and self.dumps is encode
+        self.encode = self._encode_checked if checked else self._encode
+        self._encode_again = self._encode if model or dumps or loads else encode_decoded
+
+    def _encode_checked(self, value: T) -> str | bytes:
+        """Aliases, unions and serializers can each lose a member, so this reads the text back."""
+        text = self._encode(value)
+        check_same(value, self.decode(text.encode() if isinstance(text, str) else text))
+        return text
+
+    def base(self, value: T, payload: bytes) -> bytes | None:
+        """What the value that was just decoded is written as, unless that is its payload."""
+        text = self._encode_again(value)
+        base = text.encode() if isinstance(text, str) else text
+        return None if base == payload else base
 
     def entry(self, key: str, version: bytes | int, payload: bytes) -> Entry[T]:
         number = int(version)
@@ -100,8 +72,7 @@ class Codec(Generic[T]):
         try:
             return Entry(number, self.decode(payload))
         except Exception as error:
-            # Callers catch their decoder's own errors. This is `add_note`, which 3.10 lacks.
-            vars(error).setdefault("__notes__", []).append(f"can't decode {key!r}")
+            add_note(error, f"can't decode {key!r}")
             raise
 
     def picked(self, sources: Sequence[str], texts: Sequence[bytes | None] | None) -> Json:

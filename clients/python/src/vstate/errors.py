@@ -3,6 +3,11 @@
 from typing import Any, Literal
 
 
+def add_note(error: Exception, note: str) -> None:
+    """Callers catch their codec's own errors, so the type stays. Python 3.10 lacks the method."""
+    vars(error).setdefault("__notes__", []).append(note)
+
+
 class _StoreError(Exception):
     def __reduce__(self) -> tuple[Any, ...]:
         """A process pool or a task queue pickles errors, and `args` holds only the message."""
@@ -47,6 +52,27 @@ class ReceiptError(_StoreError):
     def __init__(self, receipt: str) -> None:
         super().__init__(f"the receipt {receipt!r} belongs to a different command")
         self.receipt = receipt
+
+
+class UnknownOutcomeError(_StoreError):
+    """A write reached the server too late to be told from a new one. An earlier send may have
+    applied, and no later one will.
+    """
+
+    def __init__(self, key: str) -> None:
+        super().__init__(f"a write to {key!r} came too late to be judged: the outcome is unknown")
+        self.key = key
+
+
+class UnconfirmedError(_StoreError):
+    """The write applied on the primary, but too few replicas confirmed it in time."""
+
+    def __init__(self, key: str, replicas: int) -> None:
+        super().__init__(
+            f"the write to {key!r} applied, but may be lost: fewer than {replicas} replicas "
+            "confirmed it"
+        )
+        self.key, self.replicas = key, replicas
 
 
 class GapError(_StoreError):

@@ -4,6 +4,9 @@ import re
 from binascii import crc_hqx
 from itertools import count
 
+from redis.crc import key_slot
+
+from .arguments import as_text
 from .results import text
 
 # Is in the name of every key that a store makes itself, so that a listing can pass over them.
@@ -17,19 +20,27 @@ def hash_tag(key: str) -> str | None:
     return tag if tag and closed else None
 
 
-def beside(key: str, name: str) -> str:
+def slot(key: str) -> int:
+    return key_slot(_binary(key))
+
+
+def beside(key: str, name: str) -> bytes:
     """A key in the same slot. It begins with `key`, so that the same ACL patterns allow it."""
-    key = text(key)
-    if key and "{" not in key and "}" not in key:
-        return f"{key}{OWN}{{{key}}}:{name}"
-    if hash_tag(key):
-        return f"{key}{OWN}{name}"
+    first, own, ending = _binary(key), OWN.encode(), name.encode()
+    if first and b"{" not in first and b"}" not in first:
+        return b"%s%s{%s}:%s" % (first, own, first, ending)
+    if hash_tag(first.decode("latin-1")):
+        return first + own + ending
     # Stray braces would spoil a hash tag, so this looks for an ending that gives the same slot.
-    stem = f"{key}{OWN}{name}:"
-    slot, crc = crc_hqx(key.encode(), 0) % _SLOTS, crc_hqx(stem.encode(), 0)
-    return stem + str(next(n for n in count() if crc_hqx(b"%d" % n, crc) % _SLOTS == slot))
+    stem = b"%s%s%s:" % (first, own, ending)
+    wanted, crc = slot(key), crc_hqx(stem, 0)
+    return stem + b"%d" % next(n for n in count() if crc_hqx(b"%d" % n, crc) % _SLOTS == wanted)
+
+
+def _binary(key: str | bytes) -> bytes:
+    return key if isinstance(key, bytes) else key.encode() if isinstance(key, str) else b"%d" % key
 
 
 def starting_with(prefix: str) -> str:
     """A pattern for SCAN."""
-    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", text(prefix)) + "*"
+    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", text(as_text(prefix, "a prefix"))) + "*"

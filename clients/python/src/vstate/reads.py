@@ -4,8 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from . import aside
+from .arguments import as_list, as_mapping, as_text, as_witness, wrong
 from .base import BaseStore, Operation
-from .clauses import Condition, Witness, as_list, condition_words, pick_words
+from .clauses import Condition, Witness, condition_words, pick_words
 from .errors import RefusedError
 from .keys import OWN, hash_tag
 from .results import Change, Entry, T, text
@@ -20,17 +22,17 @@ _OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]')
 
 
 def get(store: BaseStore[T], key: str) -> Operation[Entry[T] | None]:
-    found = yield key, ("VSTATE.GET", key)
+    found = yield key, ("VSTATE.GET", as_text(key))
     return store._codec.entry(key, *found) if found else None
 
 
 def pick(store: BaseStore[T], key: str, sources: Sequence[str]) -> Operation[Entry | None]:
-    found = yield key, ("VSTATE.GET", key, *pick_words(sources))
+    found = yield key, ("VSTATE.GET", as_text(key), *pick_words(sources))
     return Entry(int(found[0]), store._codec.picked(sources, found[1])) if found else None
 
 
 def get_many(store: BaseStore[T], keys: Sequence[str]) -> Operation[list[Entry[T] | None]]:
-    keys = list(as_list(keys))
+    keys = list(map(as_text, as_list(keys)))
     found = yield from _fetch(store, keys)
     return [store._codec.entry(key, *one) if (one := found[key]) else None for key in keys]
 
@@ -65,13 +67,16 @@ def wait_any(
     timeout_ms: int,
     conditions: Sequence[Condition],
 ) -> Operation[list[Change[T]]]:
-    if not witnesses:
+    if not isinstance(timeout_ms, int | float) or isinstance(timeout_ms, bool):
+        raise wrong("timeout_ms", "a number", timeout_ms)
+    if not as_mapping(witnesses, "the witnesses"):
         raise ValueError("there is no key to wait on")
-    keys, one = list(witnesses), len(witnesses) == 1
+    keys, one = list(map(as_text, witnesses)), len(witnesses) == 1
     command = ("VSTATE.WAIT",) if one else ("VSTATE.MWAIT", len(keys))
+    before = (*command, *keys, *map(as_witness, witnesses.values()))
     options = (*condition_words(conditions, store._codec.dumps), "GET")
     for ms in slices(timeout_ms):
-        if reply := (yield keys[0], (*command, *keys, *witnesses.values(), ms, *options)):
+        if reply := (yield from aside.send(store, keys[0], (*before, ms, *options))):
             return [_change(store, *row) for row in ([[keys[0], *reply]] if one else reply)]
     return []
 

@@ -1,6 +1,5 @@
 """What operations give."""
 
-from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any, Generic
 
@@ -30,10 +29,6 @@ class Change(NamedTuple, Generic[T]):
 class Record(NamedTuple):
     id: str
     fields: dict[str, str]
-
-    @classmethod
-    def of(cls, id: bytes | str, fields: Mapping[bytes | str, bytes | str]) -> "Record":
-        return cls(text(id), {text(name): text(value) for name, value in fields.items()})
 
 
 def version_time(version: int) -> datetime | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 
+from .arguments import as_whole
 from .errors import GaveUpError
 
 # Blocking calls are sent a second at a time, which is less than the default socket timeout.
@@ -25,6 +26,18 @@ class Retry:
     def pause(self, earlier_pauses: int) -> float:
         full = min(self.first_pause * 2 ** min(earlier_pauses, 60), self.longest_pause)
         return random.uniform(full / 2, full)
+
+
+@dataclass(frozen=True)
+class Confirm:
+    """How many replicas must confirm each write, and within what time."""
+
+    replicas: int
+    timeout_ms: int
+
+    def __post_init__(self) -> None:
+        as_whole(self.replicas, "replicas")
+        as_whole(self.timeout_ms, "timeout_ms")
 
 
 @dataclass
@@ -49,20 +62,19 @@ class Attempts:
             raise GaveUpError(self.key, self.made, spent, "time window")
         return min(self.retry.pause(self.made - 2), self.retry.window - spent)
 
-    def back_off(self) -> bool:
-        """Tell whether it paused."""
+    def back_off(self) -> None:
         if pause := self.next_pause():
             (self.cancel or threading.Event()).wait(pause)
-        return pause > 0
 
-    def check_cancel(self) -> None:
-        if self.cancel and self.cancel.is_set():
-            raise CancelledError(f"the operation on {self.key!r} was cancelled")
+
+def check_cancel(cancel: threading.Event | None) -> None:
+    if cancel and cancel.is_set():
+        raise CancelledError("the operation was cancelled")
 
 
 def slices(timeout_ms: int) -> Iterator[int]:
     deadline = time.monotonic() + timeout_ms / 1000
     # To the server, 0 would mean for ever.
-    yield max(1, min(timeout_ms, SLICE_MS))
+    yield max(1, int(min(timeout_ms, SLICE_MS)))
     while (left := deadline - time.monotonic()) > 0:
-        yield min(int(left * 1000) + 1, SLICE_MS)
+        yield int(min(left * 1000 + 1, SLICE_MS))

@@ -17,7 +17,7 @@ from .base import BaseStore, Operation, R, slot_is_moving
 from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
 from .results import Change, Entry, Json, Record, T
-from .retry import Attempts
+from .retry import Attempts, check_cancel
 from .transaction import Transaction
 from .updates import Update
 
@@ -57,7 +57,7 @@ class Store(BaseStore[T]):
         self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
     ) -> Entry[T]:
         """Replaces whatever the key holds, and its TTL."""
-        return self._run(writes.put(self, key, value, ttl_ms, once))
+        return self._run(writes.apply(self, self.transaction().put(key, value, ttl_ms), once))
 
     def create(
         self, key: str, value: T, ttl_ms: int | None = None, *, once: str | None = None
@@ -92,7 +92,7 @@ class Store(BaseStore[T]):
         return self._run(writes.apply(self, step, once))
 
     def remove(self, key: str, *, once: str | None = None) -> None:
-        self._run(writes.apply(self, self.transaction().remove(key), once, guard=False))
+        self._run(writes.apply_even_if_full(self, self.transaction().remove(key), once))
 
     def remove_if(
         self,
@@ -105,7 +105,7 @@ class Store(BaseStore[T]):
     ) -> Json:
         """Removes and gives what `was` picks, or else raises RefusedError."""
         step = self.transaction().remove_if(key, witness, when=when, pick=pick)
-        return self._run(writes.remove_if(self, step, once))
+        return self._run(writes.apply_even_if_full(self, step, once))
 
     def edit(
         self,
@@ -142,7 +142,10 @@ class Store(BaseStore[T]):
         ttl_ms: int | None = None,
         if_changed: bool = False,
     ) -> Entry[T]:
-        """Stores `change(current value)`, calling it again whenever another writer was first."""
+        """Stores `change(current value)`, calling it again whenever another writer was first.
+
+        Members that `change` leaves alone stay as they are stored, even those that the model lacks.
+        """
         attempts = Attempts(key, self.retry, cancel)
         update = Update(self, [key], swap_words(ttl_ms, False, if_changed), once, single=True)
         return cast("Entry[T]", self._run(update.run(change, attempts), cancel, attempts)[key])
@@ -206,9 +209,15 @@ class Store(BaseStore[T]):
         self, feed: str, after: str = "0", *, cancel: threading.Event | None = None
     ) -> Iterator[Record]:
         """Yields the records after the one with this id, and then each new one. "0" starts at the
-        oldest, and "$" at the end. Raises GapError if records are gone.
+        oldest, and "$" at the end as it is now. Raises GapError if records are gone.
         """
-        follower = feeds.Follower(feed, after)
+        follower = feeds.Follower(self, feed, after)
+        self._run(follower.start_now(), cancel)
+        return self._records(follower, cancel)
+
+    def _records(
+        self, follower: feeds.Follower, cancel: threading.Event | None
+    ) -> Iterator[Record]:
         while True:
             yield from self._run(follower.next_page(), cancel)
 
@@ -228,15 +237,16 @@ class Store(BaseStore[T]):
                 result: R = end.value
                 return result
             resume = operation.send
-            if isinstance(request, tuple):
-                try:
+            try:
+                if isinstance(request, tuple):
                     answer = self._send(request[0], request[1], cancel, attempts)
-                except Exception as error:
-                    resume, answer = operation.throw, error
-            elif isinstance(request, float):
-                (cancel or threading.Event()).wait(request)
-            else:
-                answer = request()
+                elif isinstance(request, float):
+                    (cancel or threading.Event()).wait(request)
+                else:
+                    check_cancel(cancel)
+                    answer = request()
+            except Exception as error:
+                resume, answer = operation.throw, error
 
     def _send(
         self, key: str, words: Words, cancel: threading.Event | None, attempts: Attempts | None
@@ -246,7 +256,7 @@ class Store(BaseStore[T]):
         resent = 0
         while True:
             if cancel:
-                Attempts(key, self.retry, cancel).check_cancel()
+                check_cancel(cancel)
             try:
                 if self._cluster:
                     # Left to itself, the client sends a TXN twice more just to learn its keys.

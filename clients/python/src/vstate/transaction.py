@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
+from .arguments import as_text, as_whole, as_witness
 from .clauses import (
     Condition,
     Edit,
@@ -27,17 +28,18 @@ Outcome = list[Any]
 class Step(Generic[R]):
     """Has its `result` once its transaction is committed."""
 
-    __slots__ = ("_codec", "_outcome", "_picks", "_read", "key", "words")
+    __slots__ = ("_codec", "_log", "_outcome", "_picks", "_read", "key", "words")
 
     def __init__(
         self,
         key: str,
         words: Words,
         codec: Codec[Any],
+        log: tuple[str, Words] | None,
         picks: Sequence[str],
         read: Callable[["Step[R]", Outcome], R],
     ) -> None:
-        self.key, self.words = key, words
+        self.key, self.words, self._log = key, words, log
         self._codec, self._picks, self._read = codec, picks, read
         self._outcome: Outcome | None = None
 
@@ -92,10 +94,12 @@ class Transaction(Generic[T]):
     Get one from a store's `transaction`. Steps are named after the store's operations.
     """
 
-    __slots__ = ("_codec", "steps")
+    __slots__ = ("_codec", "_log", "steps")
 
-    def __init__(self, codec: Codec[T], steps: list[Step[Any]]) -> None:
-        self._codec, self.steps = codec, steps
+    def __init__(
+        self, codec: Codec[T], log: tuple[str, Words] | None, steps: list[Step[Any]]
+    ) -> None:
+        self._codec, self._log, self.steps = codec, log, steps
 
     def put(self, key: str, value: T, ttl_ms: int | None = None) -> Step[Entry[T]]:
         return self._swap(key, "ANY", value, write_words(ttl_ms))
@@ -129,7 +133,7 @@ class Transaction(Generic[T]):
         if_changed: bool = False,
     ) -> Step[Entry]:
         options = edit.words(self._codec.dumps) + write_words(ttl_ms, if_new, if_changed)
-        return self._add(key, ("EDIT", witness) + options, edit.pick, _picks)
+        return self._add(key, ("EDIT", as_witness(witness)) + options, edit.pick, _picks)
 
     def patch(
         self,
@@ -145,7 +149,9 @@ class Transaction(Generic[T]):
     ) -> Step[Entry]:
         """Applies a JSON Merge Patch."""
         options = (*self._options(when, pick), *write_words(ttl_ms, if_new, if_changed))
-        return self._add(key, ("PATCH", witness, self._codec.dumps(patch), *options), pick, _picks)
+        return self._add(
+            key, ("PATCH", as_witness(witness), self._codec.dumps(patch), *options), pick, _picks
+        )
 
     def check(
         self,
@@ -156,11 +162,13 @@ class Transaction(Generic[T]):
         pick: Sequence[str] = (),
     ) -> Step[Entry | None]:
         """Writes nothing, but the witness and the conditions must hold."""
-        return self._add(key, ("CHECK", witness, *self._options(when, pick)), pick, _picks_if_there)
+        return self._add(
+            key, ("CHECK", as_witness(witness), *self._options(when, pick)), pick, _picks_if_there
+        )
 
     def renew(self, key: str, witness: Witness, ttl_ms: int | None) -> Step[Entry]:
-        deadline = ("PERSIST",) if ttl_ms is None else ("PX", ttl_ms)
-        return self._add(key, ("RENEW", witness, *deadline), (), _picks)
+        deadline = ("PERSIST",) if ttl_ms is None else ("PX", as_whole(ttl_ms, "ttl_ms"))
+        return self._add(key, ("RENEW", as_witness(witness), *deadline), (), _picks)
 
     def remove(self, key: str) -> Step[Json]:
         return self.remove_if(key, "ANY")
@@ -173,19 +181,25 @@ class Transaction(Generic[T]):
         when: Sequence[Condition] = (),
         pick: Sequence[str] = (),
     ) -> Step[Json]:
-        return self._add(key, ("DEL", witness, *self._options(when, pick)), pick, Step._found)
+        return self._add(
+            key, ("DEL", as_witness(witness), *self._options(when, pick)), pick, Step._found
+        )
 
     def index(self, key: str, value: str) -> None:
         """Stores a plain string, which expires with the entry of the first step."""
-        self._add(key, ("INDEX", value), (), lambda step, outcome: None)
+        self._add(
+            key, ("INDEX", as_text(value, "an index's value")), (), lambda step, outcome: None
+        )
 
     def count(self, key: str, field: str, *into: str) -> Step[int]:
         """Adds 1 to a field of a hash, and puts the count at pointers in the first step's value."""
+        words: Words = ("COUNT", as_text(field, "a count's field"))
+        for pointer in into:
+            words += ("INTO", as_text(pointer, "a pointer"))
         if into and self.steps:
             numbered = self.steps[0]
             if not numbered._picks and numbered.words[-1] != "GET":
                 numbered.words += ("GET",)
-        words = ("COUNT", field, *(word for pointer in into for word in ("INTO", pointer)))
         return self._add(key, words, (), lambda step, outcome: int(outcome[1]))
 
     def emit(self, stream: str, fields: Mapping[str, str], length: int | None = None) -> Step[str]:
@@ -201,7 +215,9 @@ class Transaction(Generic[T]):
             numbered = isinstance(outcome[-1], bytes) and len(outcome) > 2
             return Entry(int(outcome[1]), self._codec.decode(outcome[2]) if numbered else value)
 
-        return self._add(key, ("CAS", witness, self._codec.encode(value), *options), pick, read)
+        return self._add(
+            key, ("CAS", as_witness(witness), self._codec.encode(value), *options), pick, read
+        )
 
     def _options(self, when: Sequence[Condition], pick: Sequence[str]) -> Words:
         return (*condition_words(when, self._codec.dumps), *pick_words(pick))
@@ -209,6 +225,7 @@ class Transaction(Generic[T]):
     def _add(
         self, key: str, words: Words, picks: Sequence[str], read: Callable[[Step[R], Outcome], R]
     ) -> Step[R]:
-        step = Step(key, words, self._codec, picks, read)
+        log = None if words[0] == "RENEW" else self._log
+        step = Step(as_text(key), words, self._codec, log, picks, read)
         self.steps.append(step)
         return step

@@ -1,22 +1,20 @@
 """Read, change and swap, until no other writer gets in between."""
 
-import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
+from .arguments import as_list, as_mapping, as_name, as_text
 from .base import BaseStore, Operation
-from .clauses import Witness, Words, as_list
+from .clauses import Part, Witness, Words
 from .codec import check_frame
 from .errors import ReceiptError, RefusedError
-from .keys import beside
 from .results import Entry, T, text
 from .retry import Attempts
+from .sending import command, outcomes_in
 from .transaction import Outcome
-from .writes import Part, command, outcomes_in, receipt_for, with_log
-
-# A negative witness makes the server report a legacy entry's digest in place of its version 0.
-_ASK_FOR_DIGEST = -1
+from .writes import send
 
 
 class _Held(NamedTuple):
@@ -37,45 +35,45 @@ class Update(Generic[T]):
     ) -> None:
         if not as_list(keys):
             raise ValueError("an update needs a list of keys")
-        self._store, self._write, self._once, self._single = store, write, once, single
-        self._held: dict[str, _Held | None] = dict.fromkeys(keys)
+        self._store, self._write, self._single = store, write, single
+        self._once = as_name(once, "once")
+        self._held: dict[str, _Held | None] = dict.fromkeys(map(as_text, keys))
         self._keys = list(self._held)
+        # What the codec makes of each payload, where that isn't the payload itself.
+        self._bases: dict[str, bytes | None] = {}
 
     def run(
         self, change: Callable[[Any], Any], attempts: Attempts
     ) -> Operation[dict[str, Entry[T] | None]]:
-        receipt = receipt_for(self._store, self._keys[0], self._once, guard=True)
-        yield from self._read()
-        # `change` must not see this operation's own result, so each read is followed by a look
-        # at the receipt.
-        while self._once is None or not (yield from self._was_applied(self._once)):
-            attempts.check_cancel()
+        store, keys = self._store, self._keys
+        # Each read comes with a look at a named receipt, so `change` never sees its own result.
+        applied = yield from self._read(attempts)
+        while not applied:
             changes = yield from self._ask(change)
-            parts = [(key, self._step(key, changes)) for key in self._keys]
-            if self._once is not None:
-                renewal = ("RENEW", "ANY", "PX", self._store.receipt_ms)
-                parts.append((self._marker(self._once), renewal))
-            outcomes = outcomes_in((yield command(with_log(self._store, parts, receipt))))
+            steps = [(key, self._step(key, changes)) for key in keys]
+            receipt = self._receipt(store.receipt_ms)
+            outcomes = yield from send(store, steps, store._log, receipt, attempts)
             if all(outcome[0] == b"OK" for outcome in outcomes):
                 return self._written(changes, outcomes)
-            if receipt and outcomes[-1][0] != b"OK":
-                if self._once is None:
-                    break
-                continue
-            yield from self._learn(outcomes)
-            if pause := attempts.next_pause():
+            applied = self._learn(outcomes)
+            if not applied and (pause := attempts.next_pause()):
                 yield float(pause)
                 # An entry may have moved during the pause. If not, no payload is sent.
-                checks = [(key, self._step(key, {})) for key in self._keys]
-                yield from self._learn(outcomes_in((yield command(checks))))
-        yield from self._read()
-        return {key: self._entry(key) for key in self._keys}
+                checks = [(key, self._step(key, {})) for key in keys]
+                applied = self._learn((yield from self._look(checks, attempts)))
+        return {key: self._entry(key) for key in keys}
 
     def _ask(self, change: Callable[[Any], Any]) -> Operation[Mapping[str, Any]]:
-        values = {key: entry.value if (entry := self._entry(key)) else None for key in self._keys}
+        values: dict[str, T | None] = dict.fromkeys(self._keys)
+        self._bases = {}
+        for key, held in self._held.items():
+            if held:
+                value = values[key] = self._store._codec.entry(key, *held).value
+                # This comes first, since `change` may alter the value in place.
+                self._bases[key] = self._store._codec.base(value, held.payload)
         if self._single:
             return {self._keys[0]: (yield partial(change, values[self._keys[0]]))}
-        changes: Mapping[str, Any] = yield partial(change, values)
+        changes = as_mapping((yield partial(change, values)), "the change's result")
         if unread := changes.keys() - self._held.keys():
             raise ValueError(f"the change names keys that weren't read: {sorted(unread)}")
         return changes
@@ -87,58 +85,69 @@ class Update(Generic[T]):
             return ("CHECK", witness, "GET")
         if changes[key] is None and not self._single:
             return ("DEL", witness, "GET")
-        return ("CAS", witness, self._store._codec.encode(changes[key]), *self._write, "GET")
+        words = ("CAS", witness, self._store._codec.encode(changes[key]), *self._write, "GET")
+        return (*words, "BASE", base) if (base := self._bases.get(key)) else words
 
     def _written(
         self, changes: Mapping[str, Any], outcomes: Sequence[Outcome]
     ) -> dict[str, Entry[T] | None]:
         entries: dict[str, Entry[T] | None] = {}
-        for key, (_, version, _) in zip(self._keys, outcomes, strict=False):
-            if key in changes:
-                entries[key] = None if version is None else Entry(int(version), changes[key])
-            else:
+        for key, (_, version, merged) in zip(self._keys, outcomes, strict=False):
+            if key not in changes:
                 entries[key] = self._entry(key)
+            elif version is None or changes[key] is None:
+                entries[key] = None
+            elif merged and self._bases.get(key):
+                entries[key] = self._store._codec.entry(key, version, merged)
+            else:
+                entries[key] = Entry(int(version), changes[key])
         return entries
 
     def _entry(self, key: str) -> Entry[T] | None:
         held = self._held[key]
         return self._store._codec.entry(key, *held) if held else None
 
-    def _read(self) -> Operation[None]:
+    def _receipt(self, life_ms: int) -> Part | None:
+        """An update sends other bytes each time, so it tells the server what counts as the same."""
+        if self._once is None:
+            return None
+        same = ["update", *map(text, self._keys)]
+        fingerprint = json.dumps(same, ensure_ascii=False, separators=(",", ":"))
+        return self._once, ("ONCE", life_ms, "AS", fingerprint)
+
+    def _read(self, attempts: Attempts) -> Operation[bool]:
+        """Tells whether the named receipt says that this update has been applied."""
         keys = self._keys
+        if self._once is not None:
+            outcomes = yield from self._look([(k, ("CHECK", "ANY", "GET")) for k in keys], attempts)
+            return self._learn(outcomes, every=True)
         reply = yield keys[0], ("VSTATE.GET" if self._single else "VSTATE.MGET", *keys)
         for key, found in zip(keys, [reply] if self._single else reply, strict=True):
-            yield from self._hold(key, *(found or (None, None)))
+            self._hold(key, *(found or (None, None)))
+        return False
 
-    def _learn(self, outcomes: Sequence[Outcome]) -> Operation[None]:
+    def _look(
+        self, checks: list[tuple[str, Words]], attempts: Attempts
+    ) -> Operation[list[Outcome]]:
+        receipt = self._receipt(0)
+        words = command([*checks, receipt] if receipt else checks)
+        outcomes = outcomes_in((yield self._keys[0], words))
+        if receipt and outcomes[-1][0] == b"EXISTS":
+            raise ReceiptError(text(receipt[0]))
+        if outcomes[-1][0] == b"APPLIED" and self._store.confirm:
+            # The call that applied it may be the one that no replica confirmed.
+            return (yield from send(self._store, checks, None, receipt, attempts))
+        return outcomes
+
+    def _learn(self, outcomes: Sequence[Outcome], every: bool = False) -> bool:
         for key, (status, version, payload) in zip(self._keys, outcomes, strict=False):
-            if status != b"OK":
-                yield from self._hold(key, version, payload)
+            if every or status != b"OK":
+                self._hold(key, version, payload)
+        return bool(outcomes[-1][0] == b"APPLIED")
 
-    def _hold(self, key: str, version: bytes | None, payload: Any) -> Operation[None]:
-        if version == b"0":
-            # Version 0 stays when an old client writes, whereas the digest moves.
-            _, version, payload = yield key, ("VSTATE.CHECK", key, _ASK_FOR_DIGEST, "GET")
+    def _hold(self, key: str, version: bytes | None, payload: Any) -> None:
         if version is not None:
             check_frame(key, int(version), payload)
         elif self._single:
             raise RefusedError(key, "MISSING")
         self._held[key] = None if version is None else _Held(int(version), payload)
-
-    def _marker(self, once: str) -> str:
-        names = "\0".join(map(text, self._keys))
-        return beside(once, hashlib.sha256(names.encode()).hexdigest()[:24])
-
-    def _was_applied(self, once: str) -> Operation[bool]:
-        """An update sends other bytes each time, so the server can't tell that a receipt is its
-        own. Therefore it creates a marker that is named after its keys, and renews that in its
-        transaction. Only the receipt of an update of these keys then holds the marker's version.
-        """
-        parts: list[Part] = [
-            (once, ("CHECK", "ABSENT", "GET")),
-            (self._marker(once), ("CAS", "ABSENT", "{}", "PX", self._store.receipt_ms)),
-        ]
-        (status, _, receipt), (_, version) = outcomes_in((yield command(parts)))
-        if status != b"OK" and (version is None or version not in receipt):
-            raise ReceiptError(once)
-        return bool(status != b"OK")

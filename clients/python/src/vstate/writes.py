@@ -1,87 +1,76 @@
-"""Sending steps, with the store's feed and a receipt."""
+"""Committing steps, with their feed and a named receipt."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from redis.exceptions import OutOfMemoryError
 
+from .arguments import as_name
 from .base import BaseStore, Operation, R
-from .clauses import Word, Words, write_words
+from .clauses import Part, Words
 from .errors import ReceiptError, RefusedError
-from .keys import beside
-from .results import Entry, Json, T
+from .results import Entry, T, text
+from .retry import Attempts
+from .sending import guarded, unguarded
+from .shared import shared_by
 from .transaction import Outcome, Step, settle
 
-# A key, and its step.
-Part = tuple[str, Words]
-
-_COMMANDS: dict[Word, str] = {
-    verb: f"VSTATE.{verb}" for verb in ("CAS", "CHECK", "DEL", "EDIT", "PATCH", "RENEW")
-}
+# The steps that a feed has records of.
+_LOGGED = ("CAS", "DEL", "EDIT", "PATCH")
 
 
-def command(parts: Sequence[Part]) -> tuple[str, Words]:
-    """A single step goes as its own command: that is cheaper, and a DEL needs no free memory."""
-    key, words = parts[0]
-    if len(parts) == 1 and words[0] in _COMMANDS:
-        return key, (_COMMANDS[words[0]], key) + words[1:]
-    keys: list[Word] = ["VSTATE.TXN", len(parts)]
-    steps: list[Word] = []
-    for name, step in parts:
-        keys.append(name)
-        steps += step
-    return key, tuple(keys + steps)
+def send(
+    store: BaseStore[T],
+    steps: list[tuple[str, Words]],
+    log: tuple[str, Words] | None,
+    receipt: Part | None,
+    attempts: Attempts | None = None,
+) -> Operation[list[Outcome]]:
+    """Gives an outcome for each step, then for the log and the receipt, if there are such."""
+    parts = [*steps, *filter(None, (log, receipt))]
+    outcomes = yield from guarded(store, steps[0][0], parts, attempts)
+    if receipt and outcomes[-1][0] == b"EXISTS":
+        raise ReceiptError(text(receipt[0]))
+    if log and (record := outcomes[len(steps)][1]):
+        shared_by(store.redis).logged = log[0], record
+    return outcomes
 
 
-def outcomes_in(reply: list[Any]) -> list[Outcome]:
-    return reply[1:] if isinstance(reply[1], list) else [reply]
-
-
-def receipt_for(store: BaseStore[T], key: str, once: str | None, guard: bool) -> Part | None:
-    """The receipt that the caller named, or else the store's own if a resend needs a `guard`."""
-    if once is not None:
-        return once, ("ONCE", store.receipt_ms)
-    if guard and store.resend_ms:
-        return beside(key, os.urandom(12).hex()), ("ONCE", store.resend_ms)
-    return None
-
-
-def with_log(store: BaseStore[T], parts: list[Part], receipt: Part | None) -> list[Part]:
-    if store.feed is not None:
-        parts.append((store.feed, store.log.words(store.feed_length)))
-    if receipt:
-        parts.append(receipt)
-    return parts
+def _receipt(store: BaseStore[T], once: str | None) -> Part | None:
+    return None if once is None else (as_name(once, "once"), ("ONCE", store.receipt_ms))
 
 
 def commit(store: BaseStore[T], steps: Sequence[Step[Any]], once: str | None) -> Operation[None]:
+    receipt = _receipt(store, once)
+    logs = {step._log for step in steps if step.words[0] in _LOGGED}
+    if len(logs) > 1:
+        raise ValueError(
+            "the steps are from stores with different feeds or log settings, and a transaction "
+            "logs all its writes to one feed"
+        )
     if steps:
-        receipt = receipt_for(store, steps[0].key, once, guard=True)
-        parts = with_log(store, [(step.key, step.words) for step in steps], receipt)
-        settle(steps, _own_outcomes((yield command(parts)), receipt))
+        parts = [(step.key, step.words) for step in steps]
+        settle(steps, (yield from send(store, parts, logs.pop() if logs else None, receipt)))
 
 
-def apply(store: BaseStore[T], step: Step[R], once: str | None, guard: bool = True) -> Operation[R]:
+def apply(store: BaseStore[T], step: Step[R], once: str | None) -> Operation[R]:
     """Commits one step. Most writes come this way, so it does without `commit`'s loops."""
-    receipt = receipt_for(store, step.key, once, guard)
-    reply = yield command(with_log(store, [(step.key, step.words)], receipt))
-    return step._conclude(_own_outcomes(reply, receipt)[0])
+    parts = [(step.key, step.words)]
+    if once is None and step._log is None:
+        outcomes = yield from guarded(store, step.key, parts)
+    else:
+        outcomes = yield from send(store, parts, step._log, _receipt(store, once))
+    return step._conclude(outcomes[0])
 
 
-def _own_outcomes(reply: list[Any], receipt: Part | None) -> list[Outcome]:
-    if receipt and reply[-1][0] != b"OK":
-        raise ReceiptError(receipt[0])
-    return outcomes_in(reply)
-
-
-def put(
-    store: BaseStore[T], key: str, value: T, ttl_ms: int | None, once: str | None
-) -> Operation[Entry[T]]:
-    if store.feed is not None or once is not None:
-        return (yield from apply(store, store.transaction().put(key, value, ttl_ms), once))
-    version = yield key, ("VSTATE.SET", key, store._codec.encode(value), *write_words(ttl_ms))
-    return Entry(int(version), value)
+def apply_even_if_full(store: BaseStore[T], step: Step[R], once: str | None) -> Operation[R]:
+    """A server that is out of memory has no room for a receipt, and a removal makes room."""
+    try:
+        return (yield from apply(store, step, once))
+    except OutOfMemoryError:
+        if once is not None or step._log:
+            raise
+    return step._conclude((yield from unguarded(store, step.key, [(step.key, step.words)]))[0])
 
 
 def create(
@@ -94,14 +83,10 @@ def create(
         return None
 
 
-def remove_if(store: BaseStore[T], step: Step[Json], once: str | None) -> Operation[Json]:
-    try:
-        return (yield from apply(store, step, once))
-    except OutOfMemoryError:
-        # There is no room for a receipt, and a removal is how room is made.
-        return (yield from apply(store, step, once, guard=False))
-
-
 def renew(store: BaseStore[T], key: str, version: int, ttl_ms: int | None) -> Operation[bool]:
-    reply = yield command([(key, store.transaction().renew(key, version, ttl_ms).words)])
-    return bool(reply[0] == b"OK")
+    step = store.transaction().renew(key, version, ttl_ms)
+    try:
+        yield from apply_even_if_full(store, step, None)
+    except RefusedError:
+        return False
+    return True
