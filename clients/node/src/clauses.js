@@ -1,7 +1,7 @@
 // Conditions, edits and picks, and the words in which the server takes them.
 // A source or a target is a JSON Pointer or a JSONPath. `first` and its kin put a keyword before it.
+import { flag, known, list, record, text, whole } from "./arguments.js";
 import { encode } from "./codec.js";
-import { known, list } from "./options.js";
 
 /** @import { Options } from "./options.js" */
 /** @typedef {(string | number)[]} Words */
@@ -28,25 +28,33 @@ import { known, list } from "./options.js";
  * @property {Record<string, string>} [fields]
  */
 /** @typedef {{ when?: Condition[], pick?: string[] }} Tests */
-/** @typedef {{ ttlMs?: number, ifNew?: boolean, ifChanged?: boolean }} Write */
+/** @typedef {{ ttlMs?: number | null, ifNew?: boolean, ifChanged?: boolean }} Write */
 
+const SOURCE = "a pointer or a path";
 const OPERATIONS = /** @type {const} */ (["put", "incr", "append", "default", "min", "max"]);
 const EDIT = ["when", ...OPERATIONS, "remove", "pick"];
+const [COMPARISONS, PRESENCES] = [
+  ["EQ", "NE", "LT", "LE", "GT", "GE", "IN"],
+  ["PRESENT", "ABSENT"],
+];
 
 /** Only the first value that the path selects. @param {string} path */
-export const first = (path) => `FIRST ${path}`;
+export const first = (path) => `FIRST ${text(path, "a path")}`;
 
 /** The number of the path's matches, to pick or to test. @param {string} path */
-export const count = (path) => `COUNT ${path}`;
+export const count = (path) => `COUNT ${text(path, "a path")}`;
 
 /** A target that may select nothing, without the edit being refused. @param {string} path */
-export const optional = (path) => `OPTIONAL ${path}`;
+export const optional = (path) => `OPTIONAL ${text(path, "a path")}`;
 
 /** A pick from the payload before the write. @param {string} source */
-export const was = (source) => `WAS ${source}`;
+export const was = (source) => `WAS ${text(source, SOURCE)}`;
 
 /** Holds if the condition doesn't. @param {Condition} condition @returns {Condition} */
-export const not = ([source, ...test]) => [`NOT ${source}`, ...test];
+export function not(condition) {
+  const [source, ...test] = list(condition);
+  return [`NOT ${text(source, SOURCE)}`, ...test];
+}
 
 export class Now {
   /** @param {number} offsetMs */
@@ -61,18 +69,15 @@ export class Now {
 }
 
 /** The server's Unix time in milliseconds, as the whole operand of an edit or a condition. */
-export const now = (offsetMs = 0) => new Now(offsetMs);
+export const now = (offsetMs = 0) => new Now(whole(offsetMs, "the offset", -Infinity));
 
 /** @param {Options} options @param {Edit} edit */
 export function editWords(options, edit) {
   const words = conditionWords(options, known(edit, EDIT).when);
   for (const name of OPERATIONS) {
     const operands = edit[name];
-    if (!operands) continue;
-    if (Symbol.iterator in Object(operands)) {
-      throw new TypeError(`${name} takes an object, such as { "/n": 1 }`);
-    }
-    for (const [target, value] of Object.entries(operands)) {
+    if (operands === undefined || operands === null) continue;
+    for (const [target, value] of Object.entries(record(operands, name))) {
       words.push(name.toUpperCase(), ...split(target), operand(options, value));
     }
   }
@@ -86,6 +91,17 @@ export function conditionWords(options, conditions = []) {
   const words = [];
   for (const condition of list(conditions)) {
     const [source, test, ...rest] = list(condition);
+    // With an operand too few or too many, the server would take other words for the test's.
+    const name = text(test, "a condition's test").toUpperCase();
+    const compares = COMPARISONS.includes(name);
+    if (!compares && !PRESENCES.includes(name)) {
+      throw new TypeError(
+        `a condition's test must be one of ${[...COMPARISONS, ...PRESENCES].join(", ")}`,
+      );
+    }
+    if (rest.length !== Number(compares)) {
+      throw new TypeError(`${name} takes ${compares ? "one" : "no"} operand`);
+    }
     words.push("IF", ...split(source), test, ...rest.map((value) => operand(options, value)));
   }
   return words;
@@ -96,41 +112,48 @@ export function pickWords(sources = []) {
   /** @type {Words} */
   const words = [];
   for (const source of list(sources)) {
-    if (!source.startsWith("WAS ")) words.push("PICK");
-    words.push(...split(source));
+    const parts = split(source);
+    if (parts[0] !== "WAS") words.push("PICK");
+    words.push(...parts);
   }
   return words;
 }
 
 /** @param {Write} write @returns {Words} */
 export function writeWords({ ttlMs, ifNew, ifChanged }) {
-  const words = ttlMs === undefined ? [] : ["PX", ttlMs];
-  if (ifNew) words.push("IFNEW");
-  if (ifChanged) words.push("IFCHANGED");
+  const words = ttlMs === undefined || ttlMs === null ? [] : ["PX", whole(ttlMs, "ttlMs")];
+  if (flag(ifNew, "ifNew")) words.push("IFNEW");
+  if (flag(ifChanged, "ifChanged")) words.push("IFCHANGED");
   return words;
 }
 
 /** For a CAS that keeps the TTL unless it is given one. @param {Write} write */
 export function swapWords(write) {
-  return write.ttlMs === undefined ? [...writeWords(write), "KEEPTTL"] : writeWords(write);
+  const words = writeWords(write);
+  return words[0] === "PX" ? words : [...words, "KEEPTTL"];
 }
 
 /** @param {Record<string, string>} fields @param {number | null} length @returns {Words} */
 export function recordWords(fields, length) {
-  const named = Object.entries(fields).flatMap(([name, value]) => ["FIELD", name, value]);
-  return length === null ? named : ["MAXLEN", "~", length, ...named];
+  const named = Object.entries(record(fields, "fields")).flatMap(([name, value]) => [
+    "FIELD",
+    text(name, "a field's name"),
+    Number.isFinite(value) ? value : text(value, `the field "${name}"`),
+  ]);
+  return length === null ? named : ["MAXLEN", "~", whole(length, "a stream's length"), ...named];
 }
 
 /** @param {Options} options @returns {Words} */
-export function logWords({ log, feedLength }) {
+export function logWords({ log, feedLength, feedBytes }) {
   const {
     new: after = true,
     old,
     pick,
     fields = {},
   } = known(log, ["new", "old", "pick", "fields"]);
-  const payloads = [...(after ? ["NEW"] : []), ...(old ? ["OLD"] : [])];
-  return ["LOG", ...recordWords(fields, feedLength), ...payloads, ...pickWords(pick)];
+  const payloads = [...(flag(after, "new") ? ["NEW"] : []), ...(flag(old, "old") ? ["OLD"] : [])];
+  const size = feedBytes === null ? [] : ["MAXBYTES", whole(feedBytes, "feedBytes")];
+  return ["LOG", ...recordWords(fields, feedLength), ...size, ...payloads, ...pickWords(pick)];
 }
 
 /** @param {Options} options @param {unknown} value */
@@ -143,6 +166,8 @@ function operand(options, value) {
  * @param {string} source @returns {string[]}
  */
 function split(source) {
+  if (text(source, SOURCE)[0] === "/" || source[0] === "$") return [source];
   const keyword = /^(NOT|WAS|FIRST|COUNT|OPTIONAL) /.exec(source)?.[1];
-  return keyword ? [keyword, ...split(source.slice(keyword.length + 1))] : [source];
+  if (!keyword) throw new TypeError('a pointer begins with "/", and a path with "$"');
+  return [keyword, ...split(source.slice(keyword.length + 1))];
 }

@@ -47,6 +47,32 @@ export class ReceiptError extends Error {
   }
 }
 
+/**
+ * A write reached the server too late to be told from a new one. An earlier send may have applied,
+ * and no later one will.
+ */
+export class UnknownOutcomeError extends Error {
+  /** @param {string} key @param {{ cause?: unknown }} [options] */
+  constructor(key, options) {
+    const write = `a write to ${JSON.stringify(key)}`;
+    super(`${write} came too late to be judged: the outcome is unknown`, options);
+    this.name = "UnknownOutcomeError";
+    this.key = key;
+  }
+}
+
+/** The write applied on the primary, but too few replicas confirmed it in time. */
+export class UnconfirmedError extends Error {
+  /** @param {string} key @param {number} replicas @param {{ cause?: unknown }} [options] */
+  constructor(key, replicas, options) {
+    const write = `the write to ${JSON.stringify(key)} applied, but may be lost`;
+    super(`${write}: fewer than ${replicas} replicas confirmed it`, options);
+    this.name = "UnconfirmedError";
+    this.key = key;
+    this.replicas = replicas;
+  }
+}
+
 /** Records that the follower hasn't seen may be gone from the feed. */
 export class GapError extends Error {
   /** @param {string} feed @param {string} after */

@@ -1,10 +1,9 @@
 // Following a feed, and noticing when records are gone.
+import { text } from "./arguments.js";
 import { GapError } from "./errors.js";
 import { Attempts, SLICE_MS } from "./retry.js";
 import { borrow } from "./waiters.js";
 
-/** @import { Options } from "./options.js" */
-/** @import { Client } from "./retry.js" */
 /** @typedef {{ id: string, fields: Record<string, string> }} FeedRecord */
 
 const [OLDEST, BEGINNING, PAGE] = ["0", "0-0", 100];
@@ -25,19 +24,33 @@ export async function extent(op) {
 }
 
 /**
+ * The question for the end goes out in the call, ahead of the client's later commands.
+ * @param {Attempts} op @param {string} after
+ */
+export function follow(op, after) {
+  text(op.key, "a feed");
+  const start =
+    text(after, "the id to follow from") === "$"
+      ? extent(op)
+      : Promise.resolve({ last: after, lost: after === BEGINNING ? 0 : undefined });
+  // The first iteration reports a failure, and there may never be one.
+  start.catch(() => {});
+  return recordsFrom(op, start);
+}
+
+/**
  * A feed is trimmed from its oldest end, so nothing is missed while the last record that was read
  * is still there. Without such a record, the number of lost ones must stay as it is.
- * @param {Client} redis @param {Options} options @param {string} feed @param {string} after
- * @param {AbortSignal} [signal] @returns {AsyncGenerator<FeedRecord>}
+ * @param {Attempts} call @param {Promise<{ last: string, lost: number | undefined }>} start
+ * @returns {AsyncGenerator<FeedRecord>}
  */
-export async function* follow(redis, options, feed, after, signal) {
-  let lost = after === BEGINNING ? 0 : undefined;
+async function* recordsFrom({ redis, options, key: feed, signal }, start) {
+  let { last: after, lost } = await start;
   const loan = borrow(redis);
   try {
     for (;;) {
       const op = new Attempts(loan.redis, feed, options, signal);
       const key = op.full(feed);
-      if (after === "$") ({ last: after, lost } = await extent(op));
       if (/^[1-9]\d*$/.test(after)) {
         // A time names no record, so this starts from the last one before it.
         const [earlier] = await op.call("XREVRANGE", key, [key, `${after}-0`, "-", "COUNT", 1]);

@@ -1,19 +1,25 @@
 // JSON state on the vstate module for Redis and Valkey, through ioredis.
 export { count, first, not, now, optional, was } from "./clauses.js";
 export { versionTime } from "./codec.js";
-export { GapError, GaveUpError, ReceiptError, RefusedError } from "./errors.js";
-export { pauseMs } from "./retry.js";
+export {
+  GapError,
+  GaveUpError,
+  ReceiptError,
+  RefusedError,
+  UnconfirmedError,
+  UnknownOutcomeError,
+} from "./errors.js";
+export { Numeral } from "./json.js";
+export { path, pointer } from "./paths.js";
 export { Store } from "./store.js";
 export { Step, Transaction } from "./transaction.js";
 
 /** @template T @typedef {import("./codec.js").Entry<T>} Entry */
 /** @template T @typedef {import("./reads.js").Change<T>} Change */
 /** @typedef {import("./codec.js").Picked} Picked */
-/** @typedef {import("./codec.js").Outcome} Outcome */
 /** @typedef {import("./clauses.js").Condition} Condition */
 /** @typedef {import("./clauses.js").Edit} Edit */
 /** @typedef {import("./clauses.js").Log} Log */
-/** @typedef {import("./clauses.js").Words} Words */
 /** @typedef {import("./feeds.js").FeedRecord} FeedRecord */
 /** @typedef {import("./options.js").Options} Options */
 /** @typedef {import("./retry.js").Client} Client */

@@ -9,6 +9,11 @@ export function hashTag(key) {
   return /^[^{]*\{([^}]+)\}/.exec(key)?.[1];
 }
 
+/** @param {string} key */
+export function slot(key) {
+  return crc16(hashTag(key) ?? key, 0) % SLOTS;
+}
+
 /**
  * A key in the same slot. It begins with `key`, so that the same ACL patterns allow it.
  * @param {string} key @param {string} name
@@ -18,9 +23,9 @@ export function beside(key, name) {
   if (hashTag(key)) return key + OWN + name;
   // Stray braces would spoil a hash tag, so this looks for an ending that gives the same slot.
   const stem = `${key}${OWN}${name}:`;
-  const [slot, crc] = [crc16(key, 0) % SLOTS, crc16(stem, 0)];
+  const [wanted, crc] = [slot(key), crc16(stem, 0)];
   let ending = 0;
-  while (crc16(String(ending), crc) % SLOTS !== slot) ending++;
+  while (crc16(String(ending), crc) % SLOTS !== wanted) ending++;
   return stem + ending;
 }
 

@@ -1,5 +1,8 @@
-// A store's settings, and the check that every object of options gets.
+// A store's settings.
+import { known, optionalKey, whole } from "./arguments.js";
+import { parse, stringify } from "./json.js";
 
+/** @typedef {{ replicas: number, timeoutMs: number }} Confirm */
 /**
  * @typedef {object} Options
  * @property {number} attempts
@@ -8,8 +11,10 @@
  * @property {number} longestPauseMs
  * @property {number} receiptMs the life of a receipt that is named in `once`
  * @property {number} resendMs the life of the store's own receipts; 0 makes none
- * @property {string | undefined} feed a stream that logs this store's writes
- * @property {number | null} feedLength about how many records it keeps; null never trims
+ * @property {Confirm | null} confirm how many replicas must confirm each write, and within what time
+ * @property {string | null | undefined} feed a stream that logs this store's writes
+ * @property {number | null} feedBytes about how much the feed keeps; null for no bound
+ * @property {number | null} feedLength about how many records it keeps at most
  * @property {import("./clauses.js").Log} log what a record holds
  * @property {(value: any) => string | undefined} stringify for payloads and operands
  * @property {(text: string) => any} parse for payloads and picks
@@ -23,40 +28,32 @@ const DEFAULTS = {
   longestPauseMs: 250,
   receiptMs: 600_000,
   resendMs: 90_000,
+  confirm: null,
   feed: undefined,
-  feedLength: 100_000,
+  feedBytes: 128 * 2 ** 20,
+  feedLength: null,
   log: {},
-  stringify: (value) => (typeof value === "bigint" ? String(value) : JSON.stringify(value)),
-  parse: JSON.parse,
+  stringify,
+  parse,
 };
 
 /** @param {Partial<Options>} given @returns {Options} */
 export function withDefaults(given) {
   const entries = Object.entries(known(given ?? {}, Object.keys(DEFAULTS)));
-  return { ...DEFAULTS, ...Object.fromEntries(entries.filter(([, value]) => value !== undefined)) };
-}
-
-/**
- * JavaScript would ignore a misspelled option, and so drop a condition or a TTL without a word.
- * @template {object} O @param {O} options @param {readonly string[]} names
- */
-export function known(options, names) {
-  if (typeof options !== "object" || options === null) {
-    throw new TypeError(`expected an object with some of: ${names.join(", ")}`);
-  }
-  for (const name in options) {
-    if (!names.includes(name)) {
-      throw new TypeError(`unknown key "${name}": expected some of: ${names.join(", ")}`);
+  const set = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  const options = { ...DEFAULTS, ...set };
+  options.receiptMs = whole(options.receiptMs, "receiptMs");
+  options.resendMs = whole(options.resendMs, "resendMs", 0);
+  options.feed = optionalKey(options.feed, "feed");
+  if (options.confirm !== null) {
+    const { replicas, timeoutMs } = known(options.confirm, ["replicas", "timeoutMs"]);
+    options.confirm = {
+      replicas: whole(replicas, "replicas"),
+      timeoutMs: whole(timeoutMs, "timeoutMs"),
+    };
+    if (!options.resendMs) {
+      throw new TypeError("confirm needs the store's own receipts, so resendMs can't be 0");
     }
   }
   return options;
-}
-
-/**
- * JavaScript would take a string for a list of its characters.
- * @template {readonly unknown[]} L @param {L} items
- */
-export function list(items) {
-  if (typeof items === "string") throw new TypeError(`expected a list, and got "${items}"`);
-  return items;
 }

@@ -1,8 +1,9 @@
 // Reading many entries, and waiting for entries to change.
+import { asWitness, list, record, text, wrong } from "./arguments.js";
 import { conditionWords } from "./clauses.js";
 import { entry } from "./codec.js";
 import { hashTag, OWN, startingWith } from "./keys.js";
-import { Attempts, SLICE_MS } from "./retry.js";
+import { Attempts, slices } from "./retry.js";
 import { borrow } from "./waiters.js";
 
 /** @import { Cluster, Redis } from "ioredis" */
@@ -28,8 +29,8 @@ const OBJECT = /^\s*\{\s*["}]/;
 export async function fetchAll(redis, options, keys) {
   /** @type {Map<string, string[]>} */
   const groups = new Map();
-  for (const key of keys) {
-    const full = (redis.options.keyPrefix ?? "") + key;
+  for (const key of list(keys)) {
+    const full = (redis.options.keyPrefix ?? "") + text(key);
     const tag = redis.isCluster ? (hashTag(full) ?? full) : "";
     if (!groups.has(tag)) groups.set(tag, []);
     groups.get(tag)?.push(key);
@@ -52,7 +53,7 @@ export async function fetchAll(redis, options, keys) {
  */
 export async function* scan(redis, options, prefix) {
   const own = redis.options.keyPrefix ?? "";
-  const pattern = startingWith(own + prefix);
+  const pattern = startingWith(own + text(prefix, "a prefix"));
   // SCAN may give a key twice.
   const seen = new Set();
   for (const node of await primaries(redis)) {
@@ -94,18 +95,21 @@ async function primaries(redis) {
  * @returns {Promise<Change<any>[]>}
  */
 export async function waitAny(redis, options, witnesses, timeoutMs, { when, signal }) {
-  const keys = Object.keys(witnesses);
+  const keys = Object.keys(record(witnesses, "the witnesses"));
   if (!keys.length) throw new TypeError("there is no key to wait on");
-  if (Number.isNaN(Number(timeoutMs))) throw new TypeError("the timeout must be a number");
+  if (typeof timeoutMs !== "number" || Number.isNaN(timeoutMs))
+    throw wrong("the timeout", "a number", timeoutMs);
   const [own, one] = [redis.options.keyPrefix ?? "", keys.length === 1];
-  const full = keys.map((key) => own + key);
-  const before = [...(one ? [] : [keys.length]), ...full, ...Object.values(witnesses)];
+  const full = keys.map((key) => own + text(key));
+  const before = [
+    ...(one ? [] : [keys.length]),
+    ...full,
+    ...Object.values(witnesses).map(asWitness),
+  ];
   const after = [...conditionWords(options, when), "GET"];
-  const [loan, deadline] = [borrow(redis), performance.now() + timeoutMs];
+  const loan = borrow(redis);
   try {
-    do {
-      // To the server, 0 would mean for ever.
-      const ms = Math.max(1, Math.min(Math.ceil(deadline - performance.now()), SLICE_MS));
+    for (const ms of slices(timeoutMs)) {
       const op = new Attempts(loan.redis, keys[0], options, signal);
       const command = one ? "VSTATE.WAIT" : "VSTATE.MWAIT";
       const reply = await op.call(command, full[0], [...before, ms, ...after]);
@@ -116,7 +120,7 @@ export async function waitAny(redis, options, witnesses, timeoutMs, { when, sign
         const key = name.slice(own.length);
         return { key, status, entry: version ? entry(options, key, version, payload) : null };
       });
-    } while (performance.now() < deadline);
+    }
     return [];
   } finally {
     loan.giveBack();

@@ -1,14 +1,25 @@
 // Sending commands within the bounds of an operation.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "ioredis";
+import { text } from "./arguments.js";
 import { GaveUpError } from "./errors.js";
 
 /** @import { Words } from "./clauses.js" */
 /** @import { Options } from "./options.js" */
 /** @typedef {import("ioredis").Redis | import("ioredis").Cluster} Client */
+/** @typedef {{ redis: Client, socket?: object }} Line A client, and the socket it last wrote to. */
 
 // Blocking calls are sent a second at a time, so that a `commandTimeout` doesn't end them.
 export const SLICE_MS = 1000;
+
+/** The time for each command of a call that blocks. @param {number} timeoutMs */
+export function* slices(timeoutMs) {
+  const deadline = performance.now() + timeoutMs;
+  do {
+    // To the server, 0 would mean for ever.
+    yield Math.max(1, Math.min(Math.ceil(deadline - performance.now()), SLICE_MS));
+  } while (performance.now() < deadline);
+}
 
 /** @param {Pick<Options, "firstPauseMs" | "longestPauseMs">} options @param {number} earlier */
 export function pauseMs({ firstPauseMs, longestPauseMs }, earlier) {
@@ -42,19 +53,26 @@ export class Attempts {
 
   /** The key as the server knows it. ioredis knows no module's keys, so it prefixes none. @param {string} key */
   full(key) {
-    return (this.redis.options.keyPrefix ?? "") + key;
+    return (this.redis.options.keyPrefix ?? "") + text(key);
   }
 
   /**
    * @param {string} name @param {string} route the full key to route by
-   * @param {Words} words all that follows the name, with full keys @returns {Promise<any>}
+   * @param {Words} words all that follows the name, with full keys
+   * @param {Line} [line] in place of the shared client @returns {Promise<any>}
    */
-  async call(name, route, words) {
+  async call(name, route, words, line) {
     for (;;) {
       this.signal?.throwIfAborted();
       const command = new Command(name, words, { replyEncoding: "utf8" });
       command.getKeys = () => [route];
-      this.redis.sendCommand(command);
+      if (line) {
+        command.toWritable = (socket) => {
+          line.socket = socket;
+          return Command.prototype.toWritable.call(command, socket);
+        };
+      }
+      (line?.redis ?? this.redis).sendCommand(command);
       try {
         return await command.promise;
       } catch (error) {

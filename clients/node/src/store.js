@@ -1,13 +1,14 @@
-import { logWords, pickWords, writeWords } from "./clauses.js";
-import { encode, entry, picked } from "./codec.js";
+import { known, list, text } from "./arguments.js";
+import { logWords, pickWords } from "./clauses.js";
+import { entry, picked } from "./codec.js";
 import { RefusedError } from "./errors.js";
 import { extent, follow } from "./feeds.js";
-import { known, withDefaults } from "./options.js";
+import { withDefaults } from "./options.js";
 import { fetchAll, scan, waitAny } from "./reads.js";
 import { Attempts } from "./retry.js";
 import { Transaction, ttlOptions } from "./transaction.js";
 import { Update } from "./updates.js";
-import { commit, send } from "./writes.js";
+import { commit, commitEvenIfFull } from "./writes.js";
 
 /** @import { Condition, Edit, Tests, Write } from "./clauses.js" */
 /** @import { Entry, Picked } from "./codec.js" */
@@ -15,8 +16,8 @@ import { commit, send } from "./writes.js";
 /** @import { Options } from "./options.js" */
 /** @import { Change } from "./reads.js" */
 /** @import { Client } from "./retry.js" */
-/** @import { Step } from "./transaction.js" */
-/** @typedef {{ once?: string }} Once */
+/** @import { Origin, Step } from "./transaction.js" */
+/** @typedef {{ once?: string | null }} Once */
 /** @typedef {Write & Once & { signal?: AbortSignal }} Updating */
 /** @typedef {{ when?: Condition[], signal?: AbortSignal }} Until */
 
@@ -36,13 +37,20 @@ const UPDATING = ["once", "signal", "ttlMs", "ifNew", "ifChanged"];
 export class Store {
   #redis;
   #options;
+  /** @type {Origin} */
+  #origin;
 
   /** @param {Client} redis @param {Partial<Options>} [options] */
   constructor(redis, options = {}) {
     this.#redis = redis;
     this.#options = withDefaults(options);
-    // A misspelled key throws now, and not at the first write.
-    logWords(this.#options);
+    const [{ feed }, prefix] = [this.#options, redis.options.keyPrefix ?? ""];
+    const words = logWords(this.#options);
+    this.#origin = {
+      options: this.#options,
+      prefix,
+      log: feed ? [prefix + feed, words] : undefined,
+    };
   }
 
   /** @param {string} key @returns {Promise<Entry<T> | null>} */
@@ -84,22 +92,17 @@ export class Store {
 
   /**
    * Replaces whatever the key holds, and its TTL.
-   * @param {string} key @param {T} value @param {number | { ttlMs?: number, once?: string }} [ttlMs]
+   * @param {string} key @param {T} value @param {number | { ttlMs?: number } & Once} [ttlMs]
    * @returns {Promise<Entry<T>>}
    */
   async put(key, value, ttlMs) {
     const { once, ...ttl } = known(ttlOptions(ttlMs), ["ttlMs", "once"]);
-    if (this.#options.feed !== undefined || once !== undefined) {
-      return this.#apply(this.transaction().put(key, value, ttl), once);
-    }
-    const op = this.#begin(key);
-    const words = [op.full(key), encode(this.#options, value), ...writeWords(ttl)];
-    return { version: await op.call("VSTATE.SET", op.full(key), words), value };
+    return this.#apply(this.transaction().put(key, value, ttl), once);
   }
 
   /**
    * @param {string} key @param {T} value
-   * @param {number | { ttlMs?: number, once?: string }} [options] a number is the TTL
+   * @param {number | { ttlMs?: number } & Once} [options] a number is the TTL
    * @returns {Promise<Entry<T> | null>} null if the key exists
    */
   async create(key, value, options) {
@@ -131,7 +134,11 @@ export class Store {
 
   /** @param {string} key @param {Once} [options] */
   async remove(key, options = {}) {
-    await this.#apply(this.transaction().remove(key), known(options, ["once"]).once, false);
+    await this.#apply(
+      this.transaction().remove(key),
+      known(options, ["once"]).once,
+      commitEvenIfFull,
+    );
   }
 
   /**
@@ -140,14 +147,7 @@ export class Store {
    */
   async removeIf(key, witness, options = {}) {
     const { once, ...tests } = known(options, ["when", "pick", "once"]);
-    const step = this.transaction().removeIf(key, witness, tests);
-    try {
-      return await this.#apply(step, once);
-    } catch (error) {
-      if (!String(error).startsWith("ReplyError: OOM")) throw error;
-      // There is no room for a receipt, and a removal is how room is made.
-      return this.#apply(step, once, false);
-    }
+    return this.#apply(this.transaction().removeIf(key, witness, tests), once, commitEvenIfFull);
   }
 
   /**
@@ -164,21 +164,26 @@ export class Store {
    * @param {string} key @param {string} version @param {number | null} ttlMs
    */
   async renew(key, version, ttlMs) {
-    const [op, { words }] = [this.#begin(key), this.transaction().renew(key, version, ttlMs)];
-    return (await send(op, [[op.full(key), words]]))[0][0] === "OK";
+    try {
+      await this.#apply(this.transaction().renew(key, version, ttlMs), null, commitEvenIfFull);
+      return true;
+    } catch (error) {
+      if (error instanceof RefusedError) return false;
+      throw error;
+    }
   }
 
   /** An empty transaction, to add steps to and then `commit`. @returns {Transaction<T>} */
   transaction() {
-    return new Transaction(this.#options, []);
+    return new Transaction(this.#origin, []);
   }
 
   /**
-   * The same transaction, for steps whose values are of this store's type.
+   * The same transaction, for steps that have this store's type and go to its feed.
    * @param {Transaction<any>} transaction @returns {Transaction<T>}
    */
   join(transaction) {
-    return new Transaction(this.#options, transaction.steps);
+    return new Transaction(this.#origin, transaction.steps);
   }
 
   /**
@@ -191,13 +196,14 @@ export class Store {
   }
 
   /**
-   * Stores `change(current value)`, calling it again whenever another writer was first.
+   * Stores `change(current value)`, calling it again whenever another writer was first. Members
+   * that it leaves alone stay as they are stored.
    * @param {string} key @param {(value: T) => T | Promise<T>} change @param {Updating} [options]
    * @returns {Promise<Entry<T>>}
    */
   async update(key, change, options = {}) {
     const op = this.#begin(key, known(options, UPDATING).signal);
-    return (await new Update(op, [key], options, true).run(change))[key];
+    return (await new Update(op, [key], options, true).run(change, this.#origin.log))[key];
   }
 
   /**
@@ -211,8 +217,8 @@ export class Store {
    * @returns {Promise<Record<K, Entry<T> | null>>}
    */
   async updateMany(keys, change, options = {}) {
-    const op = this.#begin(keys[0], known(options, UPDATING).signal);
-    return new Update(op, keys, options, false).run(change);
+    const op = this.#begin(list(keys)[0], known(options, UPDATING).signal);
+    return new Update(op, keys, options, false).run(change, this.#origin.log);
   }
 
   /**
@@ -232,7 +238,7 @@ export class Store {
    * @returns {Promise<Change<T> | null>} null on timeout
    */
   async waitChange(key, witness, timeoutMs, options) {
-    return (await this.waitAny({ [key]: witness }, timeoutMs, options))[0] ?? null;
+    return (await this.waitAny({ [text(key)]: witness }, timeoutMs, options))[0] ?? null;
   }
 
   /**
@@ -252,12 +258,12 @@ export class Store {
 
   /**
    * Yields the records after the one with this id, and then each new one. "0" starts at the oldest,
-   * and "$" at the end. Throws a GapError if records are gone.
+   * and "$" at the end as it is now. Throws a GapError if records are gone.
    * @param {string} feed @param {string} [after] @param {{ signal?: AbortSignal }} [options]
    * @returns {AsyncGenerator<FeedRecord>}
    */
   follow(feed, after = "0", options = {}) {
-    return follow(this.#redis, this.#options, feed, after, known(options, ["signal"]).signal);
+    return follow(this.#begin(feed, known(options, ["signal"]).signal), after);
   }
 
   /** @param {string} key @param {AbortSignal} [signal] */
@@ -265,9 +271,9 @@ export class Store {
     return new Attempts(this.#redis, key, this.#options, signal);
   }
 
-  /** @template R @param {Step<R>} step @param {string | undefined} once */
-  async #apply(step, once, guard = true) {
-    await commit(this.#begin(step.key), [step], once, guard);
+  /** @template R @param {Step<R>} step @param {unknown} once */
+  async #apply(step, once, send = commit) {
+    await send(this.#begin(step.key), [step], once);
     return step.result;
   }
 }

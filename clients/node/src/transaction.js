@@ -1,4 +1,5 @@
 // The steps of a transaction. Every write of a store is a transaction of one step or more.
+import { asWitness, known, text, whole } from "./arguments.js";
 import {
   conditionWords,
   editWords,
@@ -9,11 +10,15 @@ import {
 } from "./clauses.js";
 import { encode, picked } from "./codec.js";
 import { RefusedError } from "./errors.js";
-import { known } from "./options.js";
 
 /** @import { Edit, Tests, Words, Write } from "./clauses.js" */
 /** @import { Entry, Outcome, Picked } from "./codec.js" */
 /** @import { Options } from "./options.js" */
+/** @import { Part } from "./sending.js" */
+/**
+ * What a step takes from its own store, whichever store commits it.
+ * @typedef {{ options: Options, prefix: string, log: Part | undefined }} Origin
+ */
 
 const TESTS = ["when", "pick"];
 const WRITE = ["ttlMs", "ifNew", "ifChanged"];
@@ -34,15 +39,18 @@ export class Step {
   #outcome;
 
   /**
-   * @param {Options} options @param {string} key @param {Words} words @param {string[]} picks
+   * @param {Origin} origin @param {string} key @param {Words} words @param {string[]} picks
    * @param {(outcome: Outcome, picked: Record<string, unknown>) => R} read
    */
-  constructor(options, key, words, picks, read) {
+  constructor({ options, prefix, log }, key, words, picks, read) {
     this.#options = options;
     this.#read = read;
     this.key = key;
     this.words = words;
     this.picks = picks;
+    this.log = log;
+    /** @type {Part} */
+    this.part = [prefix + text(key), words];
   }
 
   /** @returns {R} */
@@ -81,11 +89,13 @@ const picks = (outcome, value) => ({ version: outcome[1], value });
  * @template {object} T
  */
 export class Transaction {
+  #origin;
   #options;
 
-  /** @param {Options} options @param {Step<unknown>[]} steps */
-  constructor(options, steps) {
-    this.#options = options;
+  /** @param {Origin} origin @param {Step<unknown>[]} steps */
+  constructor(origin, steps) {
+    this.#origin = origin;
+    this.#options = origin.options;
     this.steps = steps;
   }
 
@@ -108,7 +118,12 @@ export class Transaction {
   /** @param {string} key @param {Edit} edit @param {Write & { witness?: string }} [options] */
   edit(key, edit, options = {}) {
     const { witness = "PRESENT" } = known(options, EDIT);
-    const words = ["EDIT", witness, ...editWords(this.#options, edit), ...writeWords(options)];
+    const words = [
+      "EDIT",
+      asWitness(witness),
+      ...editWords(this.#options, edit),
+      ...writeWords(options),
+    ];
     return this.#add(key, words, picks, edit.pick);
   }
 
@@ -119,7 +134,7 @@ export class Transaction {
   patch(key, patch, options = {}) {
     const { witness = "PRESENT" } = known(options, PATCH);
     const words = [encode(this.#options, patch), ...this.#tests(options), ...writeWords(options)];
-    return this.#add(key, ["PATCH", witness, ...words], picks, options.pick);
+    return this.#add(key, ["PATCH", asWitness(witness), ...words], picks, options.pick);
   }
 
   /**
@@ -127,14 +142,14 @@ export class Transaction {
    * @param {string} key @param {string} witness @param {Tests} [options]
    */
   check(key, witness, options = {}) {
-    const words = ["CHECK", witness, ...this.#tests(known(options, TESTS))];
+    const words = ["CHECK", asWitness(witness), ...this.#tests(known(options, TESTS))];
     return this.#add(key, words, (o, value) => (o[1] ? picks(o, value) : null), options.pick);
   }
 
   /** @param {string} key @param {string} witness @param {number | null} ttlMs null for no TTL */
   renew(key, witness, ttlMs) {
-    const deadline = ttlMs === null ? ["PERSIST"] : ["PX", ttlMs];
-    return this.#add(key, ["RENEW", witness, ...deadline], picks);
+    const deadline = ttlMs === null ? ["PERSIST"] : ["PX", whole(ttlMs, "ttlMs")];
+    return this.#add(key, ["RENEW", asWitness(witness), ...deadline], picks);
   }
 
   /** @param {string} key */
@@ -144,7 +159,7 @@ export class Transaction {
 
   /** @param {string} key @param {string} witness @param {Tests} [options] */
   removeIf(key, witness, options = {}) {
-    const words = ["DEL", witness, ...this.#tests(known(options, TESTS))];
+    const words = ["DEL", asWitness(witness), ...this.#tests(known(options, TESTS))];
     return this.#add(key, words, (_, members) => members, options.pick);
   }
 
@@ -153,7 +168,7 @@ export class Transaction {
    * @param {string} key @param {string} value
    */
   index(key, value) {
-    this.#add(key, ["INDEX", value], () => {});
+    this.#add(key, ["INDEX", text(value, "an index's value")], () => {});
   }
 
   /**
@@ -165,7 +180,11 @@ export class Transaction {
     if (into.length && numbered?.picks.length === 0 && numbered.words.at(-1) !== "GET") {
       numbered.words.push("GET");
     }
-    const words = ["COUNT", field, ...into.flatMap((pointer) => ["INTO", pointer])];
+    const words = [
+      "COUNT",
+      text(field, "a count's field"),
+      ...into.flatMap((pointer) => ["INTO", text(pointer, "a pointer")]),
+    ];
     return this.#add(key, words, (outcome) => Number(outcome[1]));
   }
 
@@ -187,7 +206,12 @@ export class Transaction {
       version,
       value: typeof numbered === "string" ? this.#options.parse(numbered) : value,
     });
-    return this.#add(key, ["CAS", witness, encode(this.#options, value), ...more], read, pick);
+    return this.#add(
+      key,
+      ["CAS", asWitness(witness), encode(this.#options, value), ...more],
+      read,
+      pick,
+    );
   }
 
   /** @param {Tests} options */
@@ -200,7 +224,7 @@ export class Transaction {
    * @param {(outcome: Outcome, picked: Record<string, unknown>) => R} read @param {string[]} [pick]
    */
   #add(key, words, read, pick = []) {
-    const step = new Step(this.#options, key, words, pick, read);
+    const step = new Step(this.#origin, key, words, pick, read);
     this.steps.push(step);
     return step;
   }

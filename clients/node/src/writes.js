@@ -1,56 +1,46 @@
-// Sending steps, with the store's feed and a receipt.
-import { randomUUID } from "node:crypto";
-import { logWords } from "./clauses.js";
+// Committing steps, with their feed and a named receipt.
+import { optionalKey } from "./arguments.js";
 import { ReceiptError } from "./errors.js";
-import { beside } from "./keys.js";
+import { guarded, unguarded } from "./sending.js";
 import { Step } from "./transaction.js";
 
-/** @import { Words } from "./clauses.js" */
-/** @import { Outcome } from "./codec.js" */
 /** @import { Attempts } from "./retry.js" */
-/** @typedef {[fullKey: string, step: Words]} Part */
 
-const COMMANDS = new Map(
-  ["CAS", "CHECK", "DEL", "EDIT", "PATCH", "RENEW"].map((verb) => [verb, `VSTATE.${verb}`]),
-);
+/** The steps that a feed has records of. @type {unknown[]} */
+const LOGGED = ["CAS", "DEL", "EDIT", "PATCH"];
 
-/**
- * A single step goes as its own command: that is cheaper, and a DEL needs no free memory.
- * @param {Attempts} op @param {Part[]} parts @returns {Promise<Outcome[]>}
- */
-export async function send(op, parts) {
-  const [key, step] = parts[0];
-  const command = parts.length === 1 && COMMANDS.get(String(step[0]));
-  if (command) return [await op.call(command, key, [key, ...step.slice(1)])];
-  const words = [parts.length, ...parts.map((part) => part[0])];
-  for (const part of parts) words.push(...part[1]);
-  return (await op.call("VSTATE.TXN", key, words)).slice(1);
+/** The LOG step that all the writes ask for. @param {Step<unknown>[]} steps */
+function logOf(steps) {
+  const logs = steps.filter(({ words }) => LOGGED.includes(words[0])).map(({ log }) => log);
+  if (logs.some((log) => log !== logs[0] && JSON.stringify(log) !== JSON.stringify(logs[0]))) {
+    throw new TypeError(
+      "the steps are from stores with different feeds or log settings, " +
+        "and a transaction logs all its writes to one feed",
+    );
+  }
+  return logs[0];
 }
 
-/**
- * The receipt that the caller named, or else the store's own if a resend needs a `guard`.
- * @param {Attempts} op @param {string | undefined} once @param {boolean} guard
- * @returns {Part | undefined}
- */
-export function receiptFor(op, once, guard) {
-  const { receiptMs, resendMs } = op.options;
-  if (once !== undefined) return [op.full(once), ["ONCE", receiptMs]];
-  if (guard && resendMs) return [beside(op.full(op.key), randomUUID()), ["ONCE", resendMs]];
-}
-
-/** @param {Attempts} op @param {Part[]} parts @param {Part | undefined} receipt */
-export function withLog(op, parts, receipt) {
-  if (op.options.feed !== undefined) parts.push([op.full(op.options.feed), logWords(op.options)]);
-  if (receipt) parts.push(receipt);
-  return parts;
-}
-
-/** @param {Attempts} op @param {Step<unknown>[]} steps @param {string | undefined} once */
-export async function commit(op, steps, once, guard = true) {
-  const receipt = receiptFor(op, once, guard);
-  /** @type {Part[]} */
-  const parts = steps.map((step) => [op.full(step.key), step.words]);
-  const outcomes = await send(op, withLog(op, parts, receipt));
-  if (receipt && outcomes[parts.length - 1][0] !== "OK") throw new ReceiptError(once ?? receipt[0]);
+/** @param {Attempts} op @param {Step<unknown>[]} steps @param {unknown} name of the receipt */
+export async function commit(op, steps, name) {
+  const [once, log] = [optionalKey(name, "once"), logOf(steps)];
+  const parts = steps.map(({ part }) => part);
+  if (log) parts.push(log);
+  if (once) parts.push([op.full(once), ["ONCE", op.options.receiptMs]]);
+  const outcomes = await guarded(op, parts);
+  if (once && outcomes[parts.length - 1][0] !== "OK") throw new ReceiptError(once);
   Step.settle(steps, outcomes);
+}
+
+/**
+ * A server that is out of memory has no room for a receipt, and a removal makes room.
+ * @param {Attempts} op @param {Step<unknown>[]} steps @param {unknown} once
+ */
+export async function commitEvenIfFull(op, steps, once) {
+  try {
+    await commit(op, steps, once);
+  } catch (error) {
+    if (once || logOf(steps) || !String(error).startsWith("ReplyError: OOM")) throw error;
+    Step.settle(steps, await unguarded(op, [steps[0].part]));
+  }
 }

@@ -7,18 +7,20 @@ import * as vstate from "vstate";
 
 const clients = new Map();
 
-function connect({ cluster, port }) {
-  if (!clients.has(port)) {
+/** The stores of a client share its sessions, so each name in `shared` has a client. */
+function connect({ cluster, port, shared }) {
+  const name = `${port} ${shared}`;
+  if (!clients.has(name)) {
     const address = { host: "127.0.0.1", port };
     const client = cluster ? new Cluster([address]) : new Redis(address);
     // Not in the options, which is all that a duplicate of the client would know.
     if (!cluster) client.select(Number(process.env.VSTATE_DB));
     clients.set(
-      port,
+      name,
       client.on("error", () => {}),
     );
   }
-  return clients.get(port);
+  return clients.get(name);
 }
 
 function source(text) {
@@ -36,6 +38,7 @@ function condition([at, ...rest]) {
 function converted(given = {}) {
   const map = (object, convert) => Object.fromEntries(Object.entries(object).map(convert));
   return map(given, ([name, part]) => {
+    if (name === "ttlMs") return [name, part];
     if (Array.isArray(part)) return [name, part.map(name === "when" ? condition : source)];
     if (typeof part !== "object") return [name, part];
     return [name, map(part, ([at, value]) => [source(at), operand(value)])];
@@ -44,8 +47,11 @@ function converted(given = {}) {
 
 /** A store and a transaction have these in common, or only a transaction has them. */
 function write(target, { op, key, value, witness, ttlMs, once, ...r }) {
-  const named = once ? { once } : {};
-  const [ttl, options] = [once ? { ttlMs, once } : ttlMs, { ...converted(r.options), ...named }];
+  const named = once === undefined ? {} : { once };
+  const [ttl, options] = [
+    once === undefined ? ttlMs : { ttlMs, once },
+    { ...converted(r.options), ...named },
+  ];
   return {
     put: () => target.put(key, value, ttl),
     create: () => target.create(key, value, ttl),
@@ -58,7 +64,7 @@ function write(target, { op, key, value, witness, ttlMs, once, ...r }) {
     check: () => target.check(key, witness, options),
     index: () => target.index(key, r.text),
     count: () => target.count(key, r.text, ...r.into),
-    emit: () => target.emit(key, r.fields),
+    emit: () => target.emit(key, r.fields, r.length),
   }[op]();
 }
 
@@ -70,14 +76,22 @@ async function exact(redis, key) {
   return [(await store.get(key)).value.id.toString(), value["/balance"].toString()];
 }
 
+async function narrow(redis, { key, keys }) {
+  const store = new vstate.Store(redis, { parse: (text) => ({ status: JSON.parse(text).status }) });
+  const done = { status: "done" };
+  if (keys) await store.updateMany(keys, () => Object.fromEntries(keys.map((key) => [key, done])));
+  else await store.update(key, () => done);
+}
+
 async function run(send, lines) {
   const receive = async () => JSON.parse((await lines.next()).value);
   const r = await receive();
   const { key, keys, once, witness, timeoutMs, attempts, windowMs, pauseMs } = r;
-  const { feed, feedLength, resendMs } = r;
+  const { feed, feedLength, feedBytes, resendMs, confirm } = r;
   const bounds = { attempts, windowMs, firstPauseMs: pauseMs, longestPauseMs: pauseMs };
   const log = converted(r.log);
-  const store = new vstate.Store(connect(r), { ...bounds, feed, feedLength, log, resendMs });
+  const settings = { ...bounds, feed, feedLength, feedBytes, log, resendMs, confirm };
+  const store = new vstate.Store(connect(r), settings);
   const controller = new AbortController();
   const { signal } = controller;
   const listenForCancel = () => lines.next().then(() => controller.abort());
@@ -94,7 +108,7 @@ async function run(send, lines) {
     return answer.value;
   }
 
-  if (/^(wait|follow)/.test(r.op)) listenForCancel();
+  if (r.op.startsWith("wait")) listenForCancel();
   const operations = {
     get: () => store.get(key),
     getMany: () => store.getMany(keys),
@@ -110,6 +124,10 @@ async function run(send, lines) {
     position: () => store.position(key),
     time: () => vstate.versionTime(witness)?.getTime(),
     exact: () => exact(connect(r), key),
+    narrow: () => narrow(connect(r), r),
+    copy: async () => void (await store.put(r.to, (await store.get(key)).value)),
+    path: () => vstate.path(r.template.split("{}"), ...r.values),
+    pointer: () => vstate.pointer(...r.names),
     async scan() {
       const all = [];
       for await (const item of store.scan(key)) all.push(item);
@@ -117,12 +135,19 @@ async function run(send, lines) {
     },
     async commit() {
       const txn = store.transaction();
-      const steps = r.steps.map((step, i) => write(i % 2 ? store.join(txn) : txn, step));
+      const joined = (feed) => new vstate.Store(connect(r), { ...settings, feed }).join(txn);
+      const steps = r.steps.map((step) => write("feed" in step ? joined(step.feed) : txn, step));
       await store.commit(txn, { once });
       return steps.map((step) => step?.result);
     },
     async follow() {
-      for await (const record of store.follow(key, r.after, { signal })) send({ record });
+      const records = store.follow(key, r.after, { signal });
+      if (r.hold) {
+        send({ called: true });
+        await receive();
+      }
+      listenForCancel();
+      for await (const record of records) send({ record });
     },
   };
   return operations[r.op] ? operations[r.op]() : write(store, r);
@@ -134,6 +159,8 @@ function failure(error) {
   if (error instanceof vstate.GaveUpError) return { gaveUp: message };
   if (error instanceof vstate.ReceiptError) return { receipt: message };
   if (error instanceof vstate.GapError) return { gap: message };
+  if (error instanceof vstate.UnknownOutcomeError) return { unknown: message };
+  if (error instanceof vstate.UnconfirmedError) return { unconfirmed: message };
   return error.name === "AbortError" ? { cancelled: true } : { error: String(error) };
 }
 

@@ -5,7 +5,8 @@ import { getEventListeners } from "node:events";
 import { after, beforeEach, describe, test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Cluster, Redis } from "ioredis";
-import { now, pauseMs, Store } from "vstate";
+import { now, path, pointer, Store } from "vstate";
+import { pauseMs } from "../src/retry.js";
 
 const address = (name) => ({ host: "127.0.0.1", port: Number(process.env[name]) });
 const clients = {
@@ -170,6 +171,26 @@ for (const [name, connect] of Object.entries(clients)) {
         () => store.update(key, add, { receipt: "a" }),
         () => store.update(key, () => {}),
         () => store.wait(key, "PRESENT", { when: [] }),
+        () => store.put(undefined, {}),
+        () => store.put("\ud800", {}),
+        () => store.getMany([[key]]),
+        () => store.putIf(key, Number(entry.version), {}),
+        () => store.putIf(key, "ANY", {}, { ifChanged: "false" }),
+        () => store.putIf(key, "ANY", {}, { when: null }),
+        () => store.putIf(key, "ANY", {}, { when: [["/n", "EQ"]] }),
+        () => store.putIf(key, "ANY", {}, { when: [["/n", "PRESENT", 1]] }),
+        () => store.edit(key, { remove: [["/n"]] }),
+        () => store.edit(key, { put: { "/n": now([1]) } }),
+        () => store.renew(key, entry.version),
+        () => store.updateMany([key], () => new Map([[key, {}]])),
+        () => store.wait([key], "ANY", 0),
+        () => store.follow(key, ["0"]),
+        () => store.transaction().index(key, ["a", "DEL", "ANY"]),
+        () => store.transaction().count(key, ["a"]),
+        () => store.transaction().emit(key, { a: ["b", "FIELD", "c", "d"] }),
+        () => new Store(redis, { confirm: { replicas: 1 } }),
+        () => path("$.a"),
+        () => pointer("a", ["b"]),
         () => store.transaction().check(key, "ANY", { ttlMs: 1 }),
       ]) {
         await assert.rejects(async () => call(), TypeError, String(call));
@@ -194,6 +215,26 @@ for (const [name, connect] of Object.entries(clients)) {
     });
   });
 }
+
+test("a step that is joined keeps its own client's prefix", async (t) => {
+  const both = [clients.single(), clients["single with keyPrefix"]()];
+  t.after(() => both.forEach((redis) => redis.disconnect()));
+  const [[plain, prefixed], key] = [both.map((redis) => new Store(redis)), randomUUID()];
+  const txn = plain.transaction();
+  const step = prefixed.join(txn).put(key, {});
+  await plain.commit(txn);
+  assert.deepEqual([await plain.get(key), await prefixed.get(key)], [null, step.result]);
+});
+
+test("a plain client works on a server that checks slots", async (t) => {
+  const redis = new Redis(address("VSTATE_CLUSTER_PORT"));
+  t.after(() => redis.disconnect());
+  // The first node has both slots.
+  for (const tag of "bfbf") {
+    const [store, key] = [new Store(redis), `{${tag}}${randomUUID()}`];
+    assert.deepEqual(await store.put(key, {}), await store.get(key));
+  }
+});
 
 test("a wait follows a later select, and its connection closes with the client", async () => {
   const [connectionName, key, observer] = [randomUUID(), randomUUID(), clients.single()];

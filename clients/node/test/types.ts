@@ -1,6 +1,6 @@
 // tests/clients compiles this against the installed package's declarations. It isn't run.
 import { Redis } from "ioredis";
-import { Store, type Change, type Entry } from "vstate";
+import { path, pointer, Store, type Change, type Entry } from "vstate";
 
 type Job = { n: number };
 const jobs = new Store<Job>(new Redis({ lazyConnect: true }));
@@ -13,6 +13,7 @@ export const both: Record<"a" | "b", Entry<Job> | null> = await jobs.updateMany(
   ["a", "b"],
   ({ a }) => ({ b: a }),
 );
+await jobs.edit("a", { put: { [path`$.tasks[?@.id==${1}].n`]: 1, [pointer("a", 0)]: 2 } });
 
 // @ts-expect-error: a job has no text
 await jobs.put("a", { n: "1" });
