@@ -10,8 +10,10 @@ use std::process::{Command, Stdio};
 use testkit::{Server, must, project_path};
 
 /// The raw side has the same JSON work: it decodes the payload, or encodes the operand and decodes
-/// the pick. `txn` is the transaction that an edit with its receipt is.
-const CONTESTANTS: [&str; 6] = ["raw-get", "get", "raw-txn", "edit", "raw-edit", "bare-edit"];
+/// the pick. `raw-txn` is the transaction that an edit with its session is. `raw-update` is a `GET`
+/// and a `CAS` under a plain `ONCE`, with no look at what the codec loses.
+const CONTESTANTS: [&str; 8] =
+    ["raw-get", "get", "raw-txn", "edit", "raw-edit", "bare-edit", "raw-update", "update"];
 const ROUNDS: usize = 41;
 /// Long enough for the JVM and V8 to have compiled what they will.
 const WARM_UP_ROUNDS: usize = 30;
@@ -34,8 +36,15 @@ const STORES: [(&str, &str, &str); 6] = [
 
 pub fn report() {
     assert!(Command::new(project_path("scripts/clients")).status().unwrap().success());
-    let columns =
-        ["client", "get", "edit", "edit without a receipt", "edit, over a raw EDIT", "raw GET, µs"];
+    let columns = [
+        "client",
+        "get",
+        "edit",
+        "update",
+        "edit without a receipt",
+        "edit, over a raw EDIT",
+        "raw GET, µs",
+    ];
     table("A store's time on 4 KB, over that of the same raw commands", &columns);
     for (client, folder, program) in STORES {
         let server = Server::start();
@@ -59,8 +68,8 @@ pub fn report() {
         drop(requests);
         assert!(child.wait().unwrap().success());
 
-        let ratios =
-            [(1, 0), (3, 2), (5, 4), (3, 4)].map(|(a, b)| times[a].over(&times[b]).to_string());
+        let ratios = [(1, 0), (3, 2), (7, 6), (5, 4), (3, 4)]
+            .map(|(a, b)| times[a].over(&times[b]).to_string());
         row(client, ratios.into_iter().chain([figure(times[0].median())]));
     }
 }

@@ -3,15 +3,21 @@
 //! A call is one connection, with a JSON object on each line. The first is the request: `op`, `key`,
 //! the server's `port`, the store's settings and the operation's arguments. The driver's last line
 //! is one of `{"ok": result}`, `{"refused": status, "key", "version", "picked", "step"}`,
-//! `{"gaveUp": message}`, `{"receipt": message}`, `{"gap": message}`, `{"cancelled": true}` and
-//! `{"error": text}`.
+//! `{"gaveUp": message}`, `{"receipt": message}`, `{"gap": message}`, `{"unknown": message}`,
+//! `{"unconfirmed": message}`, `{"cancelled": true}` and `{"error": text}`.
 //!
 //! - A source may begin with keywords, a condition with `"NOT"`, and an operand may be
 //!   `{"$now": ms}`. The driver makes each of these with its package's own function.
-//! - A `commit` has `steps`, each like a request, and gives their results.
+//! - A `commit` has `steps`, each like a request, and gives their results. A step with a `feed` of
+//!   its own, or null for none, is added through `join` of a store with that feed.
+//! - Requests with the same `shared` name use one pool of sessions, which starts empty.
+//! - `narrow` sets `status` to "done" through a type that has nothing else: in `key`, or in `keys`.
+//! - `copy` gets `key` as an untyped value, and puts that under `to`.
+//! - `path` fills a `template` with `values`, and `pointer` joins `names`.
 //! - An update sends `{"change": value}` whenever the store calls its function. The answer is
 //!   `{"value": new}`, or null there to make the function throw.
-//! - A follower sends `{"record": {"id", "fields"}}` for each record.
+//! - A follower sends `{"record": {"id", "fields"}}` for each record. With `hold` it first sends
+//!   `{"called": true}` after the call, and waits for a line before it iterates.
 //! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
 
 use crate::rig::{DATABASE, Rig};

@@ -5,6 +5,7 @@
 mod cases;
 mod driver;
 mod install;
+mod network;
 mod rig;
 mod shell;
 

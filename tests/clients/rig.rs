@@ -1,8 +1,7 @@
-//! A server and a cluster behind proxies that can lose a reply, and a shell that knows their ports.
+//! A server and a cluster behind proxies that make faults, and a shell that knows their ports.
 
+use crate::network::Network;
 use crate::shell::Shell;
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
 use testkit::{Cluster, Proxy, Server, eventually, project_path, run};
 
 /// The database that the drivers use outside a cluster. A client that forgets it reads 0.
@@ -11,20 +10,10 @@ pub const DATABASE: i32 = 3;
 pub struct Rig {
     pub single: Server,
     pub cluster: Cluster,
-    /// The ids of the replies that were lost.
-    pub lost: Arc<Mutex<HashSet<String>>>,
+    pub network: Network,
     pub shell: Shell,
     front: Proxy,
     proxies: Vec<Proxy>,
-}
-
-/// Loses the reply to the first command that holds `lose-reply:` and a new id of 36 characters.
-fn lossy(server: &Server, seen: Arc<Mutex<HashSet<String>>>) -> Proxy {
-    Proxy::dropping(server.port, move |request| {
-        let request = String::from_utf8_lossy(request);
-        let id = request.split_once("lose-reply:").and_then(|(_, rest)| rest.get(..36));
-        id.is_some_and(|id| seen.lock().unwrap().insert(id.to_owned()))
-    })
 }
 
 /// Has the nodes send clients to their proxies.
@@ -43,8 +32,8 @@ fn announce(cluster: &Cluster, proxies: &[Proxy]) {
 impl Rig {
     pub fn start(language: &str) -> Self {
         let (single, cluster) = (Server::start(), Cluster::start(3, false));
-        let lost = Arc::<Mutex<HashSet<String>>>::default();
-        let lossy = |server| lossy(server, lost.clone());
+        let network = Network::default();
+        let lossy = |server| network.proxy_to(server);
         let (front, proxies) = (lossy(&single), Vec::from_iter(cluster.nodes.iter().map(lossy)));
         announce(&cluster, &proxies);
         let variables = vec![
@@ -53,7 +42,7 @@ impl Rig {
             ("VSTATE_DB", DATABASE.to_string()),
         ];
         let shell = Shell { folder: project_path("clients").join(language), variables };
-        Self { single, cluster, lost, shell, front, proxies }
+        Self { single, cluster, network, shell, front, proxies }
     }
 
     pub fn port(&self, cluster: bool) -> u16 {

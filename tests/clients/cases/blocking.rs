@@ -1,9 +1,9 @@
-use super::{Case, Refused, add};
+use super::{Case, Refused, add, with};
 use crate::driver::{Store, ok};
 use serde_json::{Value, json};
 use std::thread;
 use std::time::Instant;
-use testkit::{eventually, must};
+use testkit::{Client, Server, eventually, must};
 
 pub const CASES: &[Case] = &[
     a_wait_reports_what_ended_it,
@@ -12,6 +12,8 @@ pub const CASES: &[Case] = &[
     a_wait_on_many_keys_reports_those_that_changed,
     one_wait_after_another_opens_no_connection,
 ];
+
+pub const ON_OWN_SERVERS: &[Case] = &[a_crowd_that_waits_uses_up_no_pool];
 
 fn a_wait_reports_what_ended_it(store: Store, key: &str) {
     let wait = |arguments| store.begin("wait", key, arguments);
@@ -35,15 +37,28 @@ fn a_wait_reports_what_ended_it(store: Store, key: &str) {
     assert_eq!(unmet, Refused("UNMET"));
 }
 
-/// There are more of each than a pool of the drivers has connections for ordinary calls.
 fn waiters_and_followers_stall_no_other_caller(store: Store, key: &str) {
-    let (entry, feed) = (store.put(key, json!({"n": 0})), format!("{key}:feed"));
-    let waiters = [(); 16].map(|()| store.begin("wait", key, json!({"witness": entry["version"]})));
-    let followers = [(); 16].map(|()| store.begin("follow", &feed, json!({"after": "0"})));
-    let mut server = store.server(key);
-    eventually("all are blocked at once", || server.stat("clients", "blocked_clients") >= 32);
+    crowd(store, key, 16, store.server(key), json!({}));
+}
 
-    let updated = ok(store.begin("update", key, json!({"feed": feed})).changing(add));
+/// redis-py's pool, the largest, has 100 connections by default.
+fn a_crowd_that_waits_uses_up_no_pool(store: Store, key: &str) {
+    let server = Server::start();
+    crowd(store, key, 120, server.client(), json!({"port": server.port}));
+}
+
+/// Updates an entry while `size` calls wait for it, and as many follow its feed.
+fn crowd(store: Store, key: &str, size: i64, mut server: Client, at: Value) {
+    let begin = |op, key, arguments| store.begin(op, key, with(arguments, at.clone()));
+    let (entry, feed) = (begin("put", key, json!({"value": {"n": 0}})).ok(), format!("{key}:feed"));
+    let many = |op, key, arguments: Value| {
+        Vec::from_iter((0..size).map(|_| begin(op, key, arguments.clone())))
+    };
+    let waiters = many("wait", key, json!({"witness": entry["version"]}));
+    let followers = many("follow", &feed, json!({"after": "0"}));
+    eventually("all are blocked at once", || server.stat("clients", "blocked_clients") >= 2 * size);
+
+    let updated = ok(begin("update", key, json!({"feed": feed})).changing(add));
     for mut waiter in waiters {
         assert_eq!(waiter.ok(), updated);
     }

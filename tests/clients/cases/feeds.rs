@@ -1,5 +1,6 @@
-use super::{Case, add, assert_ending};
+use super::{Case, add, assert_ending, increment, with};
 use crate::driver::{Call, Store, ok};
+use crate::network::{KEEP_COPY, marker};
 use serde_json::{Value, json};
 use testkit::{eventually, must, run, words};
 
@@ -9,6 +10,10 @@ pub const CASES: &[Case] = &[
     a_follower_can_start_at_the_end,
     a_follower_can_start_at_a_time,
     a_gap_is_an_error,
+    the_end_is_where_it_was_at_the_call,
+    a_feed_is_bounded_by_bytes,
+    a_length_of_zero_wipes_no_stream,
+    each_write_reaches_its_own_stores_feed_or_none_applies,
 ];
 
 fn a_follower_resumes_from_its_saved_id(store: Store, key: &str) {
@@ -101,6 +106,66 @@ fn a_follower_can_start_at_the_end(store: Store, key: &str) {
         must!(store.server(key), "XTRIM", feed, "MAXLEN", length);
         assert_eq!(store.ok("position", &feed, json!({})), id);
     }
+}
+
+fn the_end_is_where_it_was_at_the_call(store: Store, key: &str) {
+    let feed = format!("{key}:feed");
+    // At first there is no stream, and then it has records.
+    for _ in 0..2 {
+        let mut follower = store.begin("follow", &feed, json!({"after": "$", "hold": true}));
+        assert_eq!(follower.receive(), json!({"called": true}));
+        let written = [(); 2].map(|()| store.ok("put", key, json!({"value": {}, "feed": feed})));
+        follower.send(json!({}));
+        for entry in written {
+            assert_eq!(follower.record()["fields"]["version"], entry["version"]);
+        }
+        follower.cancel();
+    }
+}
+
+fn a_feed_is_bounded_by_bytes(store: Store, key: &str) {
+    let (feed, marker) = (format!("{key}:feed"), marker(KEEP_COPY));
+    store.ok("edit", key, with(increment(&marker), json!({"feed": feed})));
+    let sent = String::from_utf8(store.rig.network.copy_of(&marker).unwrap()).unwrap();
+    assert!(sent.contains("MAXBYTES\r\n$9\r\n134217728\r\n") && !sent.contains("MAXLEN"), "{sent}");
+
+    let large = json!({"value": {"text": "x".repeat(20_000)}, "feed": feed, "feedBytes": 200_000});
+    (0..40).for_each(|_| _ = store.ok("put", key, large.clone()));
+    let length = run!(store.server(key), "XLEN", feed).int();
+    assert!((5..=20).contains(&length), "{length}");
+}
+
+/// It is an error, or where 0 is the language's way to say so, no length.
+fn a_length_of_zero_wipes_no_stream(store: Store, key: &str) {
+    let (feed, mut server) = (format!("{key}:feed"), store.server(key));
+    server.must_pipeline(&vec![words!("XADD", feed, "* a b"); 300]);
+    let emit = json!({"op": "emit", "key": feed, "fields": {"a": "b"}, "length": 0});
+    let log = json!({"new": true, "old": false, "pick": [], "fields": {}});
+    let endings = [
+        store.ending("commit", key, json!({"steps": [emit]})),
+        store.ending("put", key, json!({"value": {}, "feed": feed, "log": log, "feedLength": 0})),
+    ];
+    let added = endings.iter().filter(|ending| ending.get("error").is_none()).count();
+    assert_eq!(run!(server, "XLEN", feed).int(), 300 + added as i64);
+}
+
+fn each_write_reaches_its_own_stores_feed_or_none_applies(store: Store, key: &str) {
+    let [ours, theirs, other] = ["ours", "theirs", "other"].map(|name| format!("{key}:{name}"));
+    let put = |key: &str, feed: Value| json!({"op": "put", "key": key, "value": {}, "feed": feed});
+    let commit = |steps: Value| store.ending("commit", key, json!({"steps": steps, "feed": ours}));
+    let lengths = || [&ours, &theirs].map(|feed| run!(store.server(key), "XLEN", feed).int());
+    for feed in [json!(theirs), Value::Null] {
+        let ending = commit(json!([put(key, json!(ours)), put(&other, feed)]));
+        assert_ending(&ending, "error", "different feeds");
+    }
+    assert_eq!((store.get(key), lengths()), (Value::Null, [0, 0]));
+
+    let check = json!({"op": "check", "key": key, "witness": "ABSENT"});
+    ok(commit(json!([check, put(&other, json!(theirs))])));
+    assert_eq!(lengths(), [0, 1]);
+    ok(commit(json!([put(key, json!(ours)), put(&other, json!(ours))])));
+    ok(commit(json!([put(key, Value::Null)])));
+    assert_eq!(lengths(), [2, 1]);
 }
 
 fn a_follower_can_start_at_a_time(store: Store, key: &str) {

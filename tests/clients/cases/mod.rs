@@ -1,5 +1,6 @@
 //! What every store must do, described once.
 
+mod arguments;
 mod blocking;
 mod faults;
 mod feeds;
@@ -7,8 +8,11 @@ mod many;
 mod operations;
 mod paths;
 mod receipts;
+mod replicas;
+mod resends;
 mod transactions;
 mod updates;
+mod values;
 
 use crate::driver::{Driver, Store};
 use crate::rig::Rig;
@@ -20,6 +24,11 @@ type Case = fn(Store, &str);
 
 fn add(value: &Value) -> Value {
     json!({"n": value["n"].as_i64().unwrap() + 1})
+}
+
+/// The arguments of an edit that adds 1 to `n`, and carries `marker`.
+fn increment(marker: &str) -> Value {
+    json!({"witness": "ANY", "edit": {"incr": {"/n": 1}, "put": {"/marker": marker}}})
 }
 
 /// Equals an ending with this status, whatever else that carries.
@@ -68,26 +77,39 @@ pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
         blocking::CASES,
         feeds::CASES,
         receipts::CASES,
+        resends::CASES,
+        replicas::CASES,
+        values::CASES,
+        arguments::CASES,
         faults::CASES,
     ]
     .concat();
+    let on_own_servers = &[
+        faults::ON_OWN_SERVERS,
+        resends::ON_OWN_SERVERS,
+        replicas::ON_OWN_SERVERS,
+        blocking::ON_OWN_SERVERS,
+    ]
+    .concat();
+    let while_a_slot_moves =
+        [faults::a_slot_move_delays_and_loses_nothing, resends::a_resend_follows_its_receipt];
     thread::scope(|scope| {
         // These mostly sleep, and leave the shared servers' counters alone.
         let singles = || names.iter().map(|name| both(name)[0]);
-        scope.spawn(move || run(singles(), faults::ON_OWN_SERVERS));
+        scope.spawn(move || run(singles(), on_own_servers));
         let all = names.iter().flat_map(|name| both(name));
         run(all, &[blocking::no_default_timeout_ends_a_call]);
     });
     // These read the servers' counters, so the stores take turns.
     names.iter().for_each(|name| run(both(name).into_iter(), &cases));
-    // After a lost reply ioredis tries a random node. Every other command must find its own.
-    assert!(rig.lost.lock().unwrap().len() >= rig.errors("MOVED"), "keys were misrouted");
+    // After a lost connection ioredis tries a random node. Every other command must find its own.
+    assert!(rig.network.losses() >= rig.errors("MOVED"), "keys were misrouted");
     for name in names {
-        run(both(name).into_iter().skip(1), &[faults::a_slot_move_delays_and_loses_nothing]);
+        run(both(name).into_iter().skip(1), &while_a_slot_moves);
     }
     println!(
         "{}: {} shared cases passed",
         names.join(" and "),
-        cases.len() + faults::ON_OWN_SERVERS.len() + 2
+        cases.len() + on_own_servers.len() + while_a_slot_moves.len() + 1
     );
 }

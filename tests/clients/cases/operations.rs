@@ -171,15 +171,23 @@ fn a_misspelled_edit_changes_nothing(store: Store, key: &str) {
     assert_eq!(store.get(key), entry);
 }
 
+/// What a store gives for `{"n":1}` without a frame: its version is its digest.
+fn legacy_entry(store: Store, key: &str) -> Value {
+    let digest = run!(store.server(key), "VSTATE.GET", key)[0].number();
+    assert!(digest < 0);
+    json!({"version": digest.to_string(), "value": {"n": 1}})
+}
+
 fn a_malformed_entry_is_refused_and_not_decoded(store: Store, key: &str) {
     for stored in [&br#"{"@v":99999999999999999999,"n":1}"#[..], b""] {
         must!(store.server(key), "SET", key, stored);
         assert_eq!(store.ending("get", key, json!({})), Refused("MALFORMED"));
         assert_eq!(store.ending("getMany", key, json!({"keys": [key]})), Refused("MALFORMED"));
         assert_eq!(store.ending("wait", key, json!({"witness": "ABSENT"})), Refused("MALFORMED"));
+        assert_eq!(store.put(key, json!({})), store.get(key));
     }
     must!(store.server(key), "SET", key, r#"{"n":1}"#);
-    assert_eq!(store.get(key), json!({"version": "0", "value": {"n": 1}}));
+    assert_eq!(store.get(key), legacy_entry(store, key));
 }
 
 fn a_payload_that_cannot_be_decoded_is_named(store: Store, key: &str) {
@@ -193,9 +201,9 @@ fn a_payload_that_cannot_be_decoded_is_named(store: Store, key: &str) {
 }
 
 fn json_that_an_editor_has_saved_is_read_and_updated(store: Store, key: &str) {
-    let entry = json!({"version": "0", "value": {"n": 1}});
     for saved in ["\u{feff}{\"n\":1}", "\r\n{\r\n\t\"n\": 1\r\n}\r\n"] {
         must!(store.server(key), "SET", key, saved.as_bytes());
+        let entry = legacy_entry(store, key);
         assert_eq!(store.get(key), entry);
         assert_eq!(store.ok("scan", key, json!({})), json!([[key, entry]]));
         let updated = ok(store.begin("update", key, json!({})).changing(add));

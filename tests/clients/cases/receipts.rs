@@ -1,5 +1,6 @@
 use super::{Case, Refused, assert_ending, with};
 use crate::driver::{Store, ok};
+use crate::network::{LOSE_REPLY, marker};
 use serde_json::{Value, json};
 use testkit::{must, run};
 
@@ -8,15 +9,17 @@ pub const CASES: &[Case] = &[
     a_named_receipt_makes_every_write_safe_to_repeat,
     a_different_commands_receipt_is_an_error,
     a_job_that_is_claimed_again_has_one_owner,
+    null_names_no_receipt_and_an_empty_name_is_an_error,
+    an_update_leaves_only_its_receipt_which_any_package_knows,
     own_receipts_lie_beside_any_key_and_can_be_turned_off,
 ];
 
-const WRITES: [&str; 8] =
+pub const WRITES: [&str; 8] =
     ["create", "put", "putIf", "update", "updateMany", "edit", "commit", "removeIf"];
 
 /// Makes the write whose place in `WRITES` is `n`, on the result of the one before it. That is the
 /// only state that it accepts, and it carries `marker`.
-fn write(store: Store, key: &str, n: usize, marker: &str, more: Value) -> Value {
+pub fn write(store: Store, key: &str, n: usize, marker: &str, more: Value) -> Value {
     let (op, value) = (WRITES[n], json!({"n": n, "marker": marker}));
     let when = json!([["/n", "EQ", n as i64 - 1], ["/none", "NE", marker]]);
     let edit = json!({"when": when, "incr": {"/n": 1}, "put": {"/marker": marker}});
@@ -35,10 +38,6 @@ fn write(store: Store, key: &str, n: usize, marker: &str, more: Value) -> Value 
     })
 }
 
-fn lossy_marker() -> String {
-    format!("lose-reply:{:036x}", fastrand::u128(..))
-}
-
 /// The write was made, and has the only record after those of the writes before it.
 #[track_caller]
 fn assert_applied_once(store: Store, key: &str, n: usize) {
@@ -50,9 +49,9 @@ fn assert_applied_once(store: Store, key: &str, n: usize) {
 fn a_write_whose_reply_is_lost_applies_once(store: Store, key: &str) {
     let replays = || store.server(key).stat("vstate", "vstate_replays");
     for n in 0..WRITES.len() {
-        let (before, marker) = (replays(), lossy_marker());
+        let (before, marker) = (replays(), marker(LOSE_REPLY));
         let ending = write(store, key, n, &marker, json!({"feed": format!("{key}:feed")}));
-        assert!(store.rig.lost.lock().unwrap().contains(&marker[11..]), "no reply was lost");
+        assert!(store.rig.network.copy_of(&marker).is_some(), "no reply was lost");
         assert_applied_once(store, key, n);
         if store.resends() {
             let version = &store.get(key)["version"];
@@ -67,7 +66,7 @@ fn a_write_whose_reply_is_lost_applies_once(store: Store, key: &str) {
 fn a_named_receipt_makes_every_write_safe_to_repeat(store: Store, key: &str) {
     for (n, op) in WRITES.iter().enumerate() {
         let named = json!({"feed": format!("{key}:feed"), "once": format!("{key}:{op}")});
-        let marker = lossy_marker();
+        let marker = marker(LOSE_REPLY);
         let [first, again] = [(); 2].map(|()| write(store, key, n, &marker, named.clone()));
         assert!(first == again || !store.resends(), "{first} and then {again}");
         let version = &store.get(key)["version"];
@@ -133,22 +132,40 @@ fn a_job_that_is_claimed_again_has_one_owner(store: Store, key: &str) {
     assert_eq!(late["picked"], json!({"/owner": "w2"}));
 }
 
+fn null_names_no_receipt_and_an_empty_name_is_an_error(store: Store, key: &str) {
+    for n in 1..=2 {
+        store.ok("edit", key, with(super::increment(""), json!({"once": null})));
+        assert_eq!(store.get(key)["value"]["n"], n);
+    }
+    let entry = store.get(key);
+    for n in 0..WRITES.len() {
+        assert_ending(&write(store, key, n, "", json!({"once": ""})), "error", "empty");
+    }
+    assert_ending(&store.ending("remove", key, json!({"once": ""})), "error", "empty");
+    assert_eq!(store.get(key), entry);
+}
+
+fn an_update_leaves_only_its_receipt_which_any_package_knows(store: Store, key: &str) {
+    let (key, mut server) = (&format!("{key}<é>"), store.server(key));
+    let (receipt, same) = (format!("{key}:op"), json!(["update", key]).to_string());
+    must!(server, "VSTATE.SET", key, r#"{"n":0}"#);
+    let named = json!({"once": receipt, "resendMs": 0});
+    ok(store.begin("update", key, named).changing(super::add));
+    assert_eq!(run!(server, "KEYS", format!("{key}:*")), format!("[{receipt}]"));
+    let look = run!(server, "VSTATE.TXN 2", key, receipt, "CHECK ANY ONCE 0 AS", same);
+    assert_eq!(look[2][0].text(), "APPLIED");
+}
+
 fn own_receipts_lie_beside_any_key_and_can_be_turned_off(store: Store, key: &str) {
     let id = key.replace(['{', '}'], "");
     for name in ["", "é", "{tag}", "{}", "{}{tag}", "{", "}", "}{", "}{tag}"] {
         let key = &format!("{id}{name}");
         let mut server = store.server(key);
-        let edit = |more| {
-            store.ok(
-                "edit",
-                key,
-                with(json!({"edit": {"incr": {"/n": 1}}, "witness": "ANY"}), more),
-            )
-        };
+        let edit = |more| store.ok("edit", key, with(super::increment(""), more));
         edit(json!({"resendMs": 0}));
         assert_eq!(run!(server, "KEYS", format!("{key}:*")), "[]");
-        edit(json!({}));
-        edit(json!({"resendMs": 900_000}));
+        edit(json!({"shared": key}));
+        edit(json!({"shared": format!("{key} for long"), "resendMs": 900_000}));
 
         let receipts = run!(server, "KEYS", format!("{key}:*"));
         let mut lives: Vec<_> =

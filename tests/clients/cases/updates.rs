@@ -58,6 +58,11 @@ fn a_legacy_entry_is_adopted_without_losing_an_old_clients_write(store: Store, k
     set(r#"{"n":1}"#);
     let (ending, _) = beaten(store, key, json!({}), 1, |_| set(r#"{"n":7}"#));
     assert_eq!(ok(ending)["value"], json!({"n": 8}));
+
+    set(r#"{"n":1}"#);
+    let swap = json!({"witness": store.get(key)["version"], "value": {"n": 2}});
+    set(r#"{"n":7}"#);
+    assert_eq!(store.ending("putIf", key, swap), super::Refused("STALE"));
 }
 
 fn it_stops_at_once_where_a_retry_cannot_help(store: Store, key: &str) {

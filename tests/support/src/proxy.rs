@@ -13,7 +13,8 @@ pub struct Proxy {
 type Rule = dyn Fn(&[u8]) -> bool + Send + Sync;
 
 struct Flags {
-    rule: Box<Rule>,
+    passes: Box<Rule>,
+    loses_reply: Box<Rule>,
     drop_reply: AtomicBool,
     closed: AtomicBool,
 }
@@ -28,7 +29,22 @@ impl Proxy {
         server_port: u16,
         rule: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
     ) -> Self {
-        let flags = Flags { rule: Box::new(rule), drop_reply: false.into(), closed: false.into() };
+        Self::faulty(server_port, |_| true, rule)
+    }
+
+    /// Also shows each request to `passes` first. That delays it by blocking, and with false loses
+    /// it and closes its connection.
+    pub fn faulty(
+        server_port: u16,
+        passes: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+        loses_reply: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let flags = Flags {
+            passes: Box::new(passes),
+            loses_reply: Box::new(loses_reply),
+            drop_reply: false.into(),
+            closed: false.into(),
+        };
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self { port: listener.local_addr().unwrap().port(), flags: Arc::new(flags) };
         let flags = proxy.flags.clone();
@@ -52,8 +68,9 @@ fn relay(client: TcpStream, server: TcpStream, flags: Arc<Flags>) {
     let picked = Arc::new(AtomicBool::new(false));
     let (pick, rules) = (picked.clone(), flags.clone());
     forward(client.clone(), server.clone(), move |request| {
-        pick.fetch_or((rules.rule)(request), SeqCst);
-        true
+        let passes = (rules.passes)(request);
+        pick.fetch_or(passes && (rules.loses_reply)(request), SeqCst);
+        passes
     });
     forward(server, client, move |_| {
         !(picked.load(SeqCst) || flags.drop_reply.swap(false, SeqCst))
