@@ -1,44 +1,47 @@
 package vstate
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 )
 
 // A Clause is a condition, an edit, a pick or an option of a write. Its source or target is a JSON
-// Pointer or a JSONPath, to which First, Count, Optional and Was can add a keyword.
+// Pointer or a JSONPath, to which First, Count, Optional and Was can add a keyword. Put a caller's
+// values into them with Pointer and Path.
 type Clause []any
 
 // If is a condition, such as If("/status", "EQ", "queued") or If("/worker", "ABSENT").
 func If(source, test string, operand ...any) Clause {
-	return withOperands(append(on("IF", source), test), operand...)
+	return withOperands(append(on("IF", source), checkedTest(test, len(operand))), source, operand...)
 }
 
 // Not turns a condition round.
 func Not(condition Clause) Clause { return slices.Insert(slices.Clone(condition), 1, "NOT") }
 
 // Put sets a member.
-func Put(target string, value any) Clause { return withOperands(on("PUT", target), value) }
+func Put(target string, value any) Clause { return withOperands(on("PUT", target), target, value) }
 
 // Default sets a member that isn't there.
-func Default(target string, value any) Clause { return withOperands(on("DEFAULT", target), value) }
+func Default(target string, value any) Clause {
+	return withOperands(on("DEFAULT", target), target, value)
+}
 
 // Min sets a member, unless it is at or below the value.
-func Min(target string, value any) Clause { return withOperands(on("MIN", target), value) }
+func Min(target string, value any) Clause { return withOperands(on("MIN", target), target, value) }
 
 // Max sets a member, unless it is at or above the value.
-func Max(target string, value any) Clause { return withOperands(on("MAX", target), value) }
+func Max(target string, value any) Clause { return withOperands(on("MAX", target), target, value) }
 
 // Incr adds to a number.
-func Incr(target string, number any) Clause { return withOperands(on("INCR", target), number) }
+func Incr(target string, number any) Clause { return withOperands(on("INCR", target), target, number) }
 
 // Append adds an element to an array.
-func Append(target string, value any) Clause { return withOperands(on("APPEND", target), value) }
+func Append(target string, value any) Clause {
+	return withOperands(on("APPEND", target), target, value)
+}
 
 // Remove removes a member.
 func Remove(target string) Clause { return on("REMOVE", target) }
@@ -52,7 +55,7 @@ func Pick(source string) Clause {
 }
 
 // TTL gives the entry a new TTL.
-func TTL(ttl time.Duration) Clause { return Clause{"PX", ttl.Milliseconds()} }
+func TTL(ttl time.Duration) Clause { return Clause{"PX", checkedMillis("a TTL", ttl)} }
 
 // IfNew makes the TTL apply only if the write creates the key.
 func IfNew() Clause { return Clause{"IFNEW"} }
@@ -80,64 +83,31 @@ func (Now) MarshalJSON() ([]byte, error) {
 	return nil, errors.New("vstate.Now must be a whole operand, and not a part of one")
 }
 
-// Log says what a record of the store's feed holds, besides the key and its versions.
-type Log struct {
-	New, Old bool // the payload after and before the write
-	Pick     []string
-	Fields   map[string]string
-}
-
-func (l *Log) words(length int) []any {
-	words := recordWords("LOG", length, l.Fields)
-	if l.New {
-		words = append(words, "NEW")
-	}
-	if l.Old {
-		words = append(words, "OLD")
-	}
-	for _, source := range l.Pick {
-		words = append(words, Pick(source)...)
-	}
-	return words
-}
-
-// recordWords sorts the fields, since a receipt answers only the same bytes.
-func recordWords(step string, length int, fields map[string]string) []any {
-	words := []any{step}
-	if length != KeepAll {
-		words = append(words, "MAXLEN", "~", length)
-	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		words = append(words, "FIELD", name, fields[name])
-	}
-	return words
-}
-
 // on splits off the keywords. A pointer begins with "/" and a path with "$", so neither has one.
 func on(name, source string) Clause {
 	clause := append(make(Clause, 0, 4), name)
 	for {
 		keyword, rest, _ := strings.Cut(source, " ")
 		if keyword != "FIRST" && keyword != "COUNT" && keyword != "OPTIONAL" {
-			return append(clause, source)
+			return append(clause, checkedSource(source))
 		}
 		clause, source = append(clause, keyword), rest
 	}
 }
 
-func withOperands(clause Clause, operands ...any) Clause {
+func withOperands(clause Clause, member string, operands ...any) Clause {
 	for _, value := range operands {
 		if offset, ok := value.(Now); ok {
 			clause = append(clause, fmt.Sprintf("NOW%+d", time.Duration(offset).Milliseconds()))
 		} else {
-			clause = append(clause, asJSON{value})
+			clause = append(clause, asJSON{value, member})
 		}
 	}
 	return clause
 }
 
 // asJSON is an argument that a store encodes with its Marshal.
-type asJSON struct{ value any }
-
-// MarshalBinary lets a Clause be given to go-redis directly.
-func (a asJSON) MarshalBinary() ([]byte, error) { return json.Marshal(a.value) }
+type asJSON struct {
+	value  any
+	member string // that it is for, if it is an operand
+}

@@ -3,7 +3,9 @@ package vstate
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,7 +53,23 @@ func parseFound(reply any) outcome {
 	return outcome{status: "MISSING"}
 }
 
+func parseTxn(reply any) []outcome {
+	steps := reply.([]any)[1:]
+	outcomes := make([]outcome, len(steps))
+	for i, step := range steps {
+		outcomes[i] = parse(step)
+	}
+	return outcomes
+}
+
 func (o outcome) ok() bool { return o.status == "OK" }
+
+// appliedBefore tells that a named receipt is from an earlier call of the same update.
+func (o outcome) appliedBefore() bool { return o.status == "APPLIED" }
+
+func allOK(outcomes []outcome) bool {
+	return !slices.ContainsFunc(outcomes, func(o outcome) bool { return !o.ok() })
+}
 
 func (o outcome) number() int64 {
 	number, _ := strconv.ParseInt(o.reported, 10, 64)
@@ -102,32 +120,64 @@ func checkFrame(key string, o outcome) error {
 	return nil
 }
 
-// decode gives nil if there is no key.
+// json gives the payload. The server drops a byte-order mark only from what is written through it.
+func (o outcome) json() []byte {
+	payload, _ := o.fetched.(string)
+	return []byte(strings.TrimPrefix(payload, "\ufeff"))
+}
+
+// decode gives nil if there is no key. It fails if T can't hold a member as it is stored.
 func (s *Store[T]) decode(key string, o outcome) (*Entry[T], error) {
-	payload, found := o.fetched.(string)
-	if err := checkFrame(key, o); !found || err != nil {
+	payload := o.json()
+	entry, err := s.decodeAsFits(key, o, payload)
+	if entry == nil || !shapeOf(reflect.TypeFor[T]()).mayAlter(payload) {
+		return entry, err
+	}
+	recoded, err := s.marshalFor(key, entry.Value)
+	if err != nil {
+		return nil, err
+	}
+	if members := altered(payload, recoded); len(members) > 0 {
+		return nil, members[0].inexact(key)
+	}
+	return entry, nil
+}
+
+func (s *Store[T]) decodeAsFits(key string, o outcome, payload []byte) (*Entry[T], error) {
+	if err := checkFrame(key, o); o.fetched == nil || err != nil {
 		return nil, err
 	}
 	entry := &Entry[T]{Version: o.number()}
-	// The server drops a byte-order mark only from what is written through it.
-	if err := s.Unmarshal([]byte(strings.TrimPrefix(payload, "\ufeff")), &entry.Value); err != nil {
+	if err := s.Unmarshal(payload, &entry.Value); err != nil {
 		return nil, fmt.Errorf("can't decode %q: %w", key, err)
 	}
 	return entry, nil
 }
 
-// encode appends the clauses to words, and makes JSON text of the values in both.
-func (s *Store[T]) encode(key string, words []any, clauses []Clause) ([]any, error) {
+func (s *Store[T]) marshalFor(key string, value any) ([]byte, error) {
+	text, err := s.Marshal(value)
+	if err != nil {
+		return nil, fmt.Errorf("can't encode for %q: %w", key, err)
+	}
+	return text, nil
+}
+
+// encode appends the clauses to words, makes JSON text of the values in both, and gives the error
+// of an argument that was found wanting.
+func (s *Store[T]) encode(key string, words []any, clauses []Clause) (_ []any, err error) {
 	for _, clause := range clauses {
 		words = append(words, clause...)
 	}
 	for i, word := range words {
-		if operand, ok := word.(asJSON); ok {
-			text, err := s.Marshal(operand.value)
-			if err != nil {
-				return nil, fmt.Errorf("can't encode for %q: %w", key, err)
+		switch word := word.(type) {
+		case badArgument:
+			return words, fmt.Errorf("can't use %q: %w", key, word)
+		case asJSON:
+			if words[i], err = s.marshalFor(key, word.value); err != nil && word.member != "" {
+				return words, fmt.Errorf("at %s: %w", word.member, err)
+			} else if err != nil {
+				return words, err
 			}
-			words[i] = text
 		}
 	}
 	return words, nil

@@ -2,9 +2,9 @@ package vstate
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,6 +22,15 @@ func (s *Store[T]) begin(key string) *attempts {
 	return &attempts{Retry: s.Retry, key: key, start: time.Now()}
 }
 
+// hasCode tells whether the server has answered with one of these errors.
+func hasCode(err error, codes ...string) bool {
+	reply, ok := errors.AsType[redis.Error](err)
+	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(reply.Error(), code) })
+}
+
+// The cluster client retries TRYAGAIN a few times, and its last reply may be a redirect.
+func slotIsMoving(err error) bool { return hasCode(err, "TRYAGAIN ", "ASK ", "MOVED ") }
+
 // call routes by the argument at keyAt, since a cluster client knows no module's keys. It gives
 // nil for a nil reply.
 func call(ctx context.Context, client redis.UniversalClient, op *attempts, keyAt int8, args ...any) (any, error) {
@@ -32,9 +41,7 @@ func call(ctx context.Context, client redis.UniversalClient, op *attempts, keyAt
 		if errors.Is(err, redis.Nil) {
 			return nil, nil
 		}
-		// The cluster client retries TRYAGAIN a few times, and its last reply may be a redirect.
-		is := func(code string) bool { return redis.HasErrorPrefix(err, code) }
-		if err == nil || !is("TRYAGAIN") && !is("ASK ") && !is("MOVED ") {
+		if err == nil || !slotIsMoving(err) {
 			return cmd.Val(), err
 		}
 		if _, err := op.backOff(ctx); err != nil {
@@ -45,56 +52,69 @@ func call(ctx context.Context, client redis.UniversalClient, op *attempts, keyAt
 
 // send gives an outcome for each part. A single step goes as its own command: that is cheaper, and
 // a DEL needs no free memory.
-func (s *Store[T]) send(ctx context.Context, op *attempts, parts ...part) ([]outcome, error) {
+func send(ctx context.Context, client redis.UniversalClient, op *attempts, parts ...part) ([]outcome, error) {
 	if only := parts[0]; len(parts) == 1 && slices.Contains(singleCommands, only.words[0]) {
 		args := append([]any{"VSTATE." + only.words[0].(string), only.key}, only.words[1:]...)
-		reply, err := call(ctx, s.client, op, 1, args...)
+		reply, err := call(ctx, client, op, 1, args...)
 		if err != nil {
 			return nil, err
 		}
 		return []outcome{parse(reply)}, nil
 	}
-	args := append(make([]any, 0, 16), "VSTATE.TXN", len(parts))
+	reply, err := call(ctx, client, op, 2, txnArguments(parts)...)
+	if err != nil {
+		return nil, err
+	}
+	return parseTxn(reply), nil
+}
+
+func txnArguments(parts []part) []any {
+	args := append(make([]any, 0, 20), "VSTATE.TXN", len(parts))
 	for _, part := range parts {
 		args = append(args, part.key)
 	}
 	for _, part := range parts {
 		args = append(args, part.words...)
 	}
-	reply, err := call(ctx, s.client, op, 2, args...)
-	if err != nil {
+	return args
+}
+
+// write sends the steps, and after them the feed's and the named receipt's, if there are those. It
+// is a ReceiptError if another command has left that receipt. An UnconfirmedError comes with the
+// outcomes.
+func (s *Store[T]) write(ctx context.Context, op *attempts, parts []part, log, receipt *part) (outcomes []outcome, err error) {
+	needsNoMemory := len(parts) == 1 && (parts[0].words[0] == "DEL" || parts[0].words[0] == "RENEW")
+	for _, last := range []*part{log, receipt} {
+		if last != nil {
+			parts, needsNoMemory = append(parts, *last), false
+		}
+	}
+	if err := errors.Join(s.checkSettings(), s.checkShards(parts)); err != nil {
 		return nil, err
 	}
-	outcomes := make([]outcome, len(parts))
-	for i := range outcomes {
-		outcomes[i] = parse(reply.([]any)[i+1])
+	if s.ResendTTL == 0 {
+		outcomes, err = send(ctx, s.client, op, parts...)
+	} else if outcomes, err = s.guarded(ctx, op, parts); needsNoMemory && hasCode(err, "OOM ") {
+		// There is no room for a receipt, and a removal is how room is made.
+		full := err
+		if outcomes, err = send(ctx, s.client, op, parts...); err == nil && outcomes[0].ok() && s.Confirm != (Confirm{}) {
+			err = &UnconfirmedError{op.key, full}
+		}
 	}
-	return outcomes, nil
-}
-
-// receiptFor gives the receipt that the caller named, or else the store's own if a resend needs a
-// guard, or nil.
-func (s *Store[T]) receiptFor(key string, guard bool) *part {
-	switch {
-	case s.receipt != "":
-		return &part{s.receipt, []any{"ONCE", s.ReceiptTTL.Milliseconds()}}
-	case guard && s.ResendTTL != 0:
-		return &part{beside(key, rand.Text()), []any{"ONCE", s.ResendTTL.Milliseconds()}}
-	}
-	return nil
-}
-
-// write adds the feed and the receipt. It is a ReceiptError if another command has left that.
-func (s *Store[T]) write(ctx context.Context, op *attempts, receipt *part, parts []part) ([]outcome, error) {
-	if s.Feed != "" {
-		parts = append(parts, part{s.Feed, s.Log.words(s.FeedLength)})
-	}
-	if receipt != nil {
-		parts = append(parts, *receipt)
-	}
-	outcomes, err := s.send(ctx, op, parts...)
-	if err == nil && receipt != nil && !outcomes[len(parts)-1].ok() {
+	if outcomes != nil && receipt != nil && outcomes[len(parts)-1].status == "EXISTS" {
 		return nil, &ReceiptError{receipt.key}
 	}
 	return outcomes, err
+}
+
+func (s *Store[T]) checkShards(parts []part) error {
+	if _, ring := s.client.(ringClient); !ring {
+		return nil
+	}
+	keys := make([]string, len(parts))
+	for i, part := range parts {
+		keys[i] = part.key
+	}
+	_, err := shardOf(s.client, keys...)
+	return err
 }

@@ -1,6 +1,7 @@
 package vstate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -22,13 +23,25 @@ func (s *Store[T]) Position(ctx context.Context, feed string) (string, error) {
 }
 
 // Follow yields the records after the one with this id, and then each new one. "0" starts at the
-// oldest, and "$" at the end. It ends after yielding an error: a GapError if records are gone.
+// oldest, and "$" at the end as it is during this call. It ends after yielding an error: a GapError if records are gone.
 func (s *Store[T]) Follow(ctx context.Context, feed, after string) iter.Seq2[redis.XMessage, error] {
+	lost := int64(unknown)
+	var failure error
+	if after == "$" {
+		after, lost, failure = extent(ctx, s.client, feed)
+	} else if after == beginning {
+		lost = 0
+	}
 	return func(yield func(redis.XMessage, error) bool) {
-		f := follower{s.waiters, feed, after, unknown}
-		if after == beginning {
-			f.lost = 0
+		spare, release, err := borrow(s.waiters, feed)
+		if err == nil {
+			defer release()
 		}
+		if err := cmp.Or(failure, err); err != nil {
+			yield(redis.XMessage{}, err)
+			return
+		}
+		f := follower{spare, feed, after, lost}
 		for {
 			records, err := f.nextPage(ctx)
 			if err != nil {
@@ -37,7 +50,7 @@ func (s *Store[T]) Follow(ctx context.Context, feed, after string) iter.Seq2[red
 			}
 			for _, record := range records {
 				// Ranging over the sequence again goes on from here.
-				after = record.ID
+				after, lost = record.ID, unknown
 				if !yield(record, nil) {
 					return
 				}
@@ -48,7 +61,11 @@ func (s *Store[T]) Follow(ctx context.Context, feed, after string) iter.Seq2[red
 
 // extent gives the id that the feed gave last, and how many records it has lost.
 func extent(ctx context.Context, client redis.UniversalClient, feed string) (string, int64, error) {
-	info, err := client.XInfoStream(ctx, feed).Result()
+	cmd := redis.NewXInfoStreamCmd(ctx, feed)
+	// A Ring would take the word "stream" for the key.
+	cmd.SetFirstKeyPos(2)
+	_ = client.Process(ctx, cmd)
+	info, err := cmd.Result()
 	if redis.HasErrorPrefix(err, "no such key") {
 		return beginning, 0, nil
 	} else if err != nil {
@@ -90,11 +107,9 @@ func (f *follower) nextPage(ctx context.Context) (records []redis.XMessage, err 
 	return nil, err
 }
 
-// findStart makes an id of "$", and of a time, for which it takes the last record before it.
+// findStart makes an id of a time, for which it takes the last record before it.
 func (f *follower) findStart(ctx context.Context) (err error) {
-	if f.after == "$" {
-		f.after, f.lost, err = extent(ctx, f.client, f.feed)
-	} else if f.after != oldest && !strings.Contains(f.after, "-") {
+	if f.after != oldest && !strings.Contains(f.after, "-") {
 		var earlier []redis.XMessage
 		earlier, err = f.client.XRevRangeN(ctx, f.feed, f.after+"-0", "-", 1).Result()
 		if f.after, f.lost = beginning, 0; len(earlier) > 0 {

@@ -1,6 +1,7 @@
 package vstate
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -19,6 +20,8 @@ func hashTag(key string) string {
 	return ""
 }
 
+func slotOf(key string) uint16 { return crc16(cmp.Or(hashTag(key), key), 0) % slots }
+
 // beside gives a key in the same slot. It begins with key, so that the same ACL patterns allow it.
 func beside(key, name string) string {
 	if key != "" && !strings.ContainsAny(key, "{}") {
@@ -29,7 +32,7 @@ func beside(key, name string) string {
 	}
 	// Stray braces would spoil a hash tag, so this looks for an ending that gives the same slot.
 	stem := key + own + name + ":"
-	slot, crc, ending := crc16(key, 0)%slots, crc16(stem, 0), 0
+	slot, crc, ending := slotOf(key), crc16(stem, 0), 0
 	for crc16(strconv.Itoa(ending), crc)%slots != slot {
 		ending++
 	}

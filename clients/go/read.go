@@ -5,11 +5,7 @@ import (
 	"context"
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
@@ -39,7 +35,10 @@ func (s *Store[T]) Pick(ctx context.Context, key, pointer string, more ...string
 	for _, source := range more {
 		picks = append(picks, Pick(source))
 	}
-	args := append([]any{"VSTATE.GET", key}, slices.Concat(picks...)...)
+	args, err := s.encode(key, []any{"VSTATE.GET", key}, picks)
+	if err != nil {
+		return nil, err
+	}
 	reply, err := call(ctx, s.client, s.begin(key), 1, args...)
 	return parseFound(reply).picked(picks), err
 }
@@ -59,7 +58,7 @@ func (s *Store[T]) GetMany(ctx context.Context, keys ...string) ([]*Entry[T], er
 }
 
 func (s *Store[T]) fetch(ctx context.Context, keys []string) (map[string]outcome, error) {
-	_, single := s.client.(*redis.Client)
+	_, single := s.client.(singleClient)
 	groups := map[string][]string{}
 	for _, key := range keys {
 		tag := cmp.Or(hashTag(key), key)
@@ -155,23 +154,4 @@ func (s *Store[T]) scanKeys(ctx context.Context, prefix string) iter.Seq2[[]stri
 		}
 		yield(keys, err)
 	}
-}
-
-func primaries(ctx context.Context, client redis.UniversalClient) (nodes []redis.Cmdable, err error) {
-	var lock sync.Mutex
-	collect := func(_ context.Context, node *redis.Client) error {
-		lock.Lock()
-		defer lock.Unlock()
-		nodes = append(nodes, node)
-		return nil
-	}
-	switch sharded := client.(type) {
-	case *redis.ClusterClient:
-		err = sharded.ForEachMaster(ctx, collect)
-	case *redis.Ring:
-		err = sharded.ForEachShard(ctx, collect)
-	default:
-		nodes = []redis.Cmdable{client}
-	}
-	return nodes, err
 }

@@ -1,9 +1,12 @@
 package vstate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -19,8 +22,27 @@ type Txn[T any] struct {
 type AnyTxn interface{ shared() *plan }
 
 type plan struct {
-	steps []*step
-	err   error // from encoding a step
+	steps   []*step
+	receipt *part // from a store that Once has made
+	log     *part // of the stores whose steps write, once there is such a step
+	writes  bool
+	err     error // from making a step
+}
+
+// name takes the receipt of a store that has a part in the transaction.
+func (p *plan) name(receipt *part, err error) {
+	if receipt != nil && p.receipt != nil && receipt.key != p.receipt.key {
+		err = fmt.Errorf("a transaction can't have both the receipts %q and %q", p.receipt.key, receipt.key)
+	}
+	p.receipt, p.err = cmp.Or(p.receipt, receipt), cmp.Or(p.err, err)
+}
+
+// logTo takes the feed of a store that adds a write. One LOG records all of a transaction's writes.
+func (p *plan) logTo(log *part, err error) {
+	if p.writes && !reflect.DeepEqual(log, p.log) {
+		err = errors.New("a transaction can't have writes of stores with different feeds, or different settings for one")
+	}
+	p.log, p.writes, p.err = log, true, cmp.Or(p.err, err)
 }
 
 func (p *plan) shared() *plan { return p }
@@ -48,27 +70,29 @@ func (s *Step[R]) Result() (result R, err error) {
 // Picked gives the members that the step's picks found, by their sources.
 func (s *Step[R]) Picked() map[string]json.RawMessage { return s.outcome.members(s.clauses) }
 
-// Txn gives an empty transaction, to add steps to and then Commit.
-func (s *Store[T]) Txn() *Txn[T] { return &Txn[T]{s, &plan{}} }
+// Txn gives an empty transaction, to add steps to and then Commit. If this store is from Once, the
+// transaction has its receipt, whichever store commits it.
+func (s *Store[T]) Txn() *Txn[T] { return s.Join(&plan{}) }
 
-// Join gives the same transaction, for steps whose values are of this store's type.
-func (s *Store[T]) Join(txn AnyTxn) *Txn[T] { return &Txn[T]{s, txn.shared()} }
+// Join gives the same transaction, for steps whose values are of this store's type. All the stores
+// that add writes must have the same feed, or none.
+func (s *Store[T]) Join(txn AnyTxn) *Txn[T] {
+	txn.shared().name(s.named())
+	return &Txn[T]{s, txn.shared()}
+}
 
 // Commit carries out all the steps, or gives a RefusedError for the first that doesn't hold.
 func (s *Store[T]) Commit(ctx context.Context, txn AnyTxn) error {
-	return s.commit(ctx, txn.shared(), true)
-}
-
-func (s *Store[T]) commit(ctx context.Context, p *plan, guard bool) error {
-	if p.err != nil || len(p.steps) == 0 {
+	p := *txn.shared()
+	if p.name(s.named()); p.err != nil || len(p.steps) == 0 {
 		return p.err
 	}
-	key, parts := p.steps[0].key, make([]part, len(p.steps), len(p.steps)+2)
+	parts := make([]part, len(p.steps), len(p.steps)+2)
 	for i, step := range p.steps {
 		parts[i] = step.part
 	}
-	outcomes, err := s.write(ctx, s.begin(key), s.receiptFor(key, guard), parts)
-	if err != nil {
+	outcomes, err := s.write(ctx, s.begin(parts[0].key), parts, p.log, p.receipt)
+	if outcomes == nil {
 		return err
 	}
 	for i, step := range p.steps {
@@ -79,10 +103,15 @@ func (s *Store[T]) commit(ctx context.Context, p *plan, guard bool) error {
 	for i, step := range p.steps {
 		step.outcome = outcomes[i]
 	}
-	return nil
+	return err
 }
 
+var loggedSteps = []any{"CAS", "DEL", "EDIT", "PATCH"}
+
 func add[T, R any](t *Txn[T], key string, words []any, clauses []Clause, read func(outcome) (R, error)) *Step[R] {
+	if slices.Contains(loggedSteps, words[0]) {
+		t.logTo(t.store.logStep())
+	}
 	words, err := t.store.encode(key, words, clauses)
 	added := &Step[R]{step{part: part{key, words}, clauses: clauses}, read}
 	t.steps, t.err = append(t.steps, &added.step), errors.Join(t.err, err)
@@ -94,7 +123,7 @@ func (t *Txn[T]) picking(key string, clauses []Clause, words ...any) *Step[*Pick
 }
 
 func (t *Txn[T]) swap(key string, witness any, value T, clauses []Clause) *Step[*Entry[T]] {
-	return add(t, key, []any{"CAS", witness, asJSON{value}}, clauses, func(o outcome) (*Entry[T], error) {
+	return add(t, key, []any{"CAS", checkedWitness(witness), asJSON{value: value}}, clauses, func(o outcome) (*Entry[T], error) {
 		// A payload comes back only if a count has changed it.
 		if _, numbered := o.fetched.(string); numbered {
 			return t.store.decode(key, o)
@@ -140,25 +169,25 @@ func (t *Txn[T]) Edit(key string, clauses ...Clause) *Step[*Picked] {
 
 // EditIf changes members if the witness holds.
 func (t *Txn[T]) EditIf(key string, witness any, clauses ...Clause) *Step[*Picked] {
-	return t.picking(key, clauses, "EDIT", witness)
+	return t.picking(key, clauses, "EDIT", checkedWitness(witness))
 }
 
 // Patch applies a JSON Merge Patch.
 func (t *Txn[T]) Patch(key string, witness, patch any, clauses ...Clause) *Step[*Picked] {
-	return t.picking(key, clauses, "PATCH", witness, asJSON{patch})
+	return t.picking(key, clauses, "PATCH", checkedWitness(witness), asJSON{value: patch})
 }
 
 // Check writes nothing, but the witness and the conditions must hold.
 func (t *Txn[T]) Check(key string, witness any, clauses ...Clause) *Step[*Picked] {
-	return t.picking(key, clauses, "CHECK", witness)
+	return t.picking(key, clauses, "CHECK", checkedWitness(witness))
 }
 
 // Renew sets a new TTL, or none for 0, and keeps the version.
 func (t *Txn[T]) Renew(key string, witness any, ttl time.Duration) *Step[*Picked] {
 	if ttl == 0 {
-		return t.picking(key, nil, "RENEW", witness, "PERSIST")
+		return t.picking(key, nil, "RENEW", checkedWitness(witness), "PERSIST")
 	}
-	return t.picking(key, expiry(ttl), "RENEW", witness)
+	return t.picking(key, expiry(ttl), "RENEW", checkedWitness(witness))
 }
 
 // Remove deletes the entry, if there is one.
@@ -167,7 +196,7 @@ func (t *Txn[T]) Remove(key string) { t.RemoveIf(key, "ANY") }
 // RemoveIf deletes if the witness and the conditions hold. The result is what Was picks.
 func (t *Txn[T]) RemoveIf(key string, witness any, clauses ...Clause) *Step[map[string]json.RawMessage] {
 	read := func(o outcome) (map[string]json.RawMessage, error) { return o.members(clauses), nil }
-	return add(t, key, []any{"DEL", witness}, clauses, read)
+	return add(t, key, []any{"DEL", checkedWitness(witness)}, clauses, read)
 }
 
 // Index stores a plain string, which expires with the entry of the first step.
@@ -189,8 +218,9 @@ func (t *Txn[T]) Count(key, field string, into ...string) *Step[int64] {
 	return add(t, key, words, nil, func(o outcome) (int64, error) { return o.number(), nil })
 }
 
-// Emit adds a record to a stream that keeps about length of them, or KeepAll. The result is its id.
+// Emit adds a record to a stream that keeps about length of them, or all of them for 0 or
+// KeepAll. The result is its id.
 func (t *Txn[T]) Emit(stream string, fields map[string]string, length int) *Step[string] {
 	read := func(o outcome) (string, error) { return o.reported, nil }
-	return add(t, stream, recordWords("EMIT", length, fields), nil, read)
+	return add(t, stream, recordWords("EMIT", length, 0, fields), nil, read)
 }

@@ -9,7 +9,7 @@ import (
 // These stores have no client, so a command that was sent would panic.
 
 func TestAStepThatCannotBeEncodedFailsItsTransactionUnsent(t *testing.T) {
-	store := New[map[string]any](nil, nil)
+	store := New[map[string]any](nil)
 	txn := store.Txn()
 	step := txn.Put("a", nil, 0)
 	txn.Edit("b", Put("/until", map[string]any{"at": Now(0)}))
@@ -22,7 +22,7 @@ func TestAStepThatCannotBeEncodedFailsItsTransactionUnsent(t *testing.T) {
 }
 
 func TestAJoinedStoreEncodesItsOwnValuesAndOperands(t *testing.T) {
-	first, second, own := New[struct{}](nil, nil), New[int](nil, nil), errors.New("own encoder")
+	first, second, own := New[struct{}](nil), New[int](nil), errors.New("own encoder")
 	second.Marshal = func(any) ([]byte, error) { return nil, own }
 	for _, add := range []func(*Txn[int]){
 		func(txn *Txn[int]) { txn.Put("a", 1, 0) },

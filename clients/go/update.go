@@ -1,20 +1,19 @@
 package vstate
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 )
 
-// A negative witness makes the server report a legacy entry's digest in place of its version 0.
-const askForDigest = -1
-
 // Update stores what change makes of the current value, calling it again whenever another writer
-// was first. An error from change ends it. It keeps the TTL.
+// was first. An error from change ends it. It keeps the TTL, and all that change leaves alone: also
+// members that T lacks, and digits that T would round.
 func (s *Store[T]) Update(ctx context.Context, key string, change func(T) (T, error)) (*Entry[T], error) {
 	return s.UpdateWith(ctx, key, change)
 }
@@ -52,191 +51,205 @@ type update[T any] struct {
 	keys    []string
 	clauses []Clause
 	single  bool      // its key must exist
+	once    *part     // the step for its named receipt, or nil
 	held    []outcome // what is known of each key
+	applied bool      // the named receipt is from an earlier call of this update
 }
 
 func (u *update[T]) run(ctx context.Context, change func(map[string]*T) (map[string]*T, error)) (map[string]*Entry[T], error) {
-	receipt := u.receiptFor(u.keys[0], true)
-	for err := u.read(ctx); ; {
-		if err != nil {
-			return nil, err
+	log, err := u.logStep()
+	if err == nil {
+		err = u.read(ctx)
+	}
+	for err == nil {
+		var changes map[string]*T
+		parts, receipt := u.checks(), u.once
+		if u.applied && u.Confirm == (Confirm{}) {
+			return u.entries(nil, nil, nil)
+		} else if u.applied {
+			// The earlier call may have ended unconfirmed, so a look is sent as a write is.
+			receipt = u.look()
+		} else if changes, err = u.ask(change, parts); err != nil {
+			break
 		}
-		// change must not see this operation's own result, so each read is followed by a look at
-		// the receipt.
-		if applied, err := u.wasApplied(ctx); err != nil {
-			return nil, err
-		} else if applied {
-			return u.current(ctx)
-		}
-		changes, parts, failure := u.ask(change)
-		if failure != nil {
+		outcomes, failure := u.write(ctx, u.op, parts, log, receipt)
+		if outcomes == nil {
 			return nil, failure
+		} else if !u.applied && allOK(outcomes) {
+			return u.entries(changes, outcomes, failure)
 		}
-		outcomes, failure := u.write(ctx, u.op, receipt, parts)
-		switch taken, ok := failure.(*ReceiptError); {
-		case ok && taken.Receipt == u.receipt:
-			// The next look tells whose it is.
-		case ok:
-			return u.current(ctx)
-		case failure != nil:
-			return nil, failure
-		case slices.ContainsFunc(outcomes, func(o outcome) bool { return !o.ok() }):
-			err = u.catchUp(ctx, outcomes)
-		default:
-			return u.entries(changes, outcomes)
+		if err = u.learn(outcomes); err == nil && u.applied {
+			return u.entries(nil, nil, failure)
+		} else if err == nil {
+			err = u.catchUp(ctx)
 		}
 	}
+	return nil, err
 }
 
-// ask calls change, and makes the steps.
-func (u *update[T]) ask(change func(map[string]*T) (map[string]*T, error)) (map[string]*T, []part, error) {
-	entries, err := u.entries(nil, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	values := make(map[string]*T, len(entries))
-	for key, entry := range entries {
+// ask calls change, and turns the checks of the keys that it changes into writes.
+func (u *update[T]) ask(change func(map[string]*T) (map[string]*T, error), parts []part) (map[string]*T, error) {
+	values, stored, bases := make(map[string]*T, len(u.keys)), make([][]byte, len(u.keys)), make([][]byte, len(u.keys))
+	for i, key := range u.keys {
+		stored[i] = u.held[i].json()
+		entry, err := u.decodeAsFits(key, u.held[i], stored[i])
 		if values[key] = nil; entry != nil {
+			// Now, since change may alter the value in place.
+			bases[i], err = u.marshalFor(key, entry.Value)
 			values[key] = &entry.Value
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	changes, err := change(values)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for key := range changes {
-		if _, read := entries[key]; !read {
-			return nil, nil, fmt.Errorf("the change names keys that weren't read: %q", key)
+		if !slices.Contains(u.keys, key) {
+			return nil, fmt.Errorf("the change names keys that weren't read: %q", key)
 		}
 	}
-	parts := u.checks()
 	for i, key := range u.keys {
-		words := parts[i].words
 		if value, changed := changes[key]; changed && value == nil {
-			words[0] = "DEL"
+			parts[i].words[0] = "DEL"
 		} else if changed {
-			parts[i].words, err = u.encode(key, []any{"CAS", words[1], asJSON{value}, "GET"}, u.clauses)
-		}
-		if err != nil {
-			return nil, nil, err
+			if parts[i].words, err = u.swap(key, parts[i].words[1], *value, stored[i], bases[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if u.receipt != "" {
-		parts = append(parts, part{u.marker(), []any{"RENEW", "ANY", "PX", u.ReceiptTTL.Milliseconds()}})
+	return changes, nil
+}
+
+// swap has the server apply only the difference between base and the value, if the stored payload
+// has anything that base lacks.
+func (u *update[T]) swap(key string, witness any, value T, stored, base []byte) ([]any, error) {
+	payload, err := u.marshalFor(key, value)
+	if err != nil {
+		return nil, err
 	}
-	return changes, parts, nil
+	words := []any{"CAS", witness, payload, "GET"}
+	if !bytes.Equal(base, stored) && startOfObject.Match(stored) {
+		words = append(words, "BASE", base)
+		if shapeOf(reflect.TypeFor[T]()).mayAlter(stored) {
+			if member, touched := firstTouched(altered(stored, base), base, payload); touched {
+				return nil, member.inexact(key)
+			}
+		}
+	}
+	return u.encode(key, words, u.clauses)
 }
 
 func (u *update[T]) checks() []part {
 	parts := make([]part, len(u.keys))
 	for i, key := range u.keys {
-		parts[i] = part{key, []any{"CHECK", "ABSENT", "GET"}}
-		if version := u.held[i].reported; version != "" {
-			parts[i].words[1] = version
-		}
+		parts[i] = part{key, []any{"CHECK", cmp.Or(u.held[i].reported, "ABSENT"), "GET"}}
 	}
 	return parts
 }
 
-// entries gives the changes with their outcomes' versions, and what is held of the other keys.
-func (u *update[T]) entries(changes map[string]*T, outcomes []outcome) (entries map[string]*Entry[T], err error) {
+// entries gives the changes as they were stored, and what is held of the other keys. It passes on
+// the UnconfirmedError that the write may have given.
+func (u *update[T]) entries(changes map[string]*T, outcomes []outcome, unconfirmed error) (entries map[string]*Entry[T], err error) {
 	entries = make(map[string]*Entry[T], len(u.keys))
 	for i, key := range u.keys {
-		if value, changed := changes[key]; !changed {
-			entries[key], err = u.decode(key, u.held[i])
-		} else if entries[key] = nil; value != nil {
+		switch value, changed := changes[key]; {
+		case !changed:
+			entries[key], err = u.decodeAsFits(key, u.held[i], u.held[i].json())
+		case value == nil:
+			entries[key] = nil
+		case outcomes[i].fetched != nil:
+			entries[key], err = u.decodeAsFits(key, outcomes[i], outcomes[i].json())
+		default:
 			entries[key] = &Entry[T]{outcomes[i].number(), *value}
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return entries, nil
+	return entries, unconfirmed
 }
 
-func (u *update[T]) current(ctx context.Context) (map[string]*Entry[T], error) {
-	if err := u.read(ctx); err != nil {
-		return nil, err
+// fingerprint says what counts as the same operation, since an update sends other bytes each time.
+func (u *update[T]) fingerprint() string {
+	words := []string{quote("update")}
+	for _, key := range u.keys {
+		words = append(words, quote(key))
 	}
-	return u.entries(nil, nil)
+	return "[" + strings.Join(words, ",") + "]"
 }
+
+// look asks whose the named receipt is, and leaves none.
+func (u *update[T]) look() *part { return &part{u.once.key, []any{"ONCE", 0, "AS", u.fingerprint()}} }
 
 func (u *update[T]) read(ctx context.Context) (err error) {
-	if u.single {
+	if u.receipt != nil {
+		u.once, err = u.named("AS", u.fingerprint())
+	}
+	if _, apart := shardOf(u.client, u.keys...); err != nil || apart != nil {
+		return errors.Join(err, apart)
+	}
+	u.held = make([]outcome, len(u.keys))
+	switch {
+	case u.once != nil:
+		// Each key is taken to be missing, and the refusal brings those that aren't.
+		return u.refresh(ctx)
+	case u.single:
 		var reply any
 		reply, err = call(ctx, u.client, u.op, 1, "VSTATE.GET", u.keys[0])
-		u.held = []outcome{parseFound(reply)}
-	} else {
+		u.held[0] = parseFound(reply)
+	default:
 		u.held, err = u.mget(ctx, u.op, u.keys)
 	}
-	for i := 0; err == nil && i < len(u.keys); i++ {
-		err = u.hold(ctx, i, u.held[i])
-	}
-	return err
+	return cmp.Or(err, u.checkHeld())
 }
 
-// catchUp backs off. An entry may move during a pause. If it doesn't, no payload is sent.
-func (u *update[T]) catchUp(ctx context.Context, refused []outcome) error {
-	if err := u.learn(ctx, refused); err != nil {
-		return err
-	}
+// catchUp backs off. An entry may move during a pause.
+func (u *update[T]) catchUp(ctx context.Context) error {
 	if paused, err := u.op.backOff(ctx); !paused {
 		return err
 	}
-	latest, err := u.send(ctx, u.op, u.checks()...)
-	if err != nil {
+	return u.refresh(ctx)
+}
+
+// refresh fetches the entries that differ from those that are held. change must not see this
+// operation's own result, so it looks at the receipt at the same instant.
+func (u *update[T]) refresh(ctx context.Context) error {
+	parts := u.checks()
+	if u.once != nil {
+		parts = append(parts, *u.look())
+	}
+	if err := u.checkShards(parts); err != nil {
 		return err
 	}
-	return u.learn(ctx, latest)
+	outcomes, err := send(ctx, u.client, u.op, parts...)
+	if err != nil {
+		return err
+	} else if u.once != nil && outcomes[len(u.keys)].status == "EXISTS" {
+		return &ReceiptError{u.once.key}
+	}
+	return u.learn(outcomes)
 }
 
-func (u *update[T]) learn(ctx context.Context, outcomes []outcome) (err error) {
-	for i := 0; err == nil && i < len(u.keys); i++ {
+func (u *update[T]) learn(outcomes []outcome) error {
+	u.applied = slices.ContainsFunc(outcomes, outcome.appliedBefore)
+	for i := range u.keys {
 		if !outcomes[i].ok() {
-			err = u.hold(ctx, i, outcomes[i])
+			u.held[i] = outcomes[i]
 		}
 	}
-	return err
+	return u.checkHeld()
 }
 
-func (u *update[T]) hold(ctx context.Context, i int, o outcome) error {
-	key := u.keys[i]
-	if o.reported == "0" {
-		// Version 0 stays when an old client writes, whereas the digest moves.
-		outcomes, err := u.send(ctx, u.op, part{key, []any{"CHECK", askForDigest, "GET"}})
-		if err != nil {
+func (u *update[T]) checkHeld() error {
+	for i, o := range u.held {
+		if o.reported == "" && u.single {
+			return &RefusedError{Key: u.keys[i], Status: "MISSING"}
+		} else if err := checkFrame(u.keys[i], o); err != nil {
 			return err
 		}
-		o = outcomes[0]
 	}
-	if u.held[i] = o; o.reported == "" && u.single {
-		return &RefusedError{Key: key, Status: "MISSING"}
-	}
-	return checkFrame(key, o)
-}
-
-func (u *update[T]) marker() string {
-	digest := sha256.Sum256([]byte(strings.Join(u.keys, "\x00")))
-	return beside(u.receipt, hex.EncodeToString(digest[:12]))
-}
-
-// wasApplied looks at the receipt that was given to Once. An update sends other bytes each time, so
-// the server can't tell that a receipt is its own. Therefore it creates a marker that is named
-// after its keys, and renews that in its transaction. Only the receipt of an update of these keys
-// then holds the marker's version.
-func (u *update[T]) wasApplied(ctx context.Context) (bool, error) {
-	if u.receipt == "" {
-		return false, nil
-	}
-	outcomes, err := u.send(ctx, u.op,
-		part{u.receipt, []any{"CHECK", "ABSENT", "GET"}},
-		part{u.marker(), []any{"CAS", "ABSENT", "{}", "PX", u.ReceiptTTL.Milliseconds()}})
-	if err != nil || outcomes[0].ok() {
-		return false, err
-	}
-	receipt, _ := outcomes[0].fetched.(string)
-	if version := outcomes[1].reported; version == "" || !strings.Contains(receipt, version) {
-		return false, &ReceiptError{u.receipt}
-	}
-	return true, nil
+	return nil
 }

@@ -11,6 +11,11 @@ import (
 // Blocking calls are sent a second at a time, which is less than the default read timeout.
 const slice = time.Second
 
+// nextSlice is in milliseconds, and never 0, which to the server means for ever.
+func nextSlice(deadline time.Time) int64 {
+	return max(1, min(time.Until(deadline), slice).Milliseconds())
+}
+
 // Change is what ended a wait.
 type Change[T any] struct {
 	Key, Status string
@@ -54,14 +59,22 @@ func (s *Store[T]) WaitAny(ctx context.Context, witnesses map[string]any, timeou
 		args = append(args, key)
 	}
 	for _, key := range keys {
-		args = append(args, witnesses[key])
+		args = append(args, checkedWitness(witnesses[key]))
 	}
-	options, err := s.encode(keys[0], []any{"GET"}, conditions)
+	timeoutAt := len(args)
+	args, err := s.encode(keys[0], append(args, nil, "GET"), conditions)
+	if _, apart := shardOf(s.client, keys...); err != nil || apart != nil {
+		return nil, errors.Join(err, apart)
+	}
+	spare, release, err := borrow(s.waiters, keys[0])
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	for deadline := time.Now().Add(timeout); err == nil; {
-		// To the server, 0 would mean for ever.
-		ms := max(1, min(time.Until(deadline), slice).Milliseconds())
+		args[timeoutAt] = nextSlice(deadline)
 		var reply any
-		reply, err = call(ctx, s.waiters, s.begin(keys[0]), keyAt, slices.Concat(args, []any{ms}, options)...)
+		reply, err = call(ctx, spare, s.begin(keys[0]), keyAt, args...)
 		if rows, ok := reply.([]any); ok && len(keys) == 1 {
 			return s.changes([]any{append([]any{keys[0]}, rows...)})
 		} else if ok {

@@ -29,7 +29,7 @@ func main() {
 		Addrs:         []string{"127.0.0.1:" + port},
 		IsClusterMode: slices.Contains(os.Args, "--cluster"),
 	}
-	store := vstate.New[visits](redis.NewUniversalClient(options), redis.NewUniversalClient(options))
+	store := vstate.New[visits](redis.NewUniversalClient(options))
 
 	if _, err := store.Put(ctx, key, visits{}, 10*time.Minute); err != nil {
 		log.Fatal(err)
@@ -37,7 +37,7 @@ func main() {
 	for range 4 {
 		go work(ctx, store)
 	}
-	last, err := store.Wait(ctx, key, "PRESENT", time.Minute, vstate.If("/n", "LT", 100))
+	last, err := store.Wait(ctx, key, "PRESENT", time.Minute, vstate.If(vstate.Pointer("n"), "LT", 100))
 	if last == nil {
 		log.Fatal("the count didn't reach 100: ", err)
 	}

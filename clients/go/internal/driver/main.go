@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,25 +19,40 @@ import (
 	"vstate"
 )
 
+type origin struct {
+	port   int
+	shared string
+}
+
 var (
 	connecting sync.Mutex
-	clients    = map[int][2]redis.UniversalClient{}
+	clients    = map[int]redis.UniversalClient{}
+	stores     = map[origin]*vstate.Store[object]{}
 )
 
-func connect(r request) (client, waiters redis.UniversalClient) {
+func connect(r request) redis.UniversalClient {
 	connecting.Lock()
 	defer connecting.Unlock()
-	open := func(poolSize int) redis.UniversalClient {
+	if clients[r.Port] == nil {
 		addrs := []string{fmt.Sprint("127.0.0.1:", r.Port)}
 		db, _ := strconv.Atoi(os.Getenv("VSTATE_DB"))
 		// With an odd number of tries, the client's last reply in a slot move can be a redirect.
-		options := redis.UniversalOptions{Addrs: addrs, DB: db, IsClusterMode: r.Cluster, PoolSize: poolSize, MaxRedirects: 2}
-		return redis.NewUniversalClient(&options)
+		options := redis.UniversalOptions{Addrs: addrs, DB: db, IsClusterMode: r.Cluster, PoolSize: 8, MaxRedirects: 2}
+		clients[r.Port] = redis.NewUniversalClient(&options)
 	}
-	if _, known := clients[r.Port]; !known {
-		clients[r.Port] = [2]redis.UniversalClient{open(8), open(100)}
+	return clients[r.Port]
+}
+
+// open gives a copy, which shares the sessions of the request's shared store.
+func open(r request) vstate.Store[object] {
+	store := vstate.New[object](connect(r))
+	connecting.Lock()
+	defer connecting.Unlock()
+	if from := (origin{r.Port, r.Shared}); r.Shared != "" {
+		stores[from] = cmp.Or(stores[from], store)
+		store = stores[from]
 	}
-	return clients[r.Port][0], clients[r.Port][1]
+	return *store
 }
 
 type call struct {
@@ -70,26 +86,36 @@ func changing[V any](c *call) func(V) (V, error) {
 	}
 }
 
-func (c *call) answer(ctx context.Context) (any, error) {
+func (c *call) answer(ctx context.Context) (_ any, err error) {
+	// A value of the wrong type, with which a program wouldn't compile.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+	}()
 	if err := c.in.Decode(&c.request); err != nil {
 		return nil, err
 	}
 	r := c.request
-	store := vstate.New[object](connect(r)).Once(r.Once)
-	store.Feed = r.Feed
+	store := new(open(r))
+	if r.Once != nil {
+		store = store.Once(*r.Once)
+	}
+	store.Feed, store.FeedLength = r.feed(""), r.FeedLength
+	store.Confirm = vstate.Confirm{Replicas: r.Confirm.Replicas, Timeout: ms(r.Confirm.TimeoutMs)}
 	store.Retry = vstate.Retry{
 		Attempts: r.Attempts, Window: ms(r.WindowMs), FirstPause: ms(r.PauseMs), LongestPause: ms(r.PauseMs),
 	}
 	if r.Log != nil {
-		store.Log, store.FeedLength = *r.Log, vstate.KeepAll
+		store.Log = *r.Log
 	}
-	if r.FeedLength != nil {
-		store.FeedLength = *r.FeedLength
+	if r.FeedBytes != nil {
+		store.FeedBytes = *r.FeedBytes
 	}
 	if r.ResendMs != nil {
 		store.ResendTTL = ms(*r.ResendMs)
 	}
-	if strings.HasPrefix(r.Op, "wait") || r.Op == "follow" {
+	if strings.HasPrefix(r.Op, "wait") {
 		go c.listenForCancel()
 	}
 	return c.run(ctx, store)
@@ -114,6 +140,10 @@ func ending(result any, err error) object {
 		return object{"receipt": err.Error()}
 	case is[*vstate.GapError](err):
 		return object{"gap": err.Error()}
+	case is[*vstate.UnknownOutcomeError](err):
+		return object{"unknown": err.Error()}
+	case is[*vstate.UnconfirmedError](err):
+		return object{"unconfirmed": err.Error()}
 	case errors.Is(err, context.Canceled):
 		return object{"cancelled": true}
 	case err != nil:

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"strconv"
+	"strings"
 
 	"vstate"
 )
@@ -94,7 +94,12 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 	case "position":
 		return store.Position(ctx, key)
 	case "follow":
-		for record, err := range store.Follow(ctx, key, r.After) {
+		records := store.Follow(ctx, key, r.After)
+		if r.Hold {
+			_, _ = c.out.Encode(object{"called": true}), c.in.Decode(new(any))
+		}
+		go c.listenForCancel()
+		for record, err := range records {
 			if err != nil {
 				return nil, err
 			}
@@ -105,6 +110,25 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 			return time.UnixMilli(), nil
 		}
 		return nil, nil
+	case "path":
+		return checked(vstate.Path(r.Template, r.Values...))
+	case "pointer":
+		for i, name := range r.Names {
+			if index, ok := name.(json.Number); ok && !strings.Contains(index.String(), ".") {
+				r.Names[i] = number(index)
+			} else if ok {
+				r.Names[i], _ = index.Float64()
+			}
+		}
+		return checked(vstate.Pointer(r.Names...))
+	case "narrow":
+		return nil, narrow(ctx, r)
+	case "copy":
+		entry, err := store.Get(ctx, key)
+		if err == nil {
+			_, err = store.Put(ctx, r.To, entry.Value, 0)
+		}
+		return nil, err
 	case "exact":
 		return exact(ctx, r)
 	}
@@ -114,7 +138,9 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 func commit(ctx context.Context, store *vstate.Store[object], steps []request) (any, error) {
 	txn, results := store.Txn(), []func() (any, error){}
 	for _, step := range steps {
-		results = append(results, step.addTo(store.Join(txn)))
+		joining := *store
+		joining.Feed = step.feed(store.Feed)
+		results = append(results, step.addTo(joining.Join(txn)))
 	}
 	err, all := store.Commit(ctx, txn), make([]any, len(steps))
 	for i := 0; err == nil && i < len(all); i++ {
@@ -123,20 +149,41 @@ func commit(ctx context.Context, store *vstate.Store[object], steps []request) (
 	return all, err
 }
 
-// account's balance would be rounded, if the store didn't use the Unmarshal that it is given.
+// checked gives the error with which a call would fail, if it were given this source.
+func checked(source string) (any, error) {
+	if bad, ok := vstate.Remove(source)[1].(error); ok {
+		return nil, bad
+	}
+	return source, nil
+}
+
+type status struct {
+	Status string `json:"status"`
+}
+
+func narrow(ctx context.Context, r request) (err error) {
+	store := vstate.New[status](connect(r))
+	if store.Feed = r.feed(""); r.Keys == nil {
+		_, err = store.Update(ctx, r.Key, func(status) (status, error) { return status{"done"}, nil })
+		return err
+	}
+	_, err = store.UpdateMany(ctx, r.Keys, func(all map[string]*status) (map[string]*status, error) {
+		for _, one := range all {
+			one.Status = "done"
+		}
+		return all, nil
+	})
+	return err
+}
+
 type account struct {
-	Balance any   `json:"balance"`
 	ID      int64 `json:"id"`
+	Balance any   `json:"balance"`
 }
 
 func exact(ctx context.Context, r request) (any, error) {
 	store := vstate.New[account](connect(r))
-	store.Unmarshal = func(payload []byte, value any) error {
-		decoder := json.NewDecoder(bytes.NewReader(payload))
-		decoder.UseNumber()
-		return decoder.Decode(value)
-	}
-	_, err1 := store.Update(ctx, r.Key, func(a account) (account, error) { return account{a.Balance, a.ID + 1}, nil })
+	_, err1 := store.Update(ctx, r.Key, func(a account) (account, error) { return account{a.ID + 1, a.Balance}, nil })
 	sum, err2 := store.Edit(ctx, r.Key, vstate.Incr("/balance", json.Number("0.20000000000000000001")), vstate.Pick("/balance"))
 	entry, err3 := store.Get(ctx, r.Key)
 	if err := errors.Join(err1, err2, err3); err != nil {

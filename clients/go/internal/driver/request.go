@@ -16,18 +16,32 @@ type object = map[string]any
 
 // request is a call, or a step of one.
 type request struct {
-	Op, Key, Once, Feed, Witness, After, Text string
-	Cluster                                   bool
-	Port, Attempts                            int
-	FeedLength                                *int
-	ResendMs                                  *int64
-	WindowMs, PauseMs, TTLMs, TimeoutMs       int64
-	Value, Edit, Options                      object
-	Keys, Witnesses, Pick, Into               []string
-	When                                      []any
-	Fields                                    map[string]string
-	Log                                       *vstate.Log
-	Steps                                     []request
+	Op, Key, Shared, Witness, After, Text, To, Template string
+	Cluster, Hold                                       bool
+	Port, Attempts, FeedLength, Length                  int
+	Once                                                *string
+	Feed                                                json.RawMessage
+	Confirm                                             struct {
+		Replicas  int
+		TimeoutMs int64
+	}
+	FeedBytes, ResendMs                 *int64
+	WindowMs, PauseMs, TTLMs, TimeoutMs int64
+	Value, Edit, Options                object
+	Keys, Witnesses, Pick, Into         []string
+	When, Values, Names                 []any
+	Fields                              map[string]string
+	Log                                 *vstate.Log
+	Steps                               []request
+}
+
+// feed tells null, which is none, from absent.
+func (r request) feed(absent string) (feed string) {
+	if r.Feed == nil {
+		return absent
+	}
+	_ = json.Unmarshal(r.Feed, &feed)
+	return feed
 }
 
 func ms(count int64) time.Duration { return time.Duration(count) * time.Millisecond }
@@ -65,10 +79,11 @@ func condition(words []any) vstate.Clause {
 	if words[0] == "NOT" {
 		return vstate.Not(condition(words[1:]))
 	}
-	if len(words) == 2 {
-		return vstate.If(source(words[0].(string)), words[1].(string))
+	var operands []any
+	for _, value := range words[2:] {
+		operands = append(operands, operand(value))
 	}
-	return vstate.If(source(words[0].(string)), words[1].(string), operand(words[2]))
+	return vstate.If(source(words[0].(string)), words[1].(string), operands...)
 }
 
 // clauses takes the parts of an edit, and the options of a write.
@@ -97,6 +112,9 @@ func clauses(all ...object) (made []vstate.Clause) {
 					}
 				}
 			case []any:
+				if name == "ttlMs" {
+					panic("a list is no time.Duration")
+				}
 				for _, item := range part {
 					made = append(made, each[name](item))
 				}
@@ -131,7 +149,7 @@ func (r request) addTo(t *vstate.Txn[object]) func() (any, error) {
 	case "count":
 		return later(t.Count(key, r.Text, r.Into...), plain)
 	case "emit":
-		return later(t.Emit(key, r.Fields, vstate.KeepAll), plain)
+		return later(t.Emit(key, r.Fields, r.Length), plain)
 	case "index":
 		t.Index(key, r.Text)
 		return func() (any, error) { return nil, nil }
