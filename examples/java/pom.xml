@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.3.0</version>
+    <version>0.4.0</version>
     <relativePath>../../clients/java</relativePath>
   </parent>
   <artifactId>vstate-example</artifactId>
@@ -12,12 +12,12 @@
 
   <dependencies>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-jedis</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-spring</artifactId>
       <version>${project.version}</version>
     </dependency>

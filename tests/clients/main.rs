@@ -8,6 +8,7 @@ mod install;
 mod network;
 mod rig;
 mod shell;
+mod spring;
 
 use rig::Rig;
 use shell::{JAVA, MAVEN, python};

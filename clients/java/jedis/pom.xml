@@ -4,14 +4,14 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.3.0</version>
+    <version>0.4.0</version>
   </parent>
   <artifactId>vstate-jedis</artifactId>
   <description>JSON state on vstate, through Jedis</description>
 
   <dependencies>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-core</artifactId>
       <version>${project.version}</version>
     </dependency>

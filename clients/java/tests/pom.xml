@@ -4,24 +4,24 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.3.0</version>
+    <version>0.4.0</version>
   </parent>
   <artifactId>vstate-tests</artifactId>
   <description>The stores' own tests, the driver for the shared cases, and the benchmark</description>
 
   <dependencies>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-jedis</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-spring</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>vstate</groupId>
+      <groupId>${project.groupId}</groupId>
       <artifactId>vstate-seqera</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -29,7 +29,7 @@ public final class WithSpring {
     factory.afterPropertiesSet();
     try (var store = new Store<>(factory, new JacksonJsonRedisSerializer<>(Visits.class))) {
       store.put(KEY, new Visits(0), Duration.ofMinutes(10));
-      Clauses visit = new Clauses().incr("/count", 1);
+      Clauses visit = new Clauses().incr(Clauses.pointer("count"), 1);
       IntStream.range(0, 100).parallel().forEach(i -> store.edit(KEY, visit));
       Store.Entry<Visits> last = store.get(KEY).orElseThrow();
       System.out.printf("n = %d at version %d%n", last.value().count(), last.version());

@@ -8,11 +8,12 @@ import java.util.Map;
 
 /**
  * Conditions, edits, picks and the options of a write. A source or a target is a JSON Pointer or a
- * JSONPath, to which {@link #first} and its kin can add a keyword. Operands are JSON text, so a
- * string needs its quotes: see {@link #text}.
+ * JSONPath, to which {@link #first} and its kin can add a keyword. Put a caller's values into them
+ * with {@link #pointer} and {@link #path}. Operands are JSON text, so a string needs its quotes:
+ * see {@link #text}.
  */
 public final class Clauses {
-  private static final List<String> KEYWORDS = List.of("WAS ", "FIRST ", "COUNT ", "OPTIONAL ");
+  private static final List<String> KEYWORDS = List.of("FIRST", "COUNT", "OPTIONAL");
 
   private final List<String> words = new ArrayList<>();
   private final List<String> picks = new ArrayList<>();
@@ -21,17 +22,24 @@ public final class Clauses {
   /** The JSON text of the members that were found, by their sources. */
   public record Picked(long version, Map<String, String> members) {}
 
-  /** A string as JSON text, for an operand or for a literal in a path's filter. */
+  /** A string as JSON text, for an operand. */
   public static String text(String string) {
-    StringBuilder json = new StringBuilder("\"");
-    for (char next : string.toCharArray()) {
-      if (next < ' ') {
-        json.append("\\u%04x".formatted((int) next));
-      } else {
-        json.append(next == '"' || next == '\\' ? "\\" : "").append(next);
-      }
-    }
-    return json.append('"').toString();
+    return Json.quote(string);
+  }
+
+  /**
+   * Puts each value in the place of a <code>{}</code> in the template, as a literal that can't
+   * change what the path means: <code>path("$.tasks[?@.id=={}].state", id)</code>.
+   *
+   * @param values are strings, finite numbers, booleans or null
+   */
+  public static String path(String template, Object... values) {
+    return Sources.path(template, values == null ? new Object[1] : values);
+  }
+
+  /** A JSON Pointer of one or more names and indexes: {@code pointer("holders", name)}. */
+  public static String pointer(Object... names) {
+    return Sources.pointer(names);
   }
 
   /** Only the first value that the path selects. */
@@ -61,64 +69,65 @@ public final class Clauses {
 
   /** A condition with the test EQ, NE, LT, LE, GT, GE or IN. */
   public Clauses when(String source, String test, String json) {
-    return add("IF").at(source).add(test, json);
+    return add("IF", source, Arguments.test(test, true), json);
   }
 
   /** A condition with the test PRESENT or ABSENT. */
   public Clauses when(String source, String test) {
-    return add("IF").at(source).add(test);
+    return add("IF", source, Arguments.test(test, false));
   }
 
   /** Holds if the same {@code when} wouldn't. */
   public Clauses whenNot(String source, String test, String json) {
-    return add("IF", "NOT").at(source).add(test, json);
+    return add("IF NOT", source, Arguments.test(test, true), json);
   }
 
   /** Holds if the same {@code when} wouldn't. */
   public Clauses whenNot(String source, String test) {
-    return add("IF", "NOT").at(source).add(test);
+    return add("IF NOT", source, Arguments.test(test, false));
   }
 
   /** Sets a member. */
   public Clauses put(String target, String json) {
-    return add("PUT").at(target).add(json);
+    return add("PUT", target, json);
   }
 
   /** Sets a member that isn't there. */
   public Clauses putDefault(String target, String json) {
-    return add("DEFAULT").at(target).add(json);
+    return add("DEFAULT", target, json);
   }
 
   /** Sets a member, unless it is at or below the value. */
   public Clauses min(String target, String json) {
-    return add("MIN").at(target).add(json);
+    return add("MIN", target, json);
   }
 
   /** Sets a member, unless it is at or above the value. */
   public Clauses max(String target, String json) {
-    return add("MAX").at(target).add(json);
+    return add("MAX", target, json);
   }
 
   /** Adds to a number. */
   public Clauses incr(String target, Number number) {
-    return add("INCR").at(target).add(number.toString());
+    return add("INCR", target, Arguments.number(number, target));
   }
 
   /** Adds an element to an array. */
   public Clauses append(String target, String json) {
-    return add("APPEND").at(target).add(json);
+    return add("APPEND", target, json);
   }
 
   /** Removes a member. */
   public Clauses remove(String target) {
-    return add("REMOVE").at(target);
+    return add("REMOVE", target);
   }
 
   /** Asks for members as they are after the write, or with {@link #was} before it. */
   public Clauses pick(String... sources) {
     for (String source : sources) {
+      boolean earlier = source.startsWith("WAS ");
+      add(earlier ? "WAS" : "PICK", earlier ? source.substring("WAS ".length()) : source);
       picks.add(source);
-      (source.startsWith("WAS ") ? this : add("PICK")).at(source);
     }
     return this;
   }
@@ -131,16 +140,16 @@ public final class Clauses {
 
   /** Makes the TTL apply only if the write creates the key. */
   public Clauses ifNew() {
-    return add("IFNEW");
+    return flag("IFNEW");
   }
 
   /** Leaves out a write that would change no byte, so that the version stays. */
   public Clauses ifChanged() {
-    return add("IFCHANGED");
+    return flag("IFCHANGED");
   }
 
   /** The options as the server takes them. */
-  public List<String> words() {
+  List<String> words() {
     return words(List.of());
   }
 
@@ -151,7 +160,7 @@ public final class Clauses {
   }
 
   List<String> expiry(List<String> usual) {
-    return ttl == null ? usual : List.of("PX", Long.toString(ttl.toMillis()));
+    return ttl == null ? usual : List.of("PX", Arguments.millis(ttl, "a TTL"));
   }
 
   boolean hasPicks() {
@@ -159,7 +168,7 @@ public final class Clauses {
   }
 
   /** Pairs the picks with the reply to them. */
-  public Picked picked(Outcome outcome) {
+  Picked picked(Outcome outcome) {
     return new Picked(outcome.version(), members(outcome.fetched()));
   }
 
@@ -174,18 +183,25 @@ public final class Clauses {
     return members;
   }
 
-  /** A pointer begins with "/" and a path with "$", so neither is taken for a keyword. */
-  private Clauses at(String source) {
-    for (String keyword : KEYWORDS) {
-      if (source.startsWith(keyword)) {
-        return add(keyword.strip()).at(source.substring(keyword.length()));
-      }
+  /**
+   * Adds a whole clause or nothing. A pointer begins with "/" and a path with "$", so neither is
+   * taken for a keyword.
+   */
+  private Clauses add(String name, String source, String... operands) {
+    List<String> clause = new ArrayList<>(List.of(name.split(" ")));
+    String rest = source;
+    for (int gap; (gap = rest.indexOf(' ')) > 0 && KEYWORDS.contains(rest.substring(0, gap)); ) {
+      clause.add(rest.substring(0, gap));
+      rest = rest.substring(gap + 1);
     }
-    return add(source);
+    clause.add(Arguments.source(rest));
+    clause.addAll(List.of(operands));
+    words.addAll(clause);
+    return this;
   }
 
-  private Clauses add(String... more) {
-    words.addAll(List.of(more));
+  private Clauses flag(String name) {
+    words.add(name);
     return this;
   }
 }

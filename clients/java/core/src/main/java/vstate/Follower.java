@@ -10,7 +10,7 @@ import java.util.function.BiConsumer;
  * Follows a feed. That is trimmed from its oldest end, so nothing is missed while the last record
  * that was read is still there. Without such a record, the number of lost ones must stay as it is.
  */
-record Follower(Engine<?, ?> engine, String feed) {
+record Follower(Sender sender, Retry retry, String feed) {
   private static final String OLDEST = "0";
   private static final String BEGINNING = "0-0";
   private static final String PAGE = "100";
@@ -32,13 +32,13 @@ record Follower(Engine<?, ?> engine, String feed) {
     }
   }
 
-  void follow(String from, BiConsumer<String, Map<String, String>> handler)
+  /** It ends only by throwing. */
+  Void follow(Extent start, BiConsumer<String, Map<String, String>> handler)
       throws InterruptedException {
-    Extent start = start(from);
     String after = start.last();
     long lost = start.lost();
     while (true) {
-      Slices.checkInterrupt();
+      Waiter.checkInterrupt();
       List<?> records = call("XRANGE", 0, feed, after, "+", "COUNT", PAGE);
       if (!records.isEmpty() && id(records.get(0)).equals(after)) {
         records = records.subList(1, records.size());
@@ -54,7 +54,7 @@ record Follower(Engine<?, ?> engine, String feed) {
       }
       if (records.isEmpty()) {
         // XREAD only waits: it doesn't tell of a gap.
-        call("XREAD", 5, "COUNT", "1", "BLOCK", "" + Slices.MILLIS, "STREAMS", feed, after);
+        call("XREAD", 5, "COUNT", "1", "BLOCK", "" + Command.SLICE_MILLIS, "STREAMS", feed, after);
       }
       for (Object record : records) {
         after = id(record);
@@ -67,7 +67,7 @@ record Follower(Engine<?, ?> engine, String feed) {
     }
   }
 
-  private Extent start(String from) {
+  Extent start(String from) {
     if (from.matches("[1-9]\\d*")) {
       // A time names no record, so this starts from the last one before it.
       List<?> earlier = call("XREVRANGE", 0, feed, from + "-0", "-", "COUNT", "1");
@@ -76,8 +76,9 @@ record Follower(Engine<?, ?> engine, String feed) {
     return from.equals("$") ? extent() : new Extent(from, from.equals(BEGINNING) ? 0 : UNKNOWN);
   }
 
-  private List<?> call(String command, int keyAt, String... args) {
-    return engine.call(engine.retry().begin(feed), command, keyAt, List.of(args));
+  private List<?> call(String name, int keyAt, String... args) {
+    Command command = new Command(name, keyAt, List.of(args));
+    return retry.begin(feed).send(() -> command.on(sender));
   }
 
   private static String id(Object record) {

@@ -7,7 +7,7 @@ final class Keys {
   /** Is in the name of every key that a store makes, so that a listing can pass over them. */
   static final String OWN = ":vstate-once:";
 
-  private static final int SLOTS = 16384;
+  static final int SLOTS = 16384;
 
   private Keys() {}
 
@@ -16,6 +16,10 @@ final class Keys {
     int open = key.indexOf('{');
     int close = key.indexOf('}', open + 1);
     return open >= 0 && close > open + 1 ? key.substring(open + 1, close) : key;
+  }
+
+  static int slot(String key) {
+    return crc16(hashed(key), 0) % SLOTS;
   }
 
   /** A key in the same slot. It begins with {@code key}, so that the same ACL patterns allow it. */
@@ -28,7 +32,7 @@ final class Keys {
     }
     // Stray braces would spoil a hash tag, so this looks for an ending that gives the same slot.
     String stem = key + OWN + name + ":";
-    int slot = crc16(key, 0) % SLOTS;
+    int slot = slot(key);
     int crc = crc16(stem, 0);
     int ending = 0;
     while (crc16(Integer.toString(ending), crc) % SLOTS != slot) {

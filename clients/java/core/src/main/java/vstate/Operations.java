@@ -13,20 +13,18 @@ import vstate.Clauses.Picked;
  * reply applies once.
  *
  * <p>To make a call safe to repeat as well, name a receipt in {@code once}. Null is the same as
- * leaving it out. If a different command has used it, the call throws {@link ReceiptException}. A
- * witness is a version, ABSENT, PRESENT or ANY. A refusal is the store's own RefusedException.
+ * leaving it out, and an empty name is an error. If a different command has used it, the call
+ * throws {@link ReceiptException}. A witness is a version, ABSENT, PRESENT or ANY. A refusal is the
+ * store's own RefusedException.
  *
  * @param <V> is a value
  * @param <E> is a value with its version
  */
-public interface Operations<V, E> {
-  /** Is for these methods, and not for applications. */
-  Engine<V, E> engine();
-
-  /** Empty if there is no key. An entry without a frame has version 0. */
+public interface Operations<V, E> extends Waits<V, E> {
+  /** Empty if there is no key. An entry without a frame has a negative version. */
   default Optional<E> get(String key) {
     Engine<V, E> engine = engine();
-    return engine.entry(key, new Reader<>(engine).get(key, List.of()));
+    return engine.codec().entry(key, new Reader<>(engine).get(key, List.of()));
   }
 
   /** The entries that exist, read at one instant; in a cluster, at one for each hash tag. */
@@ -53,7 +51,7 @@ public interface Operations<V, E> {
 
   /** The same, with a receipt. */
   default E putIf(String key, String once, String witness, V value, Clauses options) {
-    return engine().apply(once, true, txn -> txn.putIf(key, witness, value, options));
+    return engine().apply(once, txn -> txn.putIf(key, witness, value, options));
   }
 
   /** Deletes the entry, if there is one. */
@@ -63,7 +61,7 @@ public interface Operations<V, E> {
 
   /** Deletes the entry, unless an earlier call with this receipt has. */
   default void remove(String key, String once) {
-    engine().apply(once, false, txn -> txn.remove(key));
+    engine().apply(once, txn -> txn.remove(key));
   }
 
   /** Deletes and gives what {@link Clauses#was} picks, or else throws. */
@@ -73,15 +71,7 @@ public interface Operations<V, E> {
 
   /** The same, with a receipt. */
   default Map<String, String> removeIf(String key, String once, String witness, Clauses options) {
-    try {
-      return engine().apply(once, true, txn -> txn.removeIf(key, witness, options));
-    } catch (RuntimeException error) {
-      if (!String.valueOf(error.getMessage()).startsWith("OOM")) {
-        throw error;
-      }
-      // There is no room for a receipt, and a removal is how room is made.
-      return engine().apply(once, false, txn -> txn.removeIf(key, witness, options));
-    }
+    return engine().apply(once, txn -> txn.removeIf(key, witness, options));
   }
 
   /** Changes members, and gives what it picks. A condition that doesn't hold throws, with UNMET. */
@@ -101,11 +91,12 @@ public interface Operations<V, E> {
 
   /** The same, with a receipt. */
   default Picked editIf(String key, String once, String witness, Clauses edit) {
-    return engine().apply(once, true, txn -> txn.editIf(key, witness, edit));
+    return engine().apply(once, txn -> txn.editIf(key, witness, edit));
   }
 
   /**
-   * Stores {@code change(current value)}, calling it again whenever another writer was first.
+   * Stores {@code change(current value)}, calling it again whenever another writer was first. All
+   * that it leaves alone stays: also members that V lacks, and digits that V would round.
    *
    * @throws InterruptedException before the next attempt, also during a pause
    */
@@ -146,12 +137,15 @@ public interface Operations<V, E> {
 
   /** An empty transaction, to add steps to and then {@link #commit}. */
   default Transaction<V, E> transaction() {
-    return new Transaction<>(engine().schema());
+    return new Transaction<>(engine());
   }
 
-  /** The same transaction, for steps whose keys and values are this store's. */
+  /**
+   * The same transaction, for steps whose keys and values are this store's. All the stores that add
+   * writes must have the same feed, or none.
+   */
   default Transaction<V, E> join(Transaction<?, ?> transaction) {
-    return new Transaction<>(engine().schema(), transaction.steps);
+    return new Transaction<>(engine(), transaction.steps);
   }
 
   /** Carries out all the steps, or throws for the first that doesn't hold. */
@@ -162,11 +156,12 @@ public interface Operations<V, E> {
   /** The same, with a receipt. */
   default void commit(Transaction<?, ?> transaction, String once) {
     Engine<V, E> engine = engine();
-    engine.commit(transaction, once, true).ifPresent(engine::refuse);
+    engine.commit(transaction, once).ifPresent(engine::refuse);
   }
 
   /** The id to follow from, for a snapshot that is taken after this call. */
   default String position(String feed) {
-    return new Follower(engine(), feed).extent().last();
+    Engine<V, E> engine = engine();
+    return new Follower(engine.wire(), engine.retry(), feed).extent().last();
   }
 }

@@ -8,45 +8,49 @@ import java.util.regex.Pattern;
 /**
  * The reply to a command, or to a step of a transaction.
  *
- * @param version is null if there is no key; for a COUNT step it is the count
+ * @param version is null if there is no key; for a COUNT step it is the count, and for the store's
+ *     own receipt the server's time
  * @param fetched is the payload's bytes, a list of picks, or null
- * @param appliedBefore tells that a different command has left the transaction's receipt
  */
-public record Outcome(String status, Long version, Object fetched, boolean appliedBefore) {
-  /** A negative witness, for which the server reports a legacy entry's digest and not 0. */
-  public static final String NO_VERSION = "-1";
-
+record Outcome(String status, Long version, Object fetched) {
   private static final Pattern BROKEN_FRAME = Pattern.compile("\\{\"@v\":\\d|\\z");
 
   /** Takes a list of a status, a version and perhaps what was fetched. */
-  public static Outcome of(Object reply, boolean appliedBefore) {
+  static Outcome of(Object reply) {
     List<?> parts = (List<?>) reply;
     Long version = parts.get(1) == null ? null : Long.valueOf(text(parts.get(1)));
     Object fetched = parts.size() > 2 ? parts.get(2) : null;
-    return new Outcome(text(parts.get(0)), version, fetched, appliedBefore);
+    return new Outcome(text(parts.get(0)), version, fetched);
   }
 
   /** Takes the reply to VSTATE.GET, which has no status. Nil is MISSING. */
-  public static Outcome ofGet(List<?> reply) {
+  static Outcome ofGet(List<?> reply) {
     if (isNil(reply)) {
-      return new Outcome("MISSING", null, null, false);
+      return new Outcome("MISSING", null, null);
     }
-    return new Outcome("OK", Long.valueOf(text(reply.get(0))), reply.get(1), false);
+    return new Outcome("OK", Long.valueOf(text(reply.get(0))), reply.get(1));
   }
 
   /** Whether the witness and the conditions held. */
-  public boolean ok() {
+  boolean ok() {
     return status.equals("OK");
   }
 
-  /** Whether an edit was made, now or by an earlier send of the same command. */
-  public boolean edited() {
-    return ok() && !appliedBefore;
+  static String status(Object reply) {
+    return text(((List<?>) reply).get(0));
   }
 
-  /** Whether there is an entry whose payload can be decoded. */
-  public boolean readable() {
-    return version != null && !malformed();
+  static boolean holds(Object reply) {
+    return status(reply).equals("OK");
+  }
+
+  static boolean allHold(List<?> replies) {
+    return replies.stream().allMatch(Outcome::holds);
+  }
+
+  /** Whether a named receipt is from an earlier call of the same update. */
+  static boolean appliedBefore(List<?> replies) {
+    return replies.stream().anyMatch(reply -> status(reply).equals("APPLIED"));
   }
 
   /** A read gives a malformed entry as version 0, with its broken frame. */

@@ -23,9 +23,9 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
   }
 
   /** What one operation has used of its bounds. */
-  public final class Attempts {
+  final class Attempts {
     private final long start = System.nanoTime();
-    private final String key;
+    final String key;
     private int made;
 
     private Attempts(String key) {
@@ -33,7 +33,7 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
     }
 
     /** Tells whether it paused. The first replay is made at once, however late it is. */
-    public boolean backOff() throws InterruptedException {
+    boolean backOff() throws InterruptedException {
       Duration spent = Duration.ofNanos(System.nanoTime() - start);
       if (++made >= attempts) {
         throw new GaveUpException(key, made, spent, "attempt cap");
@@ -50,16 +50,16 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
     }
 
     /**
-     * Sends a command, and again while the reply is TRYAGAIN.
+     * Sends a command, and again while its slot moves.
      *
      * @throws CancellationException if the thread is interrupted in a pause, which it then stays
      */
-    public <R> R send(Supplier<R> command) {
+    <R> R send(Supplier<R> command) {
       while (true) {
         try {
           return command.get();
         } catch (RuntimeException error) {
-          if (!String.valueOf(error.getMessage()).startsWith("TRYAGAIN")) {
+          if (!Command.hasCode(error, "TRYAGAIN", "ASK", "MOVED")) {
             throw error;
           }
         }
@@ -78,7 +78,7 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
   }
 
   /** Starts an operation on this key. */
-  public Attempts begin(String key) {
+  Attempts begin(String key) {
     return new Attempts(key);
   }
 

@@ -24,8 +24,11 @@ public interface Schema<V, E> {
   /** A JSON object. */
   String encode(V value);
 
-  /** The value of a payload that has this version. */
-  V decode(byte[] payload, long version);
+  /** The value of a payload. */
+  V decode(byte[] payload);
+
+  /** What an update's function is given for a value that has this version. */
+  V stamped(V value, long version);
 
   /** What the caller is given for a value that has this version. */
   E entry(V value, long version);

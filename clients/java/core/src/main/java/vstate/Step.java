@@ -2,12 +2,13 @@ package vstate;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** Has its result once its transaction is committed. */
 public final class Step<R> {
   final String key;
-  final Engine.Part part;
+  final Command.Part part;
   final Clauses clauses;
   private final Function<List<?>, R> read;
   private List<?> outcome;
@@ -16,7 +17,10 @@ public final class Step<R> {
   List<String> expiry;
   String indexKey;
 
-  Step(String key, Engine.Part part, Clauses clauses, Function<List<?>, R> read) {
+  // For a step that a feed would record: that of its own store, if that has one. Otherwise null.
+  Optional<Command.Part> log;
+
+  Step(String key, Command.Part part, Clauses clauses, Function<List<?>, R> read) {
     this.key = key;
     this.part = part;
     this.clauses = clauses;
@@ -38,7 +42,7 @@ public final class Step<R> {
   }
 
   Refusal refusal(Object reply, int place) {
-    Outcome refused = Outcome.of(reply, false);
+    Outcome refused = Outcome.of(reply);
     Map<String, String> picked = clauses.members(refused.fetched());
     return new Refusal(key, refused.status(), refused.version(), picked, place);
   }

@@ -4,10 +4,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import vstate.Clauses.Picked;
-import vstate.Engine.Part;
+import vstate.Command.Part;
 
 /**
  * Steps on different keys, which a store's {@code commit} carries out all or not at all. Steps are
@@ -18,15 +19,18 @@ import vstate.Engine.Part;
 public final class Transaction<V, E> {
   private static final Clauses NONE = new Clauses();
 
-  final List<Step<?>> steps;
-  private final Schema<V, E> schema;
+  /** The place of the payload among the words of a CAS. */
+  static final int PAYLOAD_AT = 2;
 
-  Transaction(Schema<V, E> schema) {
-    this(schema, new ArrayList<>());
+  final List<Step<?>> steps;
+  private final Engine<V, E> engine;
+
+  Transaction(Engine<V, E> engine) {
+    this(engine, new ArrayList<>());
   }
 
-  Transaction(Schema<V, E> schema, List<Step<?>> steps) {
-    this.schema = schema;
+  Transaction(Engine<V, E> engine, List<Step<?>> steps) {
+    this.engine = engine;
     this.steps = steps;
   }
 
@@ -52,12 +56,12 @@ public final class Transaction<V, E> {
 
   /** Changes members if the witness holds. */
   public Step<Picked> editIf(String key, String witness, Clauses edit) {
-    return onEntry(key, edit, edit::picked, "EDIT", witness);
+    return logged(onEntry(key, edit, edit::picked, "EDIT", witness));
   }
 
   /** Applies a JSON Merge Patch. */
   public Step<Picked> patch(String key, String witness, String json, Clauses options) {
-    return onEntry(key, options, options::picked, "PATCH", witness, json);
+    return logged(onEntry(key, options, options::picked, "PATCH", witness, json));
   }
 
   /** Writes nothing, but the witness and the conditions must hold. Empty if there is no key. */
@@ -71,7 +75,7 @@ public final class Transaction<V, E> {
   public Step<Picked> renew(String key, String witness, Duration ttl) {
     return ttl == null
         ? onEntry(key, NONE, NONE::picked, "RENEW", witness, "PERSIST")
-        : onEntry(key, NONE, NONE::picked, "RENEW", witness, "PX", Engine.millis(ttl));
+        : onEntry(key, NONE, NONE::picked, "RENEW", witness, "PX", Arguments.millis(ttl, "a TTL"));
   }
 
   /** Deletes the entry, if there is one. */
@@ -81,7 +85,8 @@ public final class Transaction<V, E> {
 
   /** Deletes if the witness and the conditions hold. The result is what {@code was} picks. */
   public Step<Map<String, String>> removeIf(String key, String witness, Clauses options) {
-    return onEntry(key, options, outcome -> options.members(outcome.fetched()), "DEL", witness);
+    return logged(
+        onEntry(key, options, outcome -> options.members(outcome.fetched()), "DEL", witness));
   }
 
   /** Stores a plain string, which expires with the entry of the first step. */
@@ -102,12 +107,15 @@ public final class Transaction<V, E> {
       }
     }
     Part part = countPart(hash, field, List.of(into));
-    return add(new Step<>(hash, part, NONE, outcome -> Outcome.of(outcome, false).version()));
+    return add(new Step<>(hash, part, NONE, outcome -> Outcome.of(outcome).version()));
   }
 
-  /** Adds a record to a stream that keeps about {@code length}, or {@link Log#KEEP_ALL}. */
+  /**
+   * Adds a record to a stream that keeps about {@code length}, or all for 0 or {@link
+   * Log#KEEP_ALL}.
+   */
   public Step<String> emit(String stream, Map<String, String> fields, long length) {
-    Part part = new Part(stream, Log.recordWords("EMIT", length, fields));
+    Part part = new Part(stream, Log.recordWords("EMIT", length, 0, fields));
     return add(new Step<>(stream, part, NONE, outcome -> Outcome.text(outcome.get(1))));
   }
 
@@ -118,7 +126,8 @@ public final class Transaction<V, E> {
   }
 
   /**
-   * The steps, and then the indexes of their values. An index expires with the first step's key.
+   * The steps, the indexes of their values, and the feed's step. An index expires with the first
+   * step's key. One LOG records all of a transaction's writes.
    */
   List<Part> parts() {
     List<Part> parts = new ArrayList<>();
@@ -132,34 +141,52 @@ public final class Transaction<V, E> {
         parts.add(new Part(step.indexKey, "INDEX", step.key));
       }
     }
+    List<Optional<Part>> logs =
+        steps.stream().map(step -> step.log).filter(Objects::nonNull).distinct().toList();
+    Arguments.require(
+        logs.size() <= 1,
+        "a transaction can't have writes of stores with different feeds, or different settings"
+            + " for one");
+    logs.forEach(log -> log.ifPresent(parts::add));
     return parts;
   }
 
+  /** A payload comes back only if the server has changed it. */
+  E stored(String key, V sent, Outcome outcome) {
+    return outcome.fetched() instanceof byte[]
+        ? engine.codec().entryAsFits(key, outcome)
+        : engine.schema().entry(sent, outcome.version());
+  }
+
   private Step<E> swap(String key, String witness, V value, Clauses options, boolean replacesTtl) {
-    List<String> words = new ArrayList<>(List.of("CAS", witness, schema.encode(value)));
-    words.addAll(options.words(schema.expiry(replacesTtl)));
-    Function<List<?>, E> read =
-        reply -> {
-          Outcome outcome = Outcome.of(reply, false);
-          // A payload comes back only if a count has changed it.
-          V stored =
-              outcome.fetched() instanceof byte[] payload
-                  ? schema.decode(payload, outcome.version())
-                  : value;
-          return schema.entry(stored, outcome.version());
-        };
-    Step<E> step = new Step<>(key, new Part(schema.keyPrefix() + key, words), options, read);
-    step.expiry = options.expiry(schema.expiry(replacesTtl));
-    step.indexKey = schema.indexKey(value);
-    return add(step);
+    List<String> expiry = engine.schema().expiry(replacesTtl);
+    List<String> words = new ArrayList<>(List.of("CAS", Arguments.witness(witness)));
+    words.add(PAYLOAD_AT, engine.codec().encode(key, value));
+    words.addAll(options.words(expiry));
+    Part part = new Part(engine.full(key), words);
+    Step<E> step = new Step<>(key, part, options, reply -> stored(key, value, Outcome.of(reply)));
+    step.expiry = options.expiry(expiry);
+    step.indexKey = engine.schema().indexKey(value);
+    return logged(add(step));
   }
 
   private <R> Step<R> onEntry(
-      String key, Clauses clauses, Function<Outcome, R> read, String... first) {
-    List<String> words = new ArrayList<>(List.of(first));
+      String key,
+      Clauses clauses,
+      Function<Outcome, R> read,
+      String name,
+      String witness,
+      String... operands) {
+    List<String> words = new ArrayList<>(List.of(name, Arguments.witness(witness)));
+    words.addAll(List.of(operands));
     words.addAll(clauses.words());
-    Part part = new Part(schema.keyPrefix().concat(key), words);
-    return add(new Step<>(key, part, clauses, reply -> read.apply(Outcome.of(reply, false))));
+    Part part = new Part(engine.full(key), words);
+    return add(new Step<>(key, part, clauses, reply -> read.apply(Outcome.of(reply))));
+  }
+
+  private <R> Step<R> logged(Step<R> step) {
+    step.log = engine.log();
+    return step;
   }
 
   private <R> Step<R> add(Step<R> step) {

@@ -1,89 +1,91 @@
 package vstate;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import vstate.Engine.Part;
+import java.util.stream.Collectors;
+import vstate.Codec.Start;
+import vstate.Command.Part;
 
 /** One call that reads, changes and swaps, until no other writer gets in between. */
 final class Update<V, E> {
   private final Engine<V, E> engine;
+  private final Codec<V, E> codec;
   private final List<String> keys;
   private final Clauses options;
   private final boolean single;
   private final Retry.Attempts attempts;
   private final Part receipt;
-  private final String marker;
   private final Map<String, Outcome> held = new HashMap<>();
+  // Whether the named receipt is from an earlier call of this update.
+  private boolean applied;
 
   /** The key of a {@code single} update must exist. */
   Update(Engine<V, E> engine, List<String> keys, String once, Clauses options, boolean single) {
-    if (keys.isEmpty()) {
-      throw new IllegalArgumentException("an update needs a list of keys");
-    }
+    Arguments.require(!keys.isEmpty(), "an update needs a list of keys");
     this.engine = engine;
     this.keys = keys.stream().distinct().toList();
     this.options = options;
     this.single = single;
+    codec = engine.codec();
     attempts = engine.retry().begin(keys.get(0));
-    receipt = engine.receiptFor(keys.get(0), engine.full(keys.get(0)), once, true);
-    marker = once == null ? null : Keys.beside(receipt.key(), digestOfKeys());
+    receipt = engine.receipt(keys.get(0), once);
   }
 
   /** Gives the entries that exist afterwards. */
   Map<String, E> run(UnaryOperator<Map<String, V>> change) throws InterruptedException {
     read();
-    // The change must not see this operation's own result, so each read is followed by a look at
-    // the receipt.
-    while (marker == null || !wasApplied()) {
+    while (!applied || engine.settings().confirm() != null) {
       if (Thread.interrupted()) {
         throw new InterruptedException("the update of '%s' was cancelled".formatted(keys.get(0)));
       }
-      Map<String, V> changes = ask(change);
-      Transaction<V, E> swaps = swaps(changes);
-      List<Part> parts = swaps.parts();
-      if (marker != null) {
-        parts.add(new Part(marker, "RENEW", "ANY", "PX", receiptMillis()));
+      // An earlier call may have ended unconfirmed, so a look at its receipt is sent as a write is.
+      boolean looks = applied;
+      Map<String, Start<V>> starts = new HashMap<>();
+      Map<String, V> changes = looks ? Map.of() : ask(change, starts);
+      Transaction<V, E> swaps = swaps(changes, starts);
+      Write.Done done = engine.write(attempts, swaps.parts(), receiptStep(looks));
+      if (!looks && Outcome.allHold(done.outcomes())) {
+        return done.confirmed(written(changes, swaps, done.outcomes()));
       }
-      List<?> outcomes = engine.send(attempts, engine.withLog(parts, receipt));
-      if (outcomes.stream().allMatch(Engine::holds)) {
-        return written(changes, swaps, outcomes);
-      }
-      if (receipt == null || Engine.holds(outcomes.get(outcomes.size() - 1))) {
-        catchUp(swaps, outcomes);
-      } else if (marker == null) {
-        break;
+      learn(swaps, done.outcomes());
+      if (applied) {
+        return done.confirmed(current());
+      } else if (attempts.backOff()) {
+        // An entry may have moved during the pause.
+        refresh();
       }
     }
-    read();
-    return written(Map.of(), new Transaction<>(engine.schema()), List.of());
+    return current();
   }
 
-  private Map<String, V> ask(UnaryOperator<Map<String, V>> change) {
+  private Map<String, V> ask(UnaryOperator<Map<String, V>> change, Map<String, Start<V>> starts) {
     Map<String, V> values = new LinkedHashMap<>();
-    keys.forEach(key -> values.put(key, engine.value(key, held.get(key))));
+    for (String key : keys) {
+      if (held.get(key).version() != null) {
+        starts.put(key, codec.start(key, held.get(key)));
+      }
+      values.put(key, starts.containsKey(key) ? starts.get(key).value() : null);
+    }
     Map<String, V> changes = change.apply(values);
     List<String> unread = changes.keySet().stream().filter(key -> !held.containsKey(key)).toList();
-    if (!unread.isEmpty()) {
-      throw new IllegalArgumentException("the change names keys that weren't read: " + unread);
-    }
+    Arguments.require(unread.isEmpty(), "the change names keys that weren't read: %s", unread);
     return changes;
   }
 
   /** The values go first, since their indexes expire with the first step's key. */
-  private Transaction<V, E> swaps(Map<String, V> changes) {
-    Transaction<V, E> swaps = new Transaction<>(engine.schema());
+  private Transaction<V, E> swaps(Map<String, V> changes, Map<String, Start<V>> starts) {
+    Transaction<V, E> swaps = new Transaction<>(engine);
     for (String key : keys) {
       if (changes.get(key) != null) {
-        swaps.putIf(key, witness(key), changes.get(key), options);
+        List<String> words = swaps.putIf(key, witness(key), changes.get(key), options).part.words();
+        Start<V> start = starts.get(key);
+        if (start != null && start.needsBase()) {
+          codec.checkChange(key, start, words.get(Transaction.PAYLOAD_AT));
+          words.addAll(List.of("BASE", start.base()));
+        }
       }
     }
     for (String key : keys) {
@@ -102,89 +104,82 @@ final class Update<V, E> {
     return version == null ? "ABSENT" : version.toString();
   }
 
+  /**
+   * Null without a named receipt. An update sends other bytes each time, so its keys say what
+   * counts as the same operation. A step that only looks leaves no receipt.
+   */
+  private Part receiptStep(boolean looks) {
+    if (receipt == null) {
+      return null;
+    }
+    String same =
+        keys.stream()
+            .map(key -> Json.quote(engine.full(key)))
+            .collect(Collectors.joining(",", "[\"update\",", "]"));
+    return new Part(receipt.key(), "ONCE", looks ? "0" : receipt.words().get(1), "AS", same);
+  }
+
   private Map<String, E> written(
       Map<String, V> changes, Transaction<V, E> swaps, List<?> outcomes) {
-    Map<String, Long> versions = new HashMap<>();
+    Map<String, Object> results = new HashMap<>();
     for (int place = 0; place < swaps.steps.size(); place++) {
-      versions.put(swaps.steps.get(place).key, Outcome.of(outcomes.get(place), false).version());
+      results.put(swaps.steps.get(place).key, outcomes.get(place));
     }
     Map<String, E> entries = new LinkedHashMap<>();
     for (String key : keys) {
-      if (!changes.containsKey(key)) {
-        engine.entry(key, held.get(key)).ifPresent(entry -> entries.put(key, entry));
-      } else if (changes.get(key) != null) {
-        entries.put(key, engine.schema().entry(changes.get(key), versions.get(key)));
+      if (changes.get(key) != null) {
+        entries.put(key, swaps.stored(key, changes.get(key), Outcome.of(results.get(key))));
+      } else if (!changes.containsKey(key) && held.get(key).version() != null) {
+        entries.put(key, codec.entryAsFits(key, held.get(key)));
       }
     }
     return entries;
   }
 
+  private Map<String, E> current() {
+    return written(Map.of(), new Transaction<>(engine), List.of());
+  }
+
   private void read() {
+    if (receipt != null) {
+      // Each key is taken to be missing, and the refusal brings those that aren't.
+      keys.forEach(key -> held.put(key, Outcome.ofGet(null)));
+      refresh();
+      return;
+    }
     List<String> full = keys.stream().map(engine::full).toList();
-    List<?> reply = engine.call(attempts, single ? "VSTATE.GET" : "VSTATE.MGET", 0, full);
+    List<?> reply = engine.call(attempts, single ? "VSTATE.GET" : "VSTATE.MGET", full);
     for (int place = 0; place < keys.size(); place++) {
-      hold(keys.get(place), Outcome.ofGet(single ? reply : (List<?>) reply.get(place)));
+      held.put(keys.get(place), Outcome.ofGet(single ? reply : (List<?>) reply.get(place)));
     }
-  }
-
-  private void catchUp(Transaction<V, E> refused, List<?> outcomes) throws InterruptedException {
-    learn(refused, outcomes);
-    if (attempts.backOff()) {
-      // An entry may have moved during the pause. If not, no payload is sent.
-      Transaction<V, E> checks = swaps(Map.of());
-      learn(checks, engine.send(attempts, checks.parts()));
-    }
-  }
-
-  private void learn(Transaction<V, E> sent, List<?> outcomes) {
-    for (int place = 0; place < sent.steps.size(); place++) {
-      if (!Engine.holds(outcomes.get(place))) {
-        hold(sent.steps.get(place).key, Outcome.of(outcomes.get(place), false));
-      }
-    }
-  }
-
-  private void hold(String key, Outcome found) {
-    if (found.version() != null && found.version() == 0) {
-      // Version 0 stays when an old client writes, whereas the digest moves.
-      Part check = new Part(engine.full(key), "CHECK", Outcome.NO_VERSION, "GET");
-      found = Outcome.of(engine.send(attempts, List.of(check)).get(0), false);
-    }
-    engine.checkFrame(key, found);
-    if (single && found.version() == null) {
-      engine.refuse(new Refusal(key, "MISSING", null));
-    }
-    held.put(key, found);
+    checkHeld();
   }
 
   /**
-   * An update sends other bytes each time, so the server can't tell that a receipt is its own.
-   * Therefore it creates a marker that is named after its keys, and renews that in its transaction.
-   * Only the receipt of an update of these keys then holds the marker's version.
+   * Fetches the entries that differ from those that are held. The change must not see this
+   * operation's own result, so this looks at the receipt at the same instant.
    */
-  private boolean wasApplied() {
-    List<Part> parts = new ArrayList<>();
-    parts.add(new Part(receipt.key(), "CHECK", "ABSENT", "GET"));
-    parts.add(new Part(marker, "CAS", "ABSENT", "{}", "PX", receiptMillis()));
-    List<?> outcomes = engine.send(attempts, parts);
-    Outcome stored = Outcome.of(outcomes.get(0), false);
-    Long version = Outcome.of(outcomes.get(1), false).version();
-    if (!stored.ok() && (version == null || !stored.payload().contains(version.toString()))) {
-      throw new ReceiptException(receipt.key());
+  private void refresh() {
+    Transaction<V, E> checks = swaps(Map.of(), Map.of());
+    learn(checks, engine.check(attempts, checks.parts(), receiptStep(true)));
+  }
+
+  private void learn(Transaction<V, E> sent, List<?> outcomes) {
+    applied = Outcome.appliedBefore(outcomes);
+    for (int place = 0; place < sent.steps.size(); place++) {
+      if (!Outcome.holds(outcomes.get(place))) {
+        held.put(sent.steps.get(place).key, Outcome.of(outcomes.get(place)));
+      }
     }
-    return !stored.ok();
+    checkHeld();
   }
 
-  private String receiptMillis() {
-    return Engine.millis(engine.settings().receiptTtl());
-  }
-
-  private String digestOfKeys() {
-    byte[] names = String.join("\0", keys.stream().map(engine::full).toList()).getBytes(UTF_8);
-    try {
-      return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(names), 0, 12);
-    } catch (NoSuchAlgorithmException impossible) {
-      throw new IllegalStateException("every Java platform has SHA-256", impossible);
+  private void checkHeld() {
+    for (String key : keys) {
+      codec.checkFrame(key, held.get(key));
+      if (single && held.get(key).version() == null) {
+        engine.refuse(new Refusal(key, "MISSING", null));
+      }
     }
   }
 }

@@ -1,19 +1,31 @@
 package vstate;
 
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** What a store needs of its Redis client. Applications don't use it. */
-public interface Wire {
-  /**
-   * Sends a command whose reply is an array, a map or nil. Strings come back as bytes.
-   *
-   * @param keyAt is the argument to route by, since a cluster client knows no module's keys
-   */
-  List<?> send(String command, int keyAt, List<String> args);
+public interface Wire extends Sender {
+  /** Calls that block. */
+  interface Blocking<R> {
+    /** Makes them through the sender. */
+    R run(Sender sender) throws InterruptedException;
+  }
 
   /**
    * The keys of type string that match, from every primary, as one SCAN after another gives them.
    */
   Stream<List<String>> scan(String pattern, int count);
+
+  /** Gives the call connections that no other call needs. */
+  <R> R apart(Blocking<R> call) throws InterruptedException;
+
+  /**
+   * The same, with one connection to the key's primary. If that is lost after its first reply, each
+   * later command fails. If {@code call} throws for a lost connection, it may be run again.
+   */
+  <R> R onOneConnection(String key, Function<Sender, R> call);
+
+  /** The store's own receipts, which all stores on this client share. */
+  Sessions sessions();
 }

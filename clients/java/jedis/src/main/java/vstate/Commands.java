@@ -2,27 +2,130 @@ package vstate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.lang.reflect.Field;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.WeakHashMap;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import redis.clients.jedis.ScanIteration;
+import redis.clients.jedis.CommandArguments;
+import redis.clients.jedis.Connection;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.commands.ProtocolCommand;
+import redis.clients.jedis.exceptions.JedisConnectionException;
+import redis.clients.jedis.exceptions.JedisRedirectionException;
+import redis.clients.jedis.providers.ClusterConnectionProvider;
+import redis.clients.jedis.providers.ConnectionProvider;
 
 /** Sends commands through Jedis. */
 record Commands(UnifiedJedis redis) implements Wire {
+  // As many as a cluster client makes by default.
+  private static final int TRIES = 5;
+  private static final Map<UnifiedJedis, Sessions> SESSIONS =
+      Collections.synchronizedMap(new WeakHashMap<>());
+
   @Override
   @SuppressWarnings("deprecation") // Jedis 8 has a successor, which Jedis 5 can't route.
   public List<?> send(String command, int keyAt, List<String> args) {
-    byte[] raw = command.getBytes(UTF_8);
-    ProtocolCommand name = () -> raw;
-    return (List<?>) redis.sendCommand(args.get(keyAt), name, args.toArray(String[]::new));
+    return (List<?>) redis.sendCommand(args.get(keyAt), name(command), args.toArray(String[]::new));
+  }
+
+  /** Jedis's own scan of a cluster visits the replicas too. */
+  @Override
+  public Stream<List<String>> scan(String pattern, int count) {
+    List<String> options = List.of("MATCH", pattern, "COUNT", "" + count, "TYPE", "string");
+    if (!(provider() instanceof ClusterConnectionProvider cluster)) {
+      return pages(() -> provider().getConnection(), options);
+    }
+    cluster.renewSlotCache();
+    return IntStream.range(0, Keys.SLOTS)
+        .mapToObj(cluster::getNode)
+        .filter(Objects::nonNull)
+        .distinct()
+        .flatMap(primary -> pages(() -> cluster.getConnection(primary), options));
   }
 
   @Override
-  public Stream<List<String>> scan(String pattern, int count) {
-    ScanIteration scan = redis.scanIteration(count, pattern, "string");
-    return Stream.generate(() -> scan.isIterationCompleted() ? null : scan.nextBatch().getResult())
-        .takeWhile(Objects::nonNull);
+  public <R> R apart(Blocking<R> call) throws InterruptedException {
+    try (Room room = new Room(provider())) {
+      return call.run(
+          (command, keyAt, args) -> {
+            room.make();
+            return send(command, keyAt, args);
+          });
+    }
+  }
+
+  /** As with any other command, a cluster client resends, and a pool doesn't. */
+  @Override
+  public <R> R onOneConnection(String key, Function<Sender, R> call) {
+    ConnectionProvider provider = provider();
+    ClusterConnectionProvider cluster =
+        provider instanceof ClusterConnectionProvider is ? is : null;
+    try (Room room = new Room(provider)) {
+      for (int tries = 1; ; tries++) {
+        room.make();
+        try (Connection own =
+            cluster == null
+                ? provider.getConnection()
+                : cluster.getConnectionFromSlot(Keys.slot(key))) {
+          return call.apply((command, keyAt, args) -> sendOn(own, command, args));
+        } catch (JedisRedirectionException | JedisConnectionException error) {
+          if (cluster != null) {
+            cluster.renewSlotCache();
+          }
+          if (cluster == null || tries == TRIES || error instanceof JedisRedirectionException) {
+            throw error;
+          }
+        }
+      }
+    }
+  }
+
+  @Override
+  public Sessions sessions() {
+    return SESSIONS.computeIfAbsent(
+        redis, client -> new Sessions(provider() instanceof ClusterConnectionProvider));
+  }
+
+  /** Jedis shows it only to subclasses, and has no other way to a connection for every client. */
+  private ConnectionProvider provider() {
+    try {
+      Field provider = UnifiedJedis.class.getDeclaredField("provider");
+      provider.setAccessible(true);
+      return (ConnectionProvider) provider.get(redis);
+    } catch (ReflectiveOperationException error) {
+      throw new IllegalStateException("the store doesn't know this version of Jedis", error);
+    }
+  }
+
+  private static Stream<List<String>> pages(Supplier<Connection> node, List<String> options) {
+    Function<String, List<?>> from =
+        cursor -> {
+          try (Connection connection = node.get()) {
+            List<String> args = Stream.concat(Stream.of(cursor), options.stream()).toList();
+            return sendOn(connection, "SCAN", args);
+          }
+        };
+    Function<List<?>, String> cursorOf = page -> Outcome.text(page.get(0));
+    return Stream.<List<?>>iterate(
+            from.apply("0"),
+            Objects::nonNull,
+            page -> cursorOf.apply(page).equals("0") ? null : from.apply(cursorOf.apply(page)))
+        .map(page -> ((List<?>) page.get(1)).stream().map(Outcome::text).toList());
+  }
+
+  private static List<?> sendOn(Connection connection, String command, List<String> args) {
+    Object reply = connection.executeCommand(new CommandArguments(name(command)).addObjects(args));
+    return reply instanceof Long number ? List.of(number) : (List<?>) reply;
+  }
+
+  private static ProtocolCommand name(String command) {
+    byte[] raw = command.getBytes(UTF_8);
+    return () -> raw;
   }
 }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
 import redis.clients.jedis.exceptions.JedisDataException;
-import vstate.Engine.Part;
+import vstate.Command.Part;
 import vstate.StateStore.Counted;
 import vstate.StateStore.Counter;
 
@@ -17,16 +17,20 @@ final class Counting<V extends Versioned<V>> {
   /**
    * A request id that contains the count must be named before the count is taken, and a COUNT step
    * has no witness. So this runs the transaction only if the count is the one that was foreseen, or
-   * if the entry or the receipt exists, with which the transaction writes nothing.
+   * if it will write nothing: since the entry exists, or since this is a resend of a call that
+   * applied. A check of the missing entry under the same call's number tells the last.
    */
   private static final String AT_COUNT =
       """
-      local field, seen, receipt = unpack(ARGV, 1, 3)
+      local field, seen, guarded = unpack(ARGV, 1, 3)
       local foreseen = (redis.call('HGET', KEYS[2], field) or '0') == seen
-      if foreseen or redis.call('EXISTS', KEYS[1], receipt) > 0 then
-        return redis.call('VSTATE.TXN', unpack(ARGV, 4))
+      if not foreseen and redis.call('EXISTS', KEYS[1]) == 0 then
+        if guarded ~= 'true' then return {'REFUSED', {'MISSING', false}} end
+        local check = redis.call('VSTATE.TXN', 2, KEYS[1], KEYS[#KEYS],
+          'CHECK', 'PRESENT', unpack(ARGV, #ARGV - 4))
+        if check[3][1] ~= 'EXISTS' then return check end
       end
-      return {}
+      return redis.call('VSTATE.TXN', unpack(ARGV, 4))
       """;
 
   private final StateStore<V> store;
@@ -36,57 +40,58 @@ final class Counting<V extends Versioned<V>> {
   private final String json;
   private final Counter counter;
   private final Retry.Attempts attempts;
-  private final Part receipt;
 
-  Counting(StateStore<V> store, String key, V value, Counter counter) {
+  Counting(StateStore<V> store, Engine<V, V> engine, String key, V value, Counter counter) {
     this.store = store;
     this.key = key;
     this.value = value;
     this.counter = counter;
-    engine = store.engine();
-    json = store.encoder().apply(value);
+    this.engine = engine;
+    json = engine.codec().encode(key, value);
     attempts = store.retry().begin(key);
-    receipt = engine.receiptFor(key, engine.full(key), null, true);
   }
 
   Counted<V> run() {
-    List<?> outcomes;
+    Write.Done done;
     try {
       V first = numbered(1);
       boolean idIsKnown = Objects.equals(first.requestId(), numbered(2).requestId());
-      outcomes = idIsKnown ? engine.send(attempts, parts(first)) : sendAtForeseenCount();
+      done = idIsKnown ? engine.write(attempts, parts(first), null) : sendAtForeseenCount();
     } catch (JedisDataException error) {
       // The server looks for the pointers before it looks at the key.
-      if (!error.getMessage().startsWith("BADJSON")) {
+      if (!Command.hasCode(error, "BADJSON")) {
         throw error;
       }
       return new Counted<>(false, store.get(key).orElseThrow(() -> error), currentCount());
     }
-    Engine.checkReceipt(receipt, outcomes);
-    Outcome entry = Outcome.of(outcomes.get(0), false);
-    long count = Objects.requireNonNullElse(Outcome.of(outcomes.get(1), false).version(), 0L);
+    List<?> outcomes = done.outcomes();
+    Outcome entry = Outcome.of(outcomes.get(0));
+    long count = Objects.requireNonNullElse(Outcome.of(outcomes.get(1)).version(), 0L);
     V stored =
         entry.fetched() == null
             ? numbered(count).withVersion(entry.version())
-            : engine.value(key, entry);
-    return new Counted<>(entry.ok(), stored, count);
+            : engine.codec().entry(key, entry).orElseThrow();
+    return done.confirmed(new Counted<>(entry.ok(), stored, count));
   }
 
-  private List<?> sendAtForeseenCount() {
+  private Write.Done sendAtForeseenCount() {
     while (true) {
       long seen = currentCount();
-      List<Part> parts = parts(numbered(seen + 1));
-      List<String> args = new ArrayList<>(List.of(AT_COUNT, "" + parts.size()));
-      parts.forEach(part -> args.add(part.key()));
-      args.addAll(
-          List.of(counter.field(), "" + seen, (receipt == null ? parts.get(0) : receipt).key()));
-      args.addAll(Engine.arguments(parts));
-      List<?> reply = engine.call(attempts, "EVAL", 2, args);
-      if (!reply.isEmpty()) {
-        return reply.subList(1, reply.size());
+      Write write = new Write(engine.wire(), store.settings(), attempts, all -> script(all, seen));
+      Write.Done done = write.send(parts(numbered(seen + 1)));
+      if (!Outcome.status(done.outcomes().get(0)).equals("MISSING")) {
+        return done;
       }
       attempts.backOffOrCancel();
     }
+  }
+
+  private Command script(List<Part> parts, long seen) {
+    List<String> args = new ArrayList<>(List.of(AT_COUNT, "" + parts.size()));
+    parts.forEach(part -> args.add(part.key()));
+    args.addAll(List.of(counter.field(), "" + seen, "" + !store.settings().resendTtl().isZero()));
+    args.addAll(Command.transaction(parts).args());
+    return new Command("EVAL", 2, args);
   }
 
   private long currentCount() {
@@ -102,7 +107,8 @@ final class Counting<V extends Versioned<V>> {
     if (foreseen.requestId() != null) {
       parts.add(new Part(engine.schema().indexKey(foreseen), "INDEX", key));
     }
-    return engine.withLog(parts, receipt);
+    engine.log().ifPresent(parts::add);
+    return parts;
   }
 
   /** The value as the server will number it. */

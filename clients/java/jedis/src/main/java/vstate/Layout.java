@@ -22,6 +22,7 @@ record Layout<V extends Versioned<V>>(StateStore<V> store) implements Schema<V, 
   }
 
   String indexKeyOf(String requestId) {
+    Arguments.checkText(requestId);
     return store.prefix() + "/request-id:" + requestId;
   }
 
@@ -36,8 +37,13 @@ record Layout<V extends Versioned<V>>(StateStore<V> store) implements Schema<V, 
   }
 
   @Override
-  public V decode(byte[] payload, long version) {
-    return store.decoder().apply(new String(payload, UTF_8)).withVersion(version);
+  public V decode(byte[] payload) {
+    return store.decoder().apply(new String(payload, UTF_8));
+  }
+
+  @Override
+  public V stamped(V value, long version) {
+    return value.withVersion(version);
   }
 
   @Override

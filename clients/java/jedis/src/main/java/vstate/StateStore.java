@@ -33,7 +33,12 @@ public record StateStore<V extends Versioned<V>>(
     Settings settings)
     implements Operations<V, V> {
 
-  /** A store without a feed. */
+  /** A null prefix would become the text "null". */
+  public StateStore {
+    Arguments.checkText(prefix);
+  }
+
+  /** A store without a feed, and with the default settings. */
   public StateStore(
       UnifiedJedis redis,
       String prefix,
@@ -41,19 +46,7 @@ public record StateStore<V extends Versioned<V>>(
       Function<V, String> encoder,
       Function<String, V> decoder,
       Retry retry) {
-    this(redis, prefix, ttl, encoder, decoder, retry, null);
-  }
-
-  /** A store with the default settings. */
-  public StateStore(
-      UnifiedJedis redis,
-      String prefix,
-      Duration ttl,
-      Function<V, String> encoder,
-      Function<String, V> decoder,
-      Retry retry,
-      String feed) {
-    this(redis, prefix, ttl, encoder, decoder, retry, feed, Settings.DEFAULT);
+    this(redis, prefix, ttl, encoder, decoder, retry, null, Settings.DEFAULT);
   }
 
   /** A field of a hash, and JSON Pointers to where its count goes in the value. */
@@ -85,15 +78,12 @@ public record StateStore<V extends Versioned<V>>(
     return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, stream, settings);
   }
 
-  /** The same store, with other records in its feed or other lives for its receipts. */
+  /** The same store, with other settings. */
   public StateStore<V> withSettings(Settings other) {
     return new StateStore<>(redis, prefix, ttl, encoder, decoder, retry, feed, other);
   }
 
-  /**
-   * The calls that block. They take a second client, so that they can't use up this store's pool.
-   * Give it a connection for each thread that may wait at once.
-   */
+  /** The calls that block, on another client than the store's. */
   public Watcher<V> watcher(UnifiedJedis waiters) {
     return new Watcher<>(this, waiters);
   }
@@ -111,7 +101,7 @@ public record StateStore<V extends Versioned<V>>(
 
   /** The same, unless an earlier call with this operation id has. */
   public V put(String key, String operationId, V value) {
-    return engine().apply(operationId, feed != null, txn -> txn.put(key, value, null));
+    return engine().apply(operationId, txn -> txn.put(key, value, null));
   }
 
   /** Empty if the key exists. */
@@ -143,7 +133,7 @@ public record StateStore<V extends Versioned<V>>(
 
   /** Creates the entry and its index and raises the counter, or does none of that. */
   public Counted<V> putIfAbsentAndCount(String key, V value, Counter counter) {
-    return new Counting<>(this, key, value, counter).run();
+    return new Counting<>(this, engine(), key, value, counter).run();
   }
 
   /**

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Scanner;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.serializer.JacksonJsonRedisSerializer;
@@ -30,15 +31,9 @@ final class Bench {
 
   record Task(int id, String name, String status, int cpus, double load, List<String> tags) {}
 
-  record Batch(List<Task> tasks, String pad, Long stamp) implements Versioned<Batch> {
-    @Override
-    public long version() {
-      return stamp;
-    }
-
-    @Override
-    public Batch withVersion(long stamped) {
-      return new Batch(tasks, pad, stamped);
+  record Batch(List<Task> tasks, String pad, Long n) implements Target.Plain<Batch> {
+    Batch next() {
+      return new Batch(tasks, pad, n == null ? 1 : n + 1);
     }
   }
 
@@ -62,27 +57,74 @@ final class Bench {
     return new String((byte[]) ((List<?>) ((List<?>) outcome).get(2)).get(0), UTF_8);
   }
 
-  private static Object rawTxn(Raw raw) {
-    String receipt = "bench:a:vstate-once:{bench:a}:" + UUID.randomUUID();
+  private static String receipt() {
+    return "bench:a:vstate-once:{bench:a}:" + UUID.randomUUID();
+  }
+
+  private static Object rawTxn(Raw raw, String session, long number) {
+    String deadline = "" + (System.currentTimeMillis() + 60_000);
     String[] args = {
-      "2", KEY, receipt, "EDIT", "PRESENT", "INCR", "/n", "1", "PICK", "/n", "ONCE", "90000"
+      "2",
+      KEY,
+      session,
+      "EDIT",
+      "PRESENT",
+      "INCR",
+      "/n",
+      "1",
+      "PICK",
+      "/n",
+      "ONCE",
+      "90000",
+      "CALL",
+      "" + number,
+      deadline
     };
     return picked(raw.send(new Name("VSTATE.TXN"), args).get(1));
   }
 
+  private static Object rawUpdate(Raw raw) {
+    List<?> found = raw.send(new Name("VSTATE.GET"), KEY);
+    String version = new String((byte[]) found.get(0), UTF_8);
+    String json =
+        JSON.writeValueAsString(JSON.readValue((byte[]) found.get(1), Batch.class).next());
+    String[] args = {"2", KEY, receipt(), "CAS", version, json, "KEEPTTL", "GET", "ONCE", "90000"};
+    return raw.send(new Name("VSTATE.TXN"), args);
+  }
+
+  private static Object update(Operations<Batch, ?> store, String name) {
+    try {
+      return store.update(name, Batch::next);
+    } catch (InterruptedException interrupt) {
+      throw new IllegalStateException(interrupt);
+    }
+  }
+
   /** {@code name} is the key as the stores know it. */
-  private static void serve(Raw raw, String name, Operations<?, ?> store, Operations<?, ?> bare) {
+  private static void serve(
+      Raw raw, String name, Operations<Batch, ?> store, Operations<?, ?> bare) {
     Name get = new Name("VSTATE.GET");
     Name edit = new Name("VSTATE.EDIT");
+    String session = receipt();
+    AtomicLong number = new AtomicLong();
     Map<String, Supplier<Object>> contestants =
         Map.of(
-            "raw-get", () -> JSON.readValue((byte[]) raw.send(get, KEY).get(1), Batch.class),
-            "get", () -> store.get(name).orElseThrow(),
-            "raw-txn", () -> rawTxn(raw),
-            "edit", () -> store.edit(name, null, new Clauses().incr("/n", 1).pick("/n")),
+            "raw-get",
+            () -> JSON.readValue((byte[]) raw.send(get, KEY).get(1), Batch.class),
+            "get",
+            () -> store.get(name).orElseThrow(),
+            "raw-txn",
+            () -> rawTxn(raw, session, number.incrementAndGet()),
+            "raw-update",
+            () -> rawUpdate(raw),
+            "update",
+            () -> update(store, name),
+            "edit",
+            () -> store.edit(name, null, new Clauses().incr("/n", 1).pick("/n")),
             "raw-edit",
-                () -> picked(raw.send(edit, KEY, "PRESENT", "INCR", "/n", "1", "PICK", "/n")),
-            "bare-edit", () -> bare.edit(name, null, new Clauses().incr("/n", 1).pick("/n")));
+            () -> picked(raw.send(edit, KEY, "PRESENT", "INCR", "/n", "1", "PICK", "/n")),
+            "bare-edit",
+            () -> bare.edit(name, null, new Clauses().incr("/n", 1).pick("/n")));
     for (Scanner in = new Scanner(System.in, UTF_8); in.hasNext(); ) {
       Supplier<Object> contestant = contestants.get(in.next());
       long sample = Duration.ofMillis(in.nextLong()).toNanos();

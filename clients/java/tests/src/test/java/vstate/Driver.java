@@ -28,7 +28,7 @@ final class Driver {
 
   private final Iterator<String> in;
   private final PrintWriter out;
-  final Request request;
+  Request request;
 
   private Driver(Socket socket) throws IOException {
     socket.setTcpNoDelay(true);
@@ -37,7 +37,6 @@ final class Driver {
             .lines()
             .iterator();
     out = new PrintWriter(socket.getOutputStream(), true, UTF_8);
-    request = GSON.fromJson(in.next(), Request.class);
   }
 
   JsonObject change(JsonObject value) {
@@ -70,7 +69,13 @@ final class Driver {
     out.println(ending);
   }
 
-  private void listenForCancel() {
+  /** Lets the case write between the start of a follower and its first record. */
+  void hold() {
+    send("called", true);
+    in.next();
+  }
+
+  void listenForCancel() {
     Thread caller = Thread.currentThread();
     Runnable listen =
         () -> {
@@ -82,10 +87,11 @@ final class Driver {
   }
 
   private void answer() {
-    Target<?, ?> target =
-        request.store().equals("jedis") ? new JedisTarget(this) : new SpringTarget(this);
+    Target<?, ?> target = null;
     try {
-      if (request.op().matches("wait.*|follow")) {
+      request = GSON.fromJson(in.next(), Request.class);
+      target = request.store().equals("jedis") ? new JedisTarget(this) : new SpringTarget(this);
+      if (request.op().startsWith("wait")) {
         listenForCancel();
       }
       send("ok", target.run());
@@ -97,6 +103,10 @@ final class Driver {
       send("gaveUp", error.getMessage());
     } catch (ReceiptException error) {
       send("receipt", error.getMessage());
+    } catch (UnknownOutcomeException error) {
+      send("unknown", error.getMessage());
+    } catch (UnconfirmedException error) {
+      send("unconfirmed", error.getMessage());
     } catch (GapException error) {
       send("gap", error.getMessage());
     } catch (InterruptedException | CancellationException | RedisCommandInterruptedException e) {
@@ -109,7 +119,7 @@ final class Driver {
   public static void main(String[] args) throws IOException {
     // Lettuce would report each lost reply.
     LogManager.getLogManager().reset();
-    try (ServerSocket server = new ServerSocket(0, 128, InetAddress.getByName("127.0.0.1"))) {
+    try (ServerSocket server = new ServerSocket(0, 512, InetAddress.getByName("127.0.0.1"))) {
       System.out.println(server.getLocalPort());
       while (true) {
         new Thread(new Driver(server.accept())::answer).start();

@@ -1,13 +1,8 @@
 package vstate;
 
 import com.google.gson.JsonObject;
-import java.math.BigDecimal;
-import java.math.BigInteger;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import redis.clients.jedis.ConnectionPoolConfig;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.RedisClient;
@@ -16,10 +11,9 @@ import redis.clients.jedis.UnifiedJedis;
 
 /** The driver's calls on the Jedis store, whose prefix is a key's start up to its colon. */
 final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
-  private static final Map<Integer, List<UnifiedJedis>> CLIENTS = new ConcurrentHashMap<>();
+  private static final Map<String, UnifiedJedis> CLIENTS = new ConcurrentHashMap<>();
 
   private final StateStore<Doc> store;
-  private final Watcher<Doc> watcher;
 
   /** It has no requestId(), which needs the default. */
   record Doc(JsonObject json, long version) implements Versioned<Doc> {
@@ -29,48 +23,51 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
     }
   }
 
-  record Account(BigInteger id, BigDecimal balance) implements Versioned<Account> {
-    @Override
-    public long version() {
-      return 0;
-    }
-
-    @Override
-    public Account withVersion(long version) {
-      return this;
-    }
-  }
-
   JedisTarget(Driver call) {
     super(call);
-    List<UnifiedJedis> clients =
-        CLIENTS.computeIfAbsent(request.port(), port -> List.of(connect(8), connect(-1)));
+    // The stores of one client share their sessions.
+    UnifiedJedis redis =
+        CLIENTS.computeIfAbsent(request.port() + " " + request.shared(), name -> connect());
     store =
         new StateStore<Doc>(
-                clients.get(0),
+                redis,
                 request.key().split(":")[0],
                 request.ttl(),
                 doc -> doc.json().toString(),
                 json -> value(Driver.GSON.fromJson(json, JsonObject.class)),
                 request.retry())
-            .withFeed(request.feed())
-            .withSettings(request.settings(Settings.DEFAULT));
-    watcher = store.watcher(clients.get(1));
+            .withFeed(request.feedOr(null))
+            .withSettings(request.settings());
   }
 
-  private UnifiedJedis connect(int connections) {
+  private UnifiedJedis connect() {
     HostAndPort address = new HostAndPort("127.0.0.1", request.port());
-    ConnectionPoolConfig pool = new ConnectionPoolConfig();
-    pool.setMaxTotal(connections);
     var config = DefaultJedisClientConfig.builder().database(Driver.DATABASE).build();
     return request.cluster()
-        ? RedisClusterClient.builder().nodes(Set.of(address)).poolConfig(pool).build()
-        : RedisClient.builder().hostAndPort(address).clientConfig(config).poolConfig(pool).build();
+        ? RedisClusterClient.create(address)
+        : RedisClient.builder().hostAndPort(address).clientConfig(config).build();
   }
 
   @Override
-  Operations<Doc, Doc> store() {
-    return store;
+  Operations<Doc, Doc> store(String feed) {
+    return store.withFeed(feed);
+  }
+
+  @Override
+  <A extends Versioned<A>> Operations<A, ?> typed(Class<A> type) {
+    return new StateStore<A>(
+            store.redis(),
+            store.prefix(),
+            null,
+            Driver.GSON::toJson,
+            json -> Driver.GSON.fromJson(json, type),
+            Retry.DEFAULT)
+        .withFeed(store.feed());
+  }
+
+  @Override
+  Object valueOf(Object entry) {
+    return entry;
   }
 
   @Override
@@ -94,7 +91,7 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
   }
 
   @Override
-  Object runOwn() throws InterruptedException {
+  Object runOwn() {
     Request r = request;
     String key = own(r.key());
     Doc doc = value(r.value());
@@ -102,39 +99,7 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
       case "put" -> shown(store.put(key, r.once(), doc));
       case "create" -> store.putIfAbsent(key, r.once(), doc).map(this::shown).orElse(null);
       case "renew" -> store.renew(key, doc.withVersion(Long.parseLong(r.witness())));
-      case "wait" ->
-          watcher
-              .await(key, r.witness(), r.timeout(), r.conditions())
-              .map(this::shown)
-              .orElse(null);
-      case "waitChange" ->
-          watcher
-              .awaitChange(key, r.witness(), r.timeout(), r.conditions())
-              .map(this::change)
-              .orElse(null);
-      case "waitAny" ->
-          watcher.awaitAny(witnesses(), r.timeout(), r.conditions()).stream()
-              .map(this::change)
-              .toList();
-      case "exact" -> exact(key);
-      default -> {
-        watcher.follow(r.key(), r.after(), call::relay);
-        yield null;
-      }
+      default -> throw new IllegalArgumentException("no operation " + r.op());
     };
-  }
-
-  private Object exact(String key) throws InterruptedException {
-    StateStore<Account> accounts =
-        new StateStore<>(
-            store.redis(),
-            store.prefix(),
-            null,
-            Driver.GSON::toJson,
-            json -> Driver.GSON.fromJson(json, Account.class),
-            Retry.DEFAULT);
-    String sum =
-        exactSum(accounts, old -> new Account(old.id().add(BigInteger.ONE), old.balance()));
-    return List.of(accounts.get(key).orElseThrow().id().toString(), sum);
   }
 }

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,6 +15,8 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
+import redis.clients.jedis.RedisClient;
+import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.exceptions.JedisConnectionException;
 import redis.clients.jedis.exceptions.JedisDataException;
 import vstate.StateStore.Counted;
@@ -58,7 +61,10 @@ class OperationsTest extends OnServers {
   @Test
   void adoptsLegacyEntriesAndKeepsBrokenFramesFromTheDecoder() {
     redis.set(prefix + ":a", "{\"count\":4}");
-    assertEquals(Optional.of(new Job(4, null, 0)), store.get("a"));
+    Job read = store.get("a").orElseThrow();
+    assertTrue(read.count() == 4 && read.version() < 0);
+    redis.set(prefix + ":a", "{\"count\":9}");
+    assertEquals(Optional.empty(), store.replaceIf("a", read.next()));
     assertTrue(store.replaceIf("a", new Job(5, null)).orElseThrow().version() > 0);
     redis.set(prefix + ":a", "{\"@v\":99999999999999999999,\"count\":4}");
     assertThrows(StateStore.RefusedException.class, () -> store.get("a"));
@@ -134,6 +140,59 @@ class OperationsTest extends OnServers {
     }
     assertEquals(id + 1, store.findByRequestId(id + 1).orElseThrow().requestId());
     assertEquals("1", redis.hget(prefix + "/builds", "x"));
+  }
+
+  @Test
+  void theResendOfCountedValueIsReplayedThoughTheEntryIsGone() {
+    Counter intoId = new Counter(prefix + "/builds", "x", List.of("/requestId"));
+    StateStore<Job> brief = store.withTtl(Duration.ofMillis(1));
+    Job job = new Job(0, "bd_0");
+    // Each write is sent again, once its entry has expired.
+    Wire wire = store.engine().wire();
+    Wire twice =
+        (Wire)
+            Proxy.newProxyInstance(
+                Wire.class.getClassLoader(),
+                new Class<?>[] {Wire.class},
+                (proxy, method, args) -> {
+                  if (method.getName().equals("send")) {
+                    method.invoke(wire, args);
+                    while (redis.exists(prefix + ":a")) {
+                      Thread.onSpinWait();
+                    }
+                  }
+                  return method.invoke(wire, args);
+                });
+    Engine<Job, Job> engine =
+        new Engine<>(twice, new Layout<>(brief), PATIENT, null, Settings.DEFAULT);
+    assertEquals(1, new Counting<>(brief, engine, "a", job, intoId).run().count());
+    assertEquals("1", redis.hget(prefix + "/builds", "x"));
+  }
+
+  @Test
+  void plainClientWritesToSeveralSlotsOfOneNode() {
+    try (UnifiedJedis node = RedisClient.create("127.0.0.1", port(true))) {
+      var plain =
+          new StateStore<>(
+              node, "k" + UUID.randomUUID(), null, store.encoder(), store.decoder(), PATIENT);
+      for (String tag : List.of("{b}", "{f}", "{b}", "{f}")) {
+        plain.editIf(tag, "ANY", new Clauses().incr("/count", 1));
+      }
+      assertEquals(2, plain.get("{f}").orElseThrow().count());
+    }
+  }
+
+  @Test
+  void waitsOnAnotherClientAndLeavesItsPoolAsItWas() throws Exception {
+    try (RedisClient other = RedisClient.create("127.0.0.1", port(false))) {
+      Job job = store.put("a", new Job(1, null));
+      Watcher<Job> watcher = store.watcher(other);
+      Optional<Job> found = watcher.await("a", "ABSENT", Duration.ZERO, new Clauses());
+      // Only the single server is the other client's too.
+      assertEquals(Optional.of(job).filter(seen -> !cluster), found);
+      assertEquals(
+          List.of(8, 8), List.of(other.getPool().getMaxTotal(), other.getPool().getMaxIdle()));
+    }
   }
 
   @Test

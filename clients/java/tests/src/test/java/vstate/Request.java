@@ -18,7 +18,12 @@ record Request(
     String op,
     String key,
     String once,
-    String feed,
+    JsonElement feed,
+    String shared,
+    String to,
+    String template,
+    boolean hold,
+    long length,
     String witness,
     String after,
     String text,
@@ -28,7 +33,12 @@ record Request(
     Long ttlMs,
     long timeoutMs,
     Long resendMs,
-    Long feedLength,
+    long feedLength,
+    Long feedBytes,
+    JsonObject confirm,
+    JsonObject spring,
+    List<JsonElement> values,
+    List<JsonElement> names,
     JsonObject value,
     JsonObject log,
     JsonObject edit,
@@ -53,18 +63,40 @@ record Request(
     return Duration.ofMillis(timeoutMs);
   }
 
-  Settings settings(Settings usual) {
-    Settings settings = resendMs == null ? usual : usual.withResendTtl(Duration.ofMillis(resendMs));
-    if (log == null) {
-      return settings;
+  /** Tells null, which is none, from absent. */
+  String feedOr(String absent) {
+    return feed == null ? absent : feed.isJsonNull() ? null : feed.getAsString();
+  }
+
+  Settings settings() {
+    Log records = Log.DEFAULT.withLength(feedLength);
+    records = feedBytes == null ? records : records.withBytes(feedBytes);
+    if (log != null) {
+      Request parts = Driver.GSON.fromJson(log, Request.class);
+      records =
+          records
+              .withPayloads(log.get("new").getAsBoolean(), log.get("old").getAsBoolean())
+              .withPicks(parts.pick.toArray(String[]::new))
+              .withFields(parts.fields);
     }
-    Request parts = Driver.GSON.fromJson(log, Request.class);
-    return settings.withLog(
-        Log.DEFAULT
-            .withPayloads(log.get("new").getAsBoolean(), log.get("old").getAsBoolean())
-            .withPicks(parts.pick.toArray(String[]::new))
-            .withFields(parts.fields)
-            .withLength(feedLength == null ? Log.KEEP_ALL : feedLength));
+    Settings settings = Settings.DEFAULT.withLog(records);
+    settings = resendMs == null ? settings : settings.withResendTtl(Duration.ofMillis(resendMs));
+    return confirm == null
+        ? settings
+        : settings.withConfirm(
+            confirm.get("replicas").getAsInt(),
+            Duration.ofMillis(confirm.get("timeoutMs").getAsLong()));
+  }
+
+  /** The values as a program would have them. */
+  static Object[] plain(List<JsonElement> values) {
+    return values.stream()
+        .map(
+            value ->
+                value instanceof JsonPrimitive number && number.isNumber()
+                    ? number.getAsBigDecimal()
+                    : Driver.GSON.fromJson(value, Object.class))
+        .toArray();
   }
 
   Clauses conditions() {

@@ -4,27 +4,33 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonObject;
 import io.lettuce.core.ReadFrom;
-import java.math.BigDecimal;
-import java.math.BigInteger;
+import io.lettuce.core.resource.ClientResources;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.data.redis.connection.RedisClusterConfiguration;
 import org.springframework.data.redis.connection.RedisConfiguration;
+import org.springframework.data.redis.connection.RedisSentinelConfiguration;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceClientConfiguration;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.connection.lettuce.LettucePoolingClientConfiguration;
 import org.springframework.data.redis.serializer.JacksonJsonRedisSerializer;
 import org.springframework.data.redis.serializer.RedisSerializer;
 import vstate.spring.Store;
 
 /** The driver's calls on the Spring store. */
 final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
-  private static final Map<Integer, Store<JsonObject>> STORES = new ConcurrentHashMap<>();
+  // Each factory would otherwise start threads of its own.
+  private static final ClientResources RESOURCES = ClientResources.create();
+  private static final Map<Integer, LettuceConnectionFactory> FACTORIES = new ConcurrentHashMap<>();
+  private static final Map<String, Store<?>> STORES = new ConcurrentHashMap<>();
 
-  record Account(BigInteger id, BigDecimal balance) {}
+  private final LettuceConnectionFactory factory;
 
   private record AsJson() implements RedisSerializer<JsonObject> {
     @Override
@@ -40,14 +46,27 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
 
   SpringTarget(Driver call) {
     super(call);
+    factory = FACTORIES.computeIfAbsent(request.port(), port -> connect());
   }
 
+  /** A request's member "spring" may have a "timeoutMs", a "sentinel" name and a "pool". */
   private LettuceConnectionFactory connect() {
+    JsonObject own = Objects.requireNonNullElse(request.spring(), new JsonObject());
+    var client =
+        own.has("pool")
+            ? LettucePoolingClientConfiguration.builder()
+            : LettuceClientConfiguration.builder();
     // The default is a minute, which no test would outlast.
-    var client = LettuceClientConfiguration.builder().commandTimeout(Duration.ofSeconds(5));
+    long timeout = own.has("timeoutMs") ? own.get("timeoutMs").getAsLong() : 5000;
+    client.commandTimeout(Duration.ofMillis(timeout)).clientResources(RESOURCES);
+    String address = "127.0.0.1:" + request.port();
     RedisConfiguration servers = new RedisStandaloneConfiguration("127.0.0.1", request.port());
     if (request.cluster()) {
-      servers = new RedisClusterConfiguration(List.of("127.0.0.1:" + request.port()));
+      servers = new RedisClusterConfiguration(List.of(address));
+      client.readFrom(ReadFrom.REPLICA_PREFERRED);
+    } else if (own.has("sentinel")) {
+      servers = new RedisSentinelConfiguration(own.get("sentinel").getAsString(), Set.of(address));
+      client.readFrom(ReadFrom.REPLICA_PREFERRED);
     } else if (request.replicaPort() != null) {
       var both = new RedisStaticMasterReplicaConfiguration("127.0.0.1", request.replicaPort());
       servers = both.node("127.0.0.1", request.port());
@@ -56,18 +75,35 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
     if (servers instanceof RedisConfiguration.WithDatabaseIndex indexed) {
       indexed.setDatabase(Driver.DATABASE);
     }
-    LettuceConnectionFactory factory = new LettuceConnectionFactory(servers, client.build());
-    factory.afterPropertiesSet();
-    return factory;
+    LettuceConnectionFactory made = new LettuceConnectionFactory(servers, client.build());
+    made.afterPropertiesSet();
+    return made;
+  }
+
+  @SuppressWarnings("unchecked") // A name has one type.
+  private <A> Store<A> kept(String name, RedisSerializer<A> json, String feed) {
+    Store<?> base =
+        STORES.computeIfAbsent(
+            request.port() + " " + request.shared() + " " + name, id -> new Store<>(factory, json));
+    return ((Store<A>) base)
+        .withRetry(request.retry())
+        .withFeed(feed)
+        .withSettings(request.settings());
   }
 
   @Override
-  Store<JsonObject> store() {
-    Store<JsonObject> base =
-        STORES.computeIfAbsent(request.port(), port -> new Store<>(connect(), new AsJson()));
-    return base.withRetry(request.retry())
-        .withFeed(request.feed())
-        .withSettings(request.settings(base.settings()));
+  Store<JsonObject> store(String feed) {
+    return kept("", new AsJson(), feed);
+  }
+
+  @Override
+  <A extends Versioned<A>> Operations<A, ?> typed(Class<A> type) {
+    return kept(type.getName(), new JacksonJsonRedisSerializer<>(type), request.feedOr(null));
+  }
+
+  @Override
+  Object valueOf(Object entry) {
+    return ((Store.Entry<?>) entry).value();
   }
 
   @Override
@@ -91,42 +127,21 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
   }
 
   @Override
-  Object runOwn() throws InterruptedException {
+  Object runOwn() {
     Request r = request;
-    Store<JsonObject> store = store();
+    Store<JsonObject> store = store(r.feedOr(null));
     String key = r.key();
     return switch (r.op()) {
       case "put" -> shown(store.put(key, r.once(), value(r.value()), r.ttl()));
       case "create" ->
           store.create(key, r.once(), value(r.value()), r.ttl()).map(this::shown).orElse(null);
       case "renew" -> store.renew(key, Long.parseLong(r.witness()), r.ttl());
-      case "wait" ->
-          store.await(key, r.witness(), r.timeout(), r.conditions()).map(this::shown).orElse(null);
-      case "waitChange" ->
-          store
-              .awaitChange(key, r.witness(), r.timeout(), r.conditions())
-              .map(this::change)
-              .orElse(null);
-      case "waitAny" ->
-          store.awaitAny(witnesses(), r.timeout(), r.conditions()).stream()
-              .map(this::change)
-              .toList();
-      case "exact" -> exact(key);
-      default -> {
-        store.follow(key, r.after(), call::relay);
+      case "restartFactory" -> {
+        factory.stop();
+        factory.start();
         yield null;
       }
+      default -> throw new IllegalArgumentException("no operation " + r.op());
     };
-  }
-
-  private Object exact(String key) throws InterruptedException {
-    LettuceConnectionFactory factory = connect();
-    try (var accounts = new Store<>(factory, new JacksonJsonRedisSerializer<>(Account.class))) {
-      String sum =
-          exactSum(accounts, old -> new Account(old.id().add(BigInteger.ONE), old.balance()));
-      return List.of(accounts.get(key).orElseThrow().value().id().toString(), sum);
-    } finally {
-      factory.destroy();
-    }
   }
 }

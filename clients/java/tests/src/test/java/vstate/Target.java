@@ -3,6 +3,7 @@ package vstate;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,15 +19,42 @@ abstract class Target<V, E> {
   final Driver call;
   final Request request;
 
+  /** For a value that doesn't carry its version. */
+  interface Plain<A> extends Versioned<A> {
+    @Override
+    default long version() {
+      return 0;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // Each names itself as A.
+    default A withVersion(long version) {
+      return (A) this;
+    }
+  }
+
+  record Account(BigInteger id, BigDecimal balance) implements Plain<Account> {}
+
+  record Status(String status) implements Plain<Status> {}
+
+  record Untyped(Object a) implements Plain<Untyped> {}
+
   Target(Driver call) {
     this.call = call;
     request = call.request;
   }
 
-  abstract Operations<V, E> store();
+  /** The request's store, with this feed. */
+  abstract Operations<V, E> store(String feed);
+
+  /** A store on the same keys, whose values are of this class. */
+  abstract <A extends Versioned<A>> Operations<A, ?> typed(Class<A> type);
+
+  /** The value in what such a store gives. */
+  abstract Object valueOf(Object entry);
 
   /** Runs an operation that each store has in a form of its own. */
-  abstract Object runOwn() throws InterruptedException;
+  abstract Object runOwn();
 
   abstract V value(JsonObject json);
 
@@ -72,20 +100,51 @@ abstract class Target<V, E> {
     return all;
   }
 
-  /** Raises an account's id by an update and its balance by an edit. Gives the picked balance. */
-  <A> String exactSum(Operations<A, ?> accounts, UnaryOperator<A> next)
-      throws InterruptedException {
-    accounts.update(own(request.key()), null, next);
+  /** Raises an account's id by an update and its balance by an edit. */
+  private Object exact(String key) throws InterruptedException {
+    Operations<Account, ?> accounts = typed(Account.class);
+    accounts.update(key, old -> new Account(old.id().add(BigInteger.ONE), old.balance()));
     Clauses deposit = new Clauses().incr("/balance", new BigDecimal("0.20000000000000000001"));
-    return accounts
-        .edit(own(request.key()), null, deposit.pick("/balance"))
-        .members()
-        .get("/balance");
+    String sum = accounts.edit(key, deposit.pick("/balance")).members().get("/balance");
+    return List.of(((Account) valueOf(accounts.get(key).orElseThrow())).id().toString(), sum);
+  }
+
+  private Object narrow(String key) throws InterruptedException {
+    Operations<Status, ?> store = typed(Status.class);
+    if (request.keys() == null) {
+      store.update(key, old -> new Status("done"));
+    } else {
+      store.updateMany(
+          request.keys().stream().map(this::own).toList(),
+          all -> {
+            all.replaceAll((name, old) -> new Status("done"));
+            return all;
+          });
+    }
+    return null;
+  }
+
+  private Object copy(String key) {
+    Operations<Untyped, ?> store = typed(Untyped.class);
+    Untyped value = (Untyped) valueOf(store.get(key).orElseThrow());
+    store.putIf(own(request.to()), "ANY", value, new Clauses());
+    return null;
+  }
+
+  private Object follow(Operations<V, E> store) throws InterruptedException {
+    String after = request.after();
+    if (request.hold()) {
+      after = store.position(request.key());
+      call.hold();
+    }
+    call.listenForCancel();
+    store.follow(request.key(), after, call::relay);
+    return null;
   }
 
   Object run() throws InterruptedException {
     Request r = request;
-    Operations<V, E> store = store();
+    Operations<V, E> store = store(r.feedOr(null));
     String key = own(r.key());
     UnaryOperator<V> change = old -> value(call.change(json(old)));
     return switch (r.op()) {
@@ -121,6 +180,23 @@ abstract class Target<V, E> {
       case "position" -> store.position(r.key());
       case "time" ->
           Versions.time(Long.parseLong(r.witness())).map(Instant::toEpochMilli).orElse(null);
+      case "wait" ->
+          store.await(key, r.witness(), r.timeout(), r.conditions()).map(this::shown).orElse(null);
+      case "waitChange" ->
+          store
+              .awaitChange(key, r.witness(), r.timeout(), r.conditions())
+              .map(this::change)
+              .orElse(null);
+      case "waitAny" ->
+          store.awaitAny(witnesses(), r.timeout(), r.conditions()).stream()
+              .map(this::change)
+              .toList();
+      case "follow" -> follow(store);
+      case "path" -> Clauses.path(r.template(), Request.plain(r.values()));
+      case "pointer" -> Clauses.pointer(Request.plain(r.names()));
+      case "exact" -> exact(key);
+      case "narrow" -> narrow(key);
+      case "copy" -> copy(key);
       default -> runOwn();
     };
   }
@@ -152,7 +228,9 @@ abstract class Target<V, E> {
   private Object commit(Operations<V, E> store) {
     Transaction<V, E> txn = store.transaction();
     List<Supplier<Object>> results = new ArrayList<>();
-    request.steps().forEach(step -> results.add(add(store.join(txn), step)));
+    for (Request step : request.steps()) {
+      results.add(add(store(step.feedOr(request.feedOr(null))).join(txn), step));
+    }
     store.commit(txn, request.once());
     return results.stream().map(Supplier::get).toList();
   }
@@ -174,7 +252,7 @@ abstract class Target<V, E> {
       case "renew" -> later(txn.renew(key, r.witness(), r.ttl()), Target::picks);
       case "removeIf" -> later(txn.removeIf(key, r.witness(), r.clauses()), Target::parsed);
       case "count" -> txn.count(r.key(), r.text(), r.into().toArray(String[]::new))::result;
-      case "emit" -> txn.emit(r.key(), r.fields(), Log.KEEP_ALL)::result;
+      case "emit" -> txn.emit(r.key(), r.fields(), r.length())::result;
       default -> {
         txn.index(r.key(), r.text());
         yield () -> null;

@@ -82,8 +82,8 @@ public class VstateProvider
   @Override
   public boolean replaceIf(String key, long expected, String value, Duration ttl) {
     List<?> outcome = (List<?>) send("VSTATE.CAS", ttl, key, "" + expected, payload(value));
-    // Under `vstate.legacy digest` such an entry has a negative version. The library can only
-    // read it as 0, and would be refused for ever.
+    // Under `vstate.legacy digest` only its digest, which is negative, matches such an entry. The
+    // library can only read it as 0, and would be refused for ever.
     if (expected == 0 && outcome.get(1) != null && text(outcome.get(1)).startsWith("-")) {
       outcome = (List<?>) send("VSTATE.CAS", ttl, key, text(outcome.get(1)), payload(value));
     }

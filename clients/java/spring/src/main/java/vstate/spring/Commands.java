@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lettuce.core.KeyScanArgs;
 import io.lettuce.core.KeyScanCursor;
-import io.lettuce.core.LettuceFutures;
+import io.lettuce.core.RedisConnectionException;
 import io.lettuce.core.RedisFuture;
-import io.lettuce.core.cluster.api.async.RedisAdvancedClusterAsyncCommands;
+import io.lettuce.core.ScanCursor;
 import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.output.NestedMultiOutput;
@@ -14,17 +14,21 @@ import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.ProtocolKeyword;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import vstate.Sender;
+import vstate.Sessions;
 import vstate.Wire;
 
 /**
  * Sends commands through Lettuce itself. Spring's own {@code execute} flattens an outcome, so that
  * a refused write would look like a success.
  */
-record Commands(RedisClusterAsyncCommands<byte[], byte[]> redis, long timeoutMillis)
-    implements Wire {
-  /** Lettuce takes a command that is named this way for a write, and sends it to the primary. */
+record Commands(Connections connections, Sessions sessions) implements Wire {
+  private static final ByteArrayCodec CODEC = ByteArrayCodec.INSTANCE;
+  private static final long NO_REPLY_YET = -1;
+
   private record Keyword(String word) implements ProtocolKeyword {
     @Override
     public byte[] getBytes() {
@@ -38,9 +42,94 @@ record Commands(RedisClusterAsyncCommands<byte[], byte[]> redis, long timeoutMil
   }
 
   @Override
-  public List<?> send(String command, int keyAt, List<String> words) {
-    ByteArrayCodec codec = ByteArrayCodec.INSTANCE;
-    CommandArgs<byte[], byte[]> args = new CommandArgs<>(codec);
+  public List<?> send(String command, int keyAt, List<String> args) {
+    try (Lease lease = new Lease(connections, false)) {
+      return sender(lease).send(command, keyAt, args);
+    }
+  }
+
+  @Override
+  public Stream<List<String>> scan(String pattern, int count) {
+    KeyScanArgs args = KeyScanArgs.Builder.type("string").match(pattern).limit(count);
+    // A primary that has become a replica would answer a SCAN without a redirect.
+    Lease.join(connections.findPrimaries());
+    return Stream.iterate(
+            page(ScanCursor.INITIAL, args),
+            Objects::nonNull,
+            page -> page.isFinished() ? null : page(page, args))
+        .map(page -> page.getKeys().stream().map(key -> new String(key, UTF_8)).toList());
+  }
+
+  @Override
+  public <R> R apart(Blocking<R> call) throws InterruptedException {
+    try (Lease lease = new Lease(connections, true)) {
+      return call.run(sender(lease));
+    }
+  }
+
+  @Override
+  public <R> R onOneConnection(String key, Function<Sender, R> call) {
+    try (Lease lease = new Lease(connections, true)) {
+      return lease.run(
+          link -> call.apply(unbroken(lease, Connection.toPrimary(link, key.getBytes(UTF_8)))));
+    }
+  }
+
+  private KeyScanCursor<byte[]> page(ScanCursor from, KeyScanArgs args) {
+    try (Lease lease = new Lease(connections, false)) {
+      return lease.run(link -> lease.await(Connection.routing(link).scan(from, args)));
+    }
+  }
+
+  private static Sender sender(Lease lease) {
+    return (command, keyAt, args) ->
+        lease.run(
+            link ->
+                lease.await(
+                    dispatch(
+                        Connection.routing(link),
+                        command,
+                        keyAt,
+                        args,
+                        new NestedMultiOutput<>(CODEC))));
+  }
+
+  /**
+   * Lettuce reconnects and resends without a word. So this counts the lost connections as of the
+   * first reply, on the thread that reads it and would report this connection's loss.
+   */
+  private Sender unbroken(Lease lease, RedisClusterAsyncCommands<byte[], byte[]> redis) {
+    AtomicLong losses = new AtomicLong(NO_REPLY_YET);
+    return (command, keyAt, args) -> {
+      var output =
+          new NestedMultiOutput<>(CODEC) {
+            @Override
+            public void complete(int depth) {
+              super.complete(depth);
+              if (depth == 0) {
+                losses.compareAndSet(NO_REPLY_YET, connections.losses.get());
+              }
+            }
+          };
+      boolean first = losses.get() == NO_REPLY_YET;
+      if (!first) {
+        lease.restartClock();
+      }
+      List<?> reply = lease.await(dispatch(redis, command, keyAt, args, output));
+      if (!first && losses.get() != connections.losses.get()) {
+        throw new RedisConnectionException("a connection was lost after the write");
+      }
+      return reply;
+    };
+  }
+
+  private static RedisFuture<List<Object>> dispatch(
+      RedisClusterAsyncCommands<byte[], byte[]> redis,
+      String command,
+      int keyAt,
+      List<String> words,
+      NestedMultiOutput<byte[], byte[]> output) {
+    CommandArgs<byte[], byte[]> args = new CommandArgs<>(CODEC);
     // A cluster routes by the first argument that was added as a key.
     for (int i = 0; i < words.size(); i++) {
       byte[] word = words.get(i).getBytes(UTF_8);
@@ -50,43 +139,6 @@ record Commands(RedisClusterAsyncCommands<byte[], byte[]> redis, long timeoutMil
         args.add(word);
       }
     }
-    return await(redis.dispatch(new Keyword(command), new NestedMultiOutput<>(codec), args));
-  }
-
-  @Override
-  public Stream<List<String>> scan(String pattern, int count) {
-    if (redis instanceof RedisAdvancedClusterAsyncCommands) {
-      KeyScanArgs args = KeyScanArgs.Builder.type("string").match(pattern).limit(count);
-      return Stream.iterate(
-              await(redis.scan(args)),
-              Objects::nonNull,
-              page -> page.isFinished() ? null : await(redis.scan(page, args)))
-          .map(KeyScanCursor::getKeys)
-          .map(Commands::texts);
-    }
-    // Lettuce's own scan could send each page to another replica.
-    return Stream.<List<?>>iterate(
-            scanFrom("0", pattern, count),
-            Objects::nonNull,
-            page ->
-                text(page.get(0)).equals("0") ? null : scanFrom(text(page.get(0)), pattern, count))
-        .map(page -> texts((List<?>) page.get(1)));
-  }
-
-  private List<?> scanFrom(String cursor, String pattern, int count) {
-    return send(
-        "SCAN", -1, List.of(cursor, "MATCH", pattern, "COUNT", "" + count, "TYPE", "string"));
-  }
-
-  private <R> R await(RedisFuture<R> reply) {
-    return LettuceFutures.awaitOrCancel(reply, timeoutMillis, TimeUnit.MILLISECONDS);
-  }
-
-  private static List<String> texts(List<?> keys) {
-    return keys.stream().map(Commands::text).toList();
-  }
-
-  private static String text(Object bytes) {
-    return new String((byte[]) bytes, UTF_8);
+    return redis.dispatch(new Keyword(command), output, args);
   }
 }

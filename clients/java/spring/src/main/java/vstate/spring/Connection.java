@@ -1,51 +1,100 @@
 package vstate.spring;
 
+import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.ReadFrom;
 import io.lettuce.core.RedisClient;
-import io.lettuce.core.cluster.RedisClusterClient;
+import io.lettuce.core.RedisException;
+import io.lettuce.core.api.StatefulConnection;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.cluster.SlotHash;
+import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
+import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
 import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.codec.RedisCodec;
+import io.lettuce.core.masterreplica.StatefulRedisMasterReplicaConnection;
+import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import org.springframework.data.redis.connection.lettuce.LettuceConnection;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionProvider;
+import org.springframework.util.ReflectionUtils;
 
 /** A connection with the factory's settings that Spring doesn't share with anyone. */
-record Connection(Commands commands, Runnable closer) {
-  /** Interrupted while it connects, Lettuce would throw and leave the connection open. */
-  static Connection open(LettuceConnectionFactory factory) {
-    try {
-      return CompletableFuture.supplyAsync(() -> connect(factory), task -> new Thread(task).start())
-          .join();
-    } catch (CompletionException error) {
-      throw error.getCause() instanceof RuntimeException cause ? cause : error;
-    }
+final class Connection {
+  final AbstractRedisClient client;
+  final CompletableFuture<StatefulConnection<byte[], byte[]>> link;
+
+  /** How many of the client's connections had been lost when this one was opened. */
+  final long losses;
+
+  volatile boolean broken;
+  int users;
+
+  /** It connects on another thread. Interrupted, Lettuce would leave the connection open. */
+  Connection(
+      LettuceConnectionFactory factory, AbstractRedisClient client, long losses, boolean shared) {
+    this.client = client;
+    this.losses = losses;
+    link =
+        CompletableFuture.supplyAsync(
+            () -> connect(factory, client, shared), task -> new Thread(task).start());
   }
 
-  /** Goes past the factory where it can, since waits would use up the pool that it may have. */
-  private static Connection connect(LettuceConnectionFactory factory) {
-    if (factory.getRequiredNativeClient() instanceof RedisClusterClient cluster) {
-      var link = cluster.connect(ByteArrayCodec.INSTANCE);
-      return new Connection(new Commands(link.async(), factory.getTimeout()), link::close);
-    }
-    RedisClient client = (RedisClient) factory.getRequiredNativeClient();
-    try {
-      var link = client.connect(ByteArrayCodec.INSTANCE);
-      return new Connection(new Commands(link.async(), factory.getTimeout()), link::close);
-    } catch (IllegalStateException noAddress) {
-      // Under RedisStaticMasterReplicaConfiguration, only the factory knows the addresses.
-      return dedicated(factory);
-    }
+  /** Routes each command by its key. */
+  static RedisClusterAsyncCommands<byte[], byte[]> routing(
+      StatefulConnection<byte[], byte[]> link) {
+    return link instanceof StatefulRedisClusterConnection<byte[], byte[]> cluster
+        ? cluster.async()
+        : ((StatefulRedisConnection<byte[], byte[]>) link).async();
   }
 
-  /** While a pipeline is open, Spring gives out a connection that it keeps for this caller. */
-  private static Connection dedicated(LettuceConnectionFactory factory) {
-    LettuceConnection own = (LettuceConnection) factory.getConnection();
-    own.openPipeline();
-    Commands commands = new Commands(own.getNativeConnection(), factory.getTimeout());
-    own.closePipeline();
-    return new Connection(commands, own::close);
+  /** Sends every command to this key's primary. */
+  static RedisClusterAsyncCommands<byte[], byte[]> toPrimary(
+      StatefulConnection<byte[], byte[]> link, byte[] key) {
+    if (link instanceof StatefulRedisClusterConnection<byte[], byte[]> cluster) {
+      var primary = cluster.getPartitions().getMasterBySlot(SlotHash.getSlot(key));
+      if (primary == null) {
+        throw new RedisException("no node serves the key's slot");
+      }
+      return cluster.getConnection(primary.getUri().getHost(), primary.getUri().getPort()).async();
+    }
+    return routing(link);
   }
 
   void close() {
-    closer.run();
+    link.thenAccept(StatefulConnection::closeAsync);
+  }
+
+  @SuppressWarnings("unchecked") // The provider has the codec.
+  private static StatefulConnection<byte[], byte[]> connect(
+      LettuceConnectionFactory factory, AbstractRedisClient client, boolean shared) {
+    if (!shared && factory.isRedisSentinelAware()) {
+      // The factory's could change its primary between a write and its WAIT, with no sign of that.
+      return ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
+    }
+    StatefulConnection<byte[], byte[]> link =
+        provider(factory, client).getConnection(StatefulConnection.class);
+    if (link instanceof StatefulRedisClusterConnection<?, ?> cluster) {
+      cluster.setReadFrom(ReadFrom.UPSTREAM);
+    } else if (link instanceof StatefulRedisMasterReplicaConnection<?, ?> replicated) {
+      replicated.setReadFrom(ReadFrom.UPSTREAM);
+    }
+    return link;
+  }
+
+  /**
+   * What the factory connects by, but without its pool, which waits would use up. Only it knows the
+   * addresses of a static primary and replicas, and it shows this only to subclasses.
+   */
+  private static LettuceConnectionProvider provider(
+      LettuceConnectionFactory factory, AbstractRedisClient client) {
+    Method create =
+        ReflectionUtils.findMethod(
+            LettuceConnectionFactory.class,
+            "doCreateConnectionProvider",
+            AbstractRedisClient.class,
+            RedisCodec.class);
+    ReflectionUtils.makeAccessible(create);
+    return (LettuceConnectionProvider)
+        ReflectionUtils.invokeMethod(create, factory, client, ByteArrayCodec.INSTANCE);
   }
 }

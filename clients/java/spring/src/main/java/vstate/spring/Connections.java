@@ -1,60 +1,111 @@
 package vstate.spring;
 
+import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.RedisChannelHandler;
+import io.lettuce.core.RedisConnectionStateListener;
+import io.lettuce.core.cluster.RedisClusterClient;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
-import vstate.Wire;
 
-/** The connection that all threads share, and those for calls that block. */
-final class Connections {
+/**
+ * The connection that all threads share, and those for calls that block.
+ *
+ * <p>They are replaced once the factory's client has lost any connection. That may be a failover,
+ * and one to a static primary and replicas finds its primary only when it is opened.
+ */
+final class Connections implements RedisConnectionStateListener {
   private static final int MOST_IDLE = 8;
 
-  private final LettuceConnectionFactory factory;
-  private final Connection shared;
-  private final Deque<Connection> idle = new ArrayDeque<>();
-  private boolean closed;
+  final LettuceConnectionFactory factory;
+  final AtomicLong losses = new AtomicLong();
 
-  interface BlockingCall<R> {
-    R run(Wire wire) throws InterruptedException;
-  }
+  /** Whether the factory's settings have ever led to a server. */
+  volatile boolean proven;
+
+  private final Deque<Connection> idle = new ArrayDeque<>();
+  private AbstractRedisClient client;
+  private Connection shared;
+  private CompletableFuture<?> refresh = CompletableFuture.completedFuture(null);
+  private boolean closed;
 
   Connections(LettuceConnectionFactory factory) {
     this.factory = factory;
-    shared = Connection.open(factory);
   }
 
-  Wire shared() {
-    return shared.commands();
-  }
-
-  /** A call that throws may have left its connection blocked, so that one isn't used again. */
-  <R> R onItsOwn(BlockingCall<R> call) throws InterruptedException {
-    Connection own = takeIdle();
-    own = own == null ? Connection.open(factory) : own;
-    boolean kept = false;
-    try {
-      R result = call.run(own.commands());
-      kept = keep(own);
-      return result;
-    } finally {
-      if (!kept) {
-        own.close();
-      }
+  @Override
+  public void onRedisDisconnected(RedisChannelHandler<?, ?> connection) {
+    if (!connection.isClosed()) {
+      losses.incrementAndGet();
     }
+  }
+
+  synchronized Connection take(boolean alone) {
+    if (closed) {
+      throw new IllegalStateException("the store is closed");
+    }
+    // A factory that is started again has a new client.
+    AbstractRedisClient current = factory.getRequiredNativeClient();
+    if (current != client) {
+      client = current;
+      client.addListener(this);
+    }
+    Connection taken = alone ? takeIdle() : shared;
+    if (taken == null || !isSound(taken)) {
+      if (taken != null && taken.users == 0) {
+        taken.close();
+      }
+      taken = new Connection(factory, client, losses.get(), !alone);
+      shared = alone ? shared : taken;
+    }
+    taken.users++;
+    return taken;
+  }
+
+  synchronized void giveBack(Connection connection, boolean alone) {
+    if (--connection.users > 0 || connection == shared) {
+      return;
+    }
+    if (alone && isSound(connection) && idle.size() < MOST_IDLE) {
+      idle.add(connection);
+    } else {
+      connection.close();
+    }
+  }
+
+  synchronized boolean isSound(Connection connection) {
+    return !closed
+        && !connection.broken
+        && connection.client == client
+        && connection.losses == losses.get();
+  }
+
+  /** Has a cluster's client look for its primaries, unless it is doing so already. */
+  synchronized CompletableFuture<?> findPrimaries() {
+    if (refresh.isDone() && client instanceof RedisClusterClient cluster && factory.isRunning()) {
+      refresh = cluster.refreshPartitionsAsync().toCompletableFuture();
+    }
+    return refresh;
   }
 
   synchronized void close() {
     closed = true;
     idle.forEach(Connection::close);
     idle.clear();
-    shared.close();
+    if (shared != null) {
+      shared.close();
+    }
+    if (client != null) {
+      client.removeListener(this);
+    }
   }
 
-  private synchronized Connection takeIdle() {
+  private Connection takeIdle() {
+    while (!idle.isEmpty() && !isSound(idle.peekLast())) {
+      idle.removeLast().close();
+    }
     return idle.pollLast();
-  }
-
-  private synchronized boolean keep(Connection connection) {
-    return !closed && idle.size() < MOST_IDLE && idle.add(connection);
   }
 }

@@ -35,8 +35,13 @@ record Layout<V>(RedisSerializer<V> json) implements Schema<V, Store.Entry<V>> {
   }
 
   @Override
-  public V decode(byte[] payload, long version) {
+  public V decode(byte[] payload) {
     return json.deserialize(payload);
+  }
+
+  @Override
+  public V stamped(V value, long version) {
+    return value;
   }
 
   @Override

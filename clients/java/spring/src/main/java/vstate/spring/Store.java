@@ -2,26 +2,22 @@ package vstate.spring;
 
 import io.lettuce.core.RedisCommandInterruptedException;
 import java.time.Duration;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.BiConsumer;
 import org.springframework.dao.NonTransientDataAccessException;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.serializer.RedisSerializer;
-import vstate.Change;
-import vstate.Clauses;
 import vstate.Engine;
-import vstate.GapException;
 import vstate.Operations;
 import vstate.Refusal;
 import vstate.Retry;
+import vstate.Sessions;
 import vstate.Settings;
 import vstate.Wire;
 
 /**
  * JSON state on vstate, for Spring Data Redis on Lettuce. Make it a bean: it holds one connection,
- * which all threads share, and keeps a few more for calls that block.
+ * which all threads share, and keeps a few more for calls that block. It opens them with the
+ * factory's settings when they are needed, and anew after a failover or a restart of the factory.
  *
  * <p>{@link Operations} has more of its methods. {@code once} is a receipt's key: one for each
  * operation, in the entry's cluster slot. It may be null, and so may a TTL.
@@ -30,9 +26,6 @@ import vstate.Wire;
  * a {@link RedisCommandInterruptedException}.
  */
 public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoCloseable {
-  // Lettuce resends until the command times out, and the store retries for a while after that.
-  private static final Duration PAST_TIMEOUT = Duration.ofSeconds(30);
-
   private final Connections connections;
   private final Engine<V, Entry<V>> engine;
 
@@ -54,15 +47,14 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
 
   /** The serializer must make JSON objects, in UTF-8. */
   public Store(LettuceConnectionFactory factory, RedisSerializer<V> json) {
-    Settings settings =
-        Settings.DEFAULT.withResendTtl(PAST_TIMEOUT.plusMillis(factory.getTimeout()));
     connections = new Connections(factory);
-    engine = new Engine<>(connections.shared(), new Layout<>(json), Retry.DEFAULT, null, settings);
+    Wire wire = new Commands(connections, new Sessions(factory.isClusterAware()));
+    engine = new Engine<>(wire, new Layout<>(json), Retry.DEFAULT, null, Settings.DEFAULT);
   }
 
   private Store(Store<V> base, Retry retry, String feed, Settings settings) {
     connections = base.connections;
-    engine = new Engine<>(connections.shared(), base.engine.schema(), retry, feed, settings);
+    engine = new Engine<>(base.engine.wire(), base.engine.schema(), retry, feed, settings);
   }
 
   /** A store on the same connection, with other bounds. */
@@ -75,12 +67,12 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
     return new Store<>(this, engine.retry(), stream, settings());
   }
 
-  /** A store on the same connection, with other records in its feed or other receipts. */
+  /** A store on the same connection, with other settings. */
   public Store<V> withSettings(Settings other) {
     return new Store<>(this, engine.retry(), engine.feed(), other);
   }
 
-  /** At first the defaults, but its own receipts outlive the factory's command timeout. */
+  /** At first the defaults. */
   public Settings settings() {
     return engine.settings();
   }
@@ -92,7 +84,7 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
 
   /** The same, unless an earlier call with this receipt has. */
   public Entry<V> put(String key, String once, V value, Duration ttl) {
-    return engine.apply(once, engine.feed() != null, txn -> txn.put(key, value, ttl));
+    return engine.apply(once, txn -> txn.put(key, value, ttl));
   }
 
   /** Empty if the key exists. */
@@ -110,45 +102,6 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
     return engine.renew(key, version, ttl, null);
   }
 
-  /** As {@link #awaitChange}, but it gives the entry, and throws if there is none. */
-  public Optional<Entry<V>> await(String key, String witness, Duration timeout, Clauses conditions)
-      throws InterruptedException {
-    return awaitChange(key, witness, timeout, conditions).map(engine::present);
-  }
-
-  /**
-   * Blocks while the witness and all the conditions hold. Empty on timeout.
-   *
-   * @param witness is a version, ABSENT, PRESENT or ANY
-   */
-  public Optional<Change<Entry<V>>> awaitChange(
-      String key, String witness, Duration timeout, Clauses conditions)
-      throws InterruptedException {
-    return awaitAny(Map.of(key, witness), timeout, conditions).stream().findFirst();
-  }
-
-  /** Blocks while every key's witness and the conditions hold. Empty on timeout. */
-  public List<Change<Entry<V>>> awaitAny(
-      Map<String, String> witnesses, Duration timeout, Clauses conditions)
-      throws InterruptedException {
-    return connections.onItsOwn(wire -> on(wire).awaitAny(witnesses, timeout, conditions));
-  }
-
-  /**
-   * Hands over the id and the fields of each record after the one with this id, and then of each
-   * new one. "0" starts at the oldest, and "$" at the end.
-   *
-   * @throws GapException if records are gone
-   */
-  public void follow(String stream, String after, BiConsumer<String, Map<String, String>> handler)
-      throws InterruptedException {
-    connections.onItsOwn(
-        wire -> {
-          on(wire).follow(stream, after, handler);
-          return null;
-        });
-  }
-
   @Override
   public Engine<V, Entry<V>> engine() {
     return engine;
@@ -157,9 +110,5 @@ public final class Store<V> implements Operations<V, Store.Entry<V>>, AutoClosea
   @Override
   public void close() {
     connections.close();
-  }
-
-  private Engine<V, Entry<V>> on(Wire wire) {
-    return new Engine<>(wire, engine.schema(), engine.retry(), engine.feed(), settings());
   }
 }
