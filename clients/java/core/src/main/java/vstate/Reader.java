@@ -1,13 +1,18 @@
 package vstate;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -36,9 +41,7 @@ record Reader<V, E>(Engine<V, E> engine) {
     int own = engine.schema().keyPrefix().length();
     // SCAN may give a key twice.
     Set<String> seen = new HashSet<>();
-    return engine
-        .wire()
-        .scan(Keys.startingWith(engine.full(prefix)), SCAN_COUNT)
+    return pages(engine.wire().primaries(), Keys.startingWith(engine.full(prefix)))
         .map(page -> page.stream().filter(key -> !key.contains(Keys.OWN) && seen.add(key)))
         .flatMap(fresh -> batches(fresh.map(key -> key.substring(own)).toList()))
         .flatMap(batch -> fetch(batch).entrySet().stream())
@@ -47,6 +50,28 @@ record Reader<V, E>(Engine<V, E> engine) {
             found ->
                 Map.entry(
                     found.getKey(), engine.codec().entry(found.getKey(), found.getValue()).get()));
+  }
+
+  /**
+   * It isn't a flatMap over the primaries, of which an iterator would fetch a whole node at once.
+   */
+  private static Stream<List<String>> pages(List<Sender> primaries, String pattern) {
+    Deque<Sender> left = new ArrayDeque<>(primaries);
+    List<String> args =
+        Arrays.asList("0", "MATCH", pattern, "COUNT", "" + SCAN_COUNT, "TYPE", "string");
+    Supplier<List<String>> next =
+        () -> {
+          List<?> page = left.getFirst().send("SCAN", -1, args);
+          args.set(0, Outcome.text(page.get(0)));
+          if (args.get(0).equals("0")) {
+            left.removeFirst();
+          }
+          return ((List<?>) page.get(1)).stream().map(Outcome::text).toList();
+        };
+    return Stream.iterate(
+        left.isEmpty() ? null : next.get(),
+        Objects::nonNull,
+        last -> left.isEmpty() ? null : next.get());
   }
 
   private static Stream<List<String>> batches(List<String> keys) {

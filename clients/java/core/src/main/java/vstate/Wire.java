@@ -2,7 +2,6 @@ package vstate;
 
 import java.util.List;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** What a store needs of its Redis client. Applications don't use it. */
 public interface Wire extends Sender {
@@ -12,10 +11,8 @@ public interface Wire extends Sender {
     R run(Sender sender) throws InterruptedException;
   }
 
-  /**
-   * The keys of type string that match, from every primary, as one SCAN after another gives them.
-   */
-  Stream<List<String>> scan(String pattern, int count);
+  /** A sender to each primary, as they are now. */
+  List<Sender> primaries();
 
   /** Gives the call connections that no other call needs. */
   <R> R apart(Blocking<R> call) throws InterruptedException;

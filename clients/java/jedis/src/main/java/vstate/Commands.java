@@ -11,7 +11,6 @@ import java.util.WeakHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Connection;
 import redis.clients.jedis.UnifiedJedis;
@@ -36,17 +35,17 @@ record Commands(UnifiedJedis redis) implements Wire {
 
   /** Jedis's own scan of a cluster visits the replicas too. */
   @Override
-  public Stream<List<String>> scan(String pattern, int count) {
-    List<String> options = List.of("MATCH", pattern, "COUNT", "" + count, "TYPE", "string");
+  public List<Sender> primaries() {
     if (!(provider() instanceof ClusterConnectionProvider cluster)) {
-      return pages(() -> provider().getConnection(), options);
+      return List.of(senderTo(provider()::getConnection));
     }
     cluster.renewSlotCache();
     return IntStream.range(0, Keys.SLOTS)
         .mapToObj(cluster::getNode)
         .filter(Objects::nonNull)
         .distinct()
-        .flatMap(primary -> pages(() -> cluster.getConnection(primary), options));
+        .map(primary -> senderTo(() -> cluster.getConnection(primary)))
+        .toList();
   }
 
   @Override
@@ -103,20 +102,12 @@ record Commands(UnifiedJedis redis) implements Wire {
     }
   }
 
-  private static Stream<List<String>> pages(Supplier<Connection> node, List<String> options) {
-    Function<String, List<?>> from =
-        cursor -> {
-          try (Connection connection = node.get()) {
-            List<String> args = Stream.concat(Stream.of(cursor), options.stream()).toList();
-            return sendOn(connection, "SCAN", args);
-          }
-        };
-    Function<List<?>, String> cursorOf = page -> Outcome.text(page.get(0));
-    return Stream.<List<?>>iterate(
-            from.apply("0"),
-            Objects::nonNull,
-            page -> cursorOf.apply(page).equals("0") ? null : from.apply(cursorOf.apply(page)))
-        .map(page -> ((List<?>) page.get(1)).stream().map(Outcome::text).toList());
+  private static Sender senderTo(Supplier<Connection> node) {
+    return (command, keyAt, args) -> {
+      try (Connection connection = node.get()) {
+        return sendOn(connection, command, args);
+      }
+    };
   }
 
   private static List<?> sendOn(Connection connection, String command, List<String> args) {

@@ -33,9 +33,9 @@ record Request(
     Long ttlMs,
     long timeoutMs,
     Long resendMs,
-    long feedLength,
+    Long feedLength,
     Long feedBytes,
-    JsonObject confirm,
+    Map<String, Integer> confirm,
     JsonObject spring,
     List<JsonElement> values,
     List<JsonElement> names,
@@ -69,7 +69,7 @@ record Request(
   }
 
   Settings settings() {
-    Log records = Log.DEFAULT.withLength(feedLength);
+    Log records = Log.DEFAULT.withLength(feedLength == null ? 0 : feedLength);
     records = feedBytes == null ? records : records.withBytes(feedBytes);
     if (log != null) {
       Request parts = Driver.GSON.fromJson(log, Request.class);
@@ -84,8 +84,7 @@ record Request(
     return confirm == null
         ? settings
         : settings.withConfirm(
-            confirm.get("replicas").getAsInt(),
-            Duration.ofMillis(confirm.get("timeoutMs").getAsLong()));
+            confirm.get("replicas"), Duration.ofMillis(confirm.get("timeoutMs")));
   }
 
   /** The values as a program would have them. */

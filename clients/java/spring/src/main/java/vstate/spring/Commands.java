@@ -2,21 +2,18 @@ package vstate.spring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.lettuce.core.KeyScanArgs;
-import io.lettuce.core.KeyScanCursor;
 import io.lettuce.core.RedisConnectionException;
 import io.lettuce.core.RedisFuture;
-import io.lettuce.core.ScanCursor;
+import io.lettuce.core.api.StatefulConnection;
+import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.output.NestedMultiOutput;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.ProtocolKeyword;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import vstate.Sender;
 import vstate.Sessions;
 import vstate.Wire;
@@ -29,6 +26,11 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
   private static final ByteArrayCodec CODEC = ByteArrayCodec.INSTANCE;
   private static final long NO_REPLY_YET = -1;
 
+  private interface Route {
+    RedisClusterAsyncCommands<byte[], byte[]> on(StatefulConnection<byte[], byte[]> link);
+  }
+
+  /** Lettuce takes a command that is named this way for a write, and sends it to the primary. */
   private record Keyword(String word) implements ProtocolKeyword {
     @Override
     public byte[] getBytes() {
@@ -43,27 +45,27 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
 
   @Override
   public List<?> send(String command, int keyAt, List<String> args) {
-    try (Lease lease = new Lease(connections, false)) {
-      return sender(lease).send(command, keyAt, args);
-    }
+    return shared(Connection::routing).send(command, keyAt, args);
   }
 
+  /** Lettuce's own scan may go to a replica, or to a former primary that is down. */
   @Override
-  public Stream<List<String>> scan(String pattern, int count) {
-    KeyScanArgs args = KeyScanArgs.Builder.type("string").match(pattern).limit(count);
+  public List<Sender> primaries() {
+    if (!(connections.factory.getRequiredNativeClient() instanceof RedisClusterClient cluster)) {
+      return List.of(this);
+    }
     // A primary that has become a replica would answer a SCAN without a redirect.
     Lease.join(connections.findPrimaries());
-    return Stream.iterate(
-            page(ScanCursor.INITIAL, args),
-            Objects::nonNull,
-            page -> page.isFinished() ? null : page(page, args))
-        .map(page -> page.getKeys().stream().map(key -> new String(key, UTF_8)).toList());
+    return cluster.getPartitions().stream()
+        .filter(node -> !node.getSlots().isEmpty())
+        .map(node -> shared(link -> Connection.toNode(link, node)))
+        .toList();
   }
 
   @Override
   public <R> R apart(Blocking<R> call) throws InterruptedException {
     try (Lease lease = new Lease(connections, true)) {
-      return call.run(sender(lease));
+      return call.run(sender(lease, Connection::routing));
     }
   }
 
@@ -75,23 +77,21 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
     }
   }
 
-  private KeyScanCursor<byte[]> page(ScanCursor from, KeyScanArgs args) {
-    try (Lease lease = new Lease(connections, false)) {
-      return lease.run(link -> lease.await(Connection.routing(link).scan(from, args)));
-    }
+  private Sender shared(Route route) {
+    return (command, keyAt, args) -> {
+      try (Lease lease = new Lease(connections, false)) {
+        return sender(lease, route).send(command, keyAt, args);
+      }
+    };
   }
 
-  private static Sender sender(Lease lease) {
+  private static Sender sender(Lease lease, Route route) {
     return (command, keyAt, args) ->
         lease.run(
-            link ->
-                lease.await(
-                    dispatch(
-                        Connection.routing(link),
-                        command,
-                        keyAt,
-                        args,
-                        new NestedMultiOutput<>(CODEC))));
+            link -> {
+              var output = new NestedMultiOutput<>(CODEC);
+              return lease.await(dispatch(route.on(link), command, keyAt, args, output));
+            });
   }
 
   /**

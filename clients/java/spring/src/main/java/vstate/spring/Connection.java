@@ -1,7 +1,6 @@
 package vstate.spring;
 
 import io.lettuce.core.AbstractRedisClient;
-import io.lettuce.core.ReadFrom;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.api.StatefulConnection;
@@ -9,9 +8,9 @@ import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.SlotHash;
 import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
 import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
+import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.codec.RedisCodec;
-import io.lettuce.core.masterreplica.StatefulRedisMasterReplicaConnection;
 import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
@@ -55,9 +54,16 @@ final class Connection {
       if (primary == null) {
         throw new RedisException("no node serves the key's slot");
       }
-      return cluster.getConnection(primary.getUri().getHost(), primary.getUri().getPort()).async();
+      return toNode(link, primary);
     }
     return routing(link);
+  }
+
+  static RedisClusterAsyncCommands<byte[], byte[]> toNode(
+      StatefulConnection<byte[], byte[]> cluster, RedisClusterNode node) {
+    return ((StatefulRedisClusterConnection<byte[], byte[]>) cluster)
+        .getConnection(node.getUri().getHost(), node.getUri().getPort())
+        .async();
   }
 
   void close() {
@@ -71,14 +77,7 @@ final class Connection {
       // The factory's could change its primary between a write and its WAIT, with no sign of that.
       return ((RedisClient) client).connect(ByteArrayCodec.INSTANCE);
     }
-    StatefulConnection<byte[], byte[]> link =
-        provider(factory, client).getConnection(StatefulConnection.class);
-    if (link instanceof StatefulRedisClusterConnection<?, ?> cluster) {
-      cluster.setReadFrom(ReadFrom.UPSTREAM);
-    } else if (link instanceof StatefulRedisMasterReplicaConnection<?, ?> replicated) {
-      replicated.setReadFrom(ReadFrom.UPSTREAM);
-    }
-    return link;
+    return provider(factory, client).getConnection(StatefulConnection.class);
   }
 
   /**

@@ -46,12 +46,7 @@ final class Connections implements RedisConnectionStateListener {
     if (closed) {
       throw new IllegalStateException("the store is closed");
     }
-    // A factory that is started again has a new client.
-    AbstractRedisClient current = factory.getRequiredNativeClient();
-    if (current != client) {
-      client = current;
-      client.addListener(this);
-    }
+    adoptClient();
     Connection taken = alone ? takeIdle() : shared;
     if (taken == null || !isSound(taken)) {
       if (taken != null && taken.users == 0) {
@@ -84,7 +79,8 @@ final class Connections implements RedisConnectionStateListener {
 
   /** Has a cluster's client look for its primaries, unless it is doing so already. */
   synchronized CompletableFuture<?> findPrimaries() {
-    if (refresh.isDone() && client instanceof RedisClusterClient cluster && factory.isRunning()) {
+    adoptClient();
+    if (refresh.isDone() && client instanceof RedisClusterClient cluster) {
       refresh = cluster.refreshPartitionsAsync().toCompletableFuture();
     }
     return refresh;
@@ -99,6 +95,16 @@ final class Connections implements RedisConnectionStateListener {
     }
     if (client != null) {
       client.removeListener(this);
+    }
+  }
+
+  /** A factory that is started again has a new client. */
+  private void adoptClient() {
+    AbstractRedisClient current = factory.getRequiredNativeClient();
+    if (current != client && !closed) {
+      client = current;
+      client.addListener(this);
+      refresh = CompletableFuture.completedFuture(null);
     }
   }
 
