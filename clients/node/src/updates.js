@@ -81,11 +81,11 @@ export class Update {
       if (!changes.has(key)) return [full, ["CHECK", witness, "GET"]];
       if (changes.get(key) === null && !this.#single) return [full, ["DEL", witness, "GET"]];
       const payload = encode(this.#op.options, changes.get(key));
-      const [words, base] = [
-        ["CAS", witness, payload, ...this.#write, "GET"],
-        this.#bases.get(key),
+      const base = this.#bases.get(key);
+      return [
+        full,
+        ["CAS", witness, payload, ...(base ? ["BASE", base] : []), ...this.#write, "GET"],
       ];
-      return [full, base ? [...words, "BASE", base] : words];
     });
   }
 

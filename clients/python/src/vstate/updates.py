@@ -85,8 +85,8 @@ class Update(Generic[T]):
             return ("CHECK", witness, "GET")
         if changes[key] is None and not self._single:
             return ("DEL", witness, "GET")
-        words = ("CAS", witness, self._store._codec.encode(changes[key]), *self._write, "GET")
-        return (*words, "BASE", base) if (base := self._bases.get(key)) else words
+        base = ("BASE", known) if (known := self._bases.get(key)) else ()
+        return ("CAS", witness, self._store._codec.encode(changes[key]), *base, *self._write, "GET")
 
     def _written(
         self, changes: Mapping[str, Any], outcomes: Sequence[Outcome]
