@@ -54,9 +54,12 @@ record Codec<V, E>(Schema<V, E> schema) {
     byte[] json = found.json();
     V value = decode(key, json);
     String stored = new String(json, UTF_8);
-    String base = encode(key, value);
-    boolean doubtful = !base.equals(stored) && Shape.of(value).mayAlter(json);
-    List<Leaf> altered = doubtful ? Exact.altered(stored, base) : List.of();
+    String base = named("encode for", key, () -> schema.encode(value));
+    List<Leaf> altered = List.of();
+    if (!base.equals(stored)) {
+      base = Json.escapeLoneSurrogates(base);
+      altered = Shape.of(value).mayAlter(json) ? Exact.altered(stored, base) : altered;
+    }
     return new Start<>(schema.stamped(value, found.version()), stored, base, altered);
   }
 

@@ -8,6 +8,7 @@ import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -62,6 +63,9 @@ final class Shape {
     }
     int nameFrom = 0;
     int nameTo = 0;
+    // The last name that was found to take a short fraction. Records repeat their names.
+    int fitFrom = 0;
+    int fitTo = -1;
     for (int at = 0; at < json.length; at++) {
       if (json[at] == '"') {
         int from = ++at;
@@ -81,10 +85,17 @@ final class Shape {
           // An exponent may be out of range.
           digits += exponent ? DOUBLE_DIGITS - 2 : json[at] >= '0' && json[at] <= '9' ? 1 : 0;
         }
-        boolean cut = fraction && !whole.isEmpty();
-        if ((cut || digits > digitsKept)
-            && !fits(new String(json, nameFrom, nameTo - nameFrom, UTF_8), fraction, digits)) {
+        boolean isLong = digits > digitsKept;
+        if (!isLong
+            && (!fraction
+                || whole.isEmpty()
+                || fitTo >= 0 && Arrays.equals(json, fitFrom, fitTo, json, nameFrom, nameTo))) {
+          continue;
+        } else if (!fits(new String(json, nameFrom, nameTo - nameFrom, UTF_8), fraction, digits)) {
           return true;
+        } else if (fraction) {
+          fitFrom = nameFrom;
+          fitTo = nameTo;
         }
       }
     }

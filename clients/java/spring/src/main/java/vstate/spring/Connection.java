@@ -1,6 +1,7 @@
 package vstate.spring;
 
 import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.RedisChannelHandler;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.api.StatefulConnection;
@@ -66,8 +67,13 @@ final class Connection {
         .async();
   }
 
-  void close() {
-    link.thenAccept(StatefulConnection::closeAsync);
+  /** A factory that stops has closed it already. */
+  CompletableFuture<?> close() {
+    return link.thenCompose(
+        open ->
+            open instanceof RedisChannelHandler<?, ?> handler && handler.isClosed()
+                ? CompletableFuture.completedFuture(null)
+                : open.closeAsync());
   }
 
   @SuppressWarnings("unchecked") // The provider has the codec.

@@ -5,7 +5,9 @@ import io.lettuce.core.RedisChannelHandler;
 import io.lettuce.core.RedisConnectionStateListener;
 import io.lettuce.core.cluster.RedisClusterClient;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
@@ -86,16 +88,21 @@ final class Connections implements RedisConnectionStateListener {
     return refresh;
   }
 
-  synchronized void close() {
-    closed = true;
-    idle.forEach(Connection::close);
-    idle.clear();
-    if (shared != null) {
-      shared.close();
+  /** It waits, or the factory would close them once more as it stops. */
+  void close() {
+    List<CompletableFuture<?>> closing = new ArrayList<>();
+    synchronized (this) {
+      closed = true;
+      if (shared != null) {
+        idle.add(shared);
+      }
+      idle.forEach(connection -> closing.add(connection.close()));
+      idle.clear();
+      if (client != null) {
+        client.removeListener(this);
+      }
     }
-    if (client != null) {
-      client.removeListener(this);
-    }
+    closing.forEach(done -> done.exceptionally(neverOpened -> null).join());
   }
 
   /** A factory that is started again has a new client. */
