@@ -61,11 +61,7 @@ func (s *Store[T]) Follow(ctx context.Context, feed, after string) iter.Seq2[red
 
 // extent gives the id that the feed gave last, and how many records it has lost.
 func extent(ctx context.Context, client redis.UniversalClient, feed string) (string, int64, error) {
-	cmd := redis.NewXInfoStreamCmd(ctx, feed)
-	// A Ring would take the word "stream" for the key.
-	cmd.SetFirstKeyPos(2)
-	_ = client.Process(ctx, cmd)
-	info, err := cmd.Result()
+	info, err := client.XInfoStream(ctx, feed).Result()
 	if redis.HasErrorPrefix(err, "no such key") {
 		return beginning, 0, nil
 	} else if err != nil {
