@@ -9,7 +9,6 @@ import { borrow } from "./waiters.js";
 /** @import { Outcome } from "./codec.js" */
 /** @import { Confirm } from "./options.js" */
 /** @import { Attempts, Line } from "./retry.js" */
-/** @import { Session, Sessions } from "./sessions.js" */
 /** @typedef {[fullKey: string, step: Words]} Part */
 
 // A call may be turned away once to learn the time, and once because a lost copy was refused.
@@ -60,7 +59,7 @@ export async function guarded(op, parts) {
     const all = deadline ? [...parts, call] : [call];
     let reply;
     try {
-      reply = await (confirm ? confirmed(op, all, confirm, [sessions, session]) : ask(op, all));
+      reply = await (confirm ? confirmed(op, all, confirm) : ask(op, all));
     } catch (error) {
       const code = /^ReplyError: (\w+)/.exec(String(error))?.[1];
       if (session === reused && (code === "NOPERM" || code === "CROSSSLOT")) {
@@ -89,19 +88,15 @@ export async function guarded(op, parts) {
   }
 }
 
-/**
- * @param {Attempts} op @param {Part[]} parts @param {Confirm} confirm
- * @param {[Sessions, Session]} [guard]
- */
-async function confirmed(op, parts, confirm, guard) {
+/** @param {Attempts} op @param {Part[]} parts @param {Confirm} confirm */
+async function confirmed(op, parts, confirm) {
   const loan = borrow(op.redis);
   /** @type {Line} */
   const line = { redis: loan.redis };
   try {
     const reply = await ask(op, parts, line);
     if (reply[0] !== "OK" && reply.at(-2)?.[0] !== "APPLIED") return reply;
-    guard?.[0].hear(reply.at(-1)[1]);
-    const enough = await replicasHaveIt(op, line, confirm, guard).catch((cause) => {
+    const enough = await replicasHaveIt(op, line, confirm).catch((cause) => {
       throw new UnconfirmedError(op.key, confirm.replicas, { cause });
     });
     if (!enough) throw new UnconfirmedError(op.key, confirm.replicas);
@@ -112,18 +107,12 @@ async function confirmed(op, parts, confirm, guard) {
 }
 
 /**
- * WAIT covers only what its own connection wrote. ioredis connects anew without a word, so this
- * watches the socket. A replay writes nothing, so it writes to the session once more.
+ * WAIT covers only what its own connection wrote, and even a replay writes to its session. ioredis
+ * connects anew without a word, so this watches the socket.
  * @param {Attempts} op @param {Line} line @param {Confirm} confirm
- * @param {[Sessions, Session]} [guard]
  */
-async function replicasHaveIt(op, line, { replicas, timeoutMs }, guard) {
+async function replicasHaveIt(op, line, { replicas, timeoutMs }) {
   const { socket } = line;
-  if (guard) {
-    const [sessions, session] = guard;
-    const [status] = await ask(op, [sessions.nextCall(session, sessions.deadline())], line);
-    if (status !== "OK") return false;
-  }
   if (line.redis.isCluster) {
     const nodes = /** @type {Cluster} */ (line.redis).nodes();
     const node = nodes.find(({ stream }) => stream === socket);
@@ -131,9 +120,9 @@ async function replicasHaveIt(op, line, { replicas, timeoutMs }, guard) {
     line.redis = node;
   }
   for (const ms of slices(timeoutMs)) {
-    if (line.socket !== socket) break;
     const count = Number(await op.call("WAIT", "", [replicas, ms], line));
-    if (count >= replicas) return line.socket === socket;
+    if (line.socket !== socket) break;
+    if (count >= replicas) return true;
   }
   return false;
 }

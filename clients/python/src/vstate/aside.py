@@ -21,12 +21,6 @@ def send(store: BaseStore[Any], key: str, words: Words) -> Operation[Any]:
     return reply
 
 
-def ask(line: Line, words: Words) -> Operation[Any]:
-    if line.asking:
-        yield partial(line.ask, ("ASKING",))
-    return (yield partial(line.ask, words))
-
-
 def send_and_hold(
     store: BaseStore[Any], key: str, words: Words, attempts: Attempts | None
 ) -> Operation[tuple[Line, Any]]:
@@ -37,8 +31,9 @@ def send_and_hold(
         line = None
         try:
             line = yield from _borrow(store, key, target)
-            line.asking = asking
-            return line, (yield from ask(line, words))
+            if asking:
+                yield partial(line.ask, ("ASKING",))
+            return line, (yield partial(line.ask, words))
         except (exceptions.AskError, exceptions.TryAgainError) as error:
             if line:
                 line.give_back()

@@ -19,8 +19,6 @@ class Line:
     def __init__(self, pool: Any, idle: "deque[Any]") -> None:
         self._connection = pool.connection_class(**pool.connection_kwargs)
         self._idle = idle
-        # Whether a cluster has sent this call on to a node that is taking over its slot.
-        self.asking = False
         self.idle_since = 0.0
 
     @staticmethod

@@ -12,7 +12,7 @@ from .clauses import Part, Word, Words
 from .errors import ReceiptError, UnconfirmedError, UnknownOutcomeError
 from .lines import Line
 from .retry import Attempts, Confirm, slices
-from .sessions import Session, Sessions
+from .sessions import Session
 from .shared import shared_by
 from .transaction import Outcome
 
@@ -42,7 +42,7 @@ def unguarded(
     store: BaseStore[Any], key: str, parts: Sequence[Part], attempts: Attempts | None = None
 ) -> Operation[list[Outcome]]:
     if store.confirm:
-        return outcomes_in((yield from _confirmed(store, key, command(parts), None, attempts)))
+        return outcomes_in((yield from _confirmed(store, key, command(parts), attempts)))
     return outcomes_in((yield key, command(parts)))
 
 
@@ -66,7 +66,7 @@ def guarded(
         words = command([*parts, call] if deadline else [call])
         try:
             if store.confirm:
-                reply = yield from _confirmed(store, key, words, (sessions, session), attempts)
+                reply = yield from _confirmed(store, key, words, attempts)
             else:
                 reply = yield key, words
         except UnconfirmedError:
@@ -104,19 +104,12 @@ def _confirmed(
     store: BaseStore[Any],
     key: str,
     words: Words,
-    guard: tuple[Sessions, Session] | None,
     attempts: Attempts | None,
 ) -> Operation[Any]:
+    """WAIT covers only what its own connection wrote. Even a replay writes to its session."""
     line, reply = yield from aside.send_and_hold(store, key, words, attempts)
     if store.confirm and (reply[0] == b"OK" or [b"APPLIED", None] in reply):
         try:
-            if guard:
-                # WAIT covers only what its own connection wrote, and a replay writes nothing.
-                sessions, session = guard
-                sessions.hear(reply[-1][1])
-                call = sessions.next_call(session, sessions.deadline())
-                if (yield from aside.ask(line, command([call])))[0] != b"OK":
-                    raise ReceiptError(session.key.decode(errors="replace"))
             enough = yield from _replicas_have_it(line, store.confirm)
         except Exception as error:
             raise UnconfirmedError(key, store.confirm.replicas) from error
