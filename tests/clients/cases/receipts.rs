@@ -147,11 +147,16 @@ fn null_names_no_receipt_and_an_empty_name_is_an_error(store: Store, key: &str) 
 
 fn an_update_leaves_only_its_receipt_which_any_package_knows(store: Store, key: &str) {
     let (key, mut server) = (&format!("{key}<é>"), store.server(key));
-    let (receipt, same) = (format!("{key}:op"), json!(["update", key]).to_string());
+    let (name, same) = (format!("{key}:op"), json!(["update", key]).to_string());
+    // The Jedis store takes an operation's id, and makes the receipt's key of it.
+    let receipt = match key.split_once(':') {
+        Some((prefix, own)) if store.name == "jedis" => format!("{prefix}/once:{own}:{name}"),
+        _ => name.clone(),
+    };
     must!(server, "VSTATE.SET", key, r#"{"n":0}"#);
-    let named = json!({"once": receipt, "resendMs": 0});
+    let named = json!({"once": name, "resendMs": 0});
     ok(store.begin("update", key, named).changing(super::add));
-    assert_eq!(run!(server, "KEYS", format!("{key}:*")), format!("[{receipt}]"));
+    assert_eq!(run!(server, "KEYS", format!("*{key}:*")), format!("[{receipt}]"));
     let look = run!(server, "VSTATE.TXN 2", key, receipt, "CHECK ANY ONCE 0 AS", same);
     assert_eq!(look[2][0].text(), "APPLIED");
 }

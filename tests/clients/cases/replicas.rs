@@ -49,7 +49,7 @@ fn a_write_waits_for_its_replica_and_stalls_no_other_call(store: Store, key: &st
     begin("put", json!({"value": {"n": 0}}), 60_000).ok();
     replica.signal("STOP");
 
-    // A replay writes nothing, and yet isn't confirmed while the first write isn't.
+    // A replay comes on a new connection, and isn't confirmed while the first write isn't.
     let ending = begin("edit", increment(&marker(LOSE_REPLY)), 50).receive();
     if store.resends() {
         assert_unconfirmed(&ending);
@@ -77,7 +77,7 @@ fn a_write_waits_for_its_replica_and_stalls_no_other_call(store: Store, key: &st
 }
 
 fn a_cluster_confirms_on_the_keys_own_primary_and_lists_no_replica(store: Store, _: &str) {
-    let cluster = Cluster::start(2, true);
+    let cluster = Cluster::with(2, true, "repl-ping-replica-period 1");
     // A replica is in CLUSTER SLOTS only once the node has heard of its offset.
     eventually("the first node offers every replica", || {
         let ranges = run!(cluster.nodes[0].client(), "CLUSTER SLOTS");

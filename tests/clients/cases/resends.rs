@@ -114,8 +114,12 @@ pub fn a_resend_follows_its_receipt(store: Store, key: &str) {
     for (n, finished) in [(1, false), (2, true)] {
         let from = rig.owner(key);
         let to = (from + 1) % 3;
-        // The client learns where the slot is, or the reply that is lost would be a redirect.
-        store.ok("get", key, shared(key));
+        // Otherwise the reply that is lost would be a redirect.
+        eventually("the client knows the owner", || {
+            let before = rig.errors("MOVED");
+            store.ok("get", key, shared(key));
+            rig.errors("MOVED") == before
+        });
         let (marker, mut call) = rig.network.holding_resends(|marker| {
             let call = store.begin("edit", key, with(increment(marker), shared(key)));
             eventually("it has applied", || {
