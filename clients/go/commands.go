@@ -94,7 +94,7 @@ func (s *Store[T]) write(ctx context.Context, op *attempts, parts []part, log, r
 	}
 	if s.ResendTTL == 0 {
 		outcomes, err = send(ctx, s.client, op, parts...)
-	} else if outcomes, err = s.guarded(ctx, op, parts); needsNoMemory && hasCode(err, "OOM ") {
+	} else if outcomes, err = s.guarded(ctx, op, parts); outcomes == nil && needsNoMemory && hasCode(err, "OOM ") {
 		// There is no room for a receipt, and a removal is how room is made.
 		full := err
 		if outcomes, err = send(ctx, s.client, op, parts...); err == nil && outcomes[0].ok() && s.Confirm != (Confirm{}) {

@@ -64,28 +64,20 @@ func (s *Store[T]) sendAndAwait(
 		return nil, err
 	}
 	defer conn.Close()
-	outcomes, err := session.hear(sendOn(ctx, conn, parts...))
-	if err == nil && (allOK(outcomes) || slices.ContainsFunc(outcomes, outcome.appliedBefore)) {
-		err = s.Confirm.await(ctx, conn, session, op.key)
-	}
-	return outcomes, err
-}
-
-func sendOn(ctx context.Context, conn *redis.Conn, parts ...part) ([]outcome, error) {
 	reply, err := conn.Do(ctx, txnArguments(parts)...).Result()
 	if err != nil {
 		return nil, err
 	}
-	return parseTxn(reply), nil
+	outcomes, err := session.hear(parseTxn(reply), nil)
+	if err == nil && (allOK(outcomes) || slices.ContainsFunc(outcomes, outcome.appliedBefore)) {
+		err = s.Confirm.await(ctx, conn, op.key)
+	}
+	return outcomes, err
 }
 
-func (c Confirm) await(ctx context.Context, conn *redis.Conn, session *session, key string) error {
+// await also covers the first send of a replay, since a replay writes to its session.
+func (c Confirm) await(ctx context.Context, conn *redis.Conn, key string) (err error) {
 	deadline := time.Now().Add(c.Timeout)
-	// A replay writes nothing, and WAIT would then have nothing to wait for. So this writes again.
-	outcomes, err := sendOn(ctx, conn, session.next())
-	if err == nil && !allOK(outcomes) {
-		err = errors.New("the store's own receipt was refused")
-	}
 	for err == nil {
 		var have int
 		if have, err = conn.Do(ctx, "WAIT", c.Replicas, nextSlice(deadline)).Int(); have >= c.Replicas {

@@ -3,7 +3,6 @@ package vstate
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -131,7 +130,7 @@ func (s *Store[T]) guarded(ctx context.Context, op *attempts, parts []part) ([]o
 		session := s.sessions.take(parts[0].key, place{shard: shard, life: s.ResendTTL}, fresh)
 		outcomes, err := s.inSession(ctx, op, session, parts)
 		switch {
-		case err == nil || hasCode(err, "ERR ", "BADJSON ", "WRONGTYPE "):
+		case outcomes != nil || hasCode(err, "ERR ", "BADJSON ", "WRONGTYPE "):
 			s.sessions.giveBack(session)
 		case hasCode(err, "TOOLATE "):
 			s.sessions.forgetTime(session.place)
@@ -142,8 +141,6 @@ func (s *Store[T]) guarded(ctx context.Context, op *attempts, parts []part) ([]o
 		case session.reused && hasCode(err, "NOPERM "):
 			// An ACL's selectors may not allow the two keys together.
 			continue
-		case unconfirmed(err) && errors.Unwrap(err) == nil:
-			s.sessions.giveBack(session)
 		}
 		return outcomes, err
 	}

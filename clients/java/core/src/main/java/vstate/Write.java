@@ -60,9 +60,7 @@ record Write(
     Sessions sessions = wire.sessions();
     try {
       Done done = inSession(parts, session);
-      if (done.unconfirmed() == null || done.unconfirmed().getCause() == null) {
-        sessions.giveBack(session);
-      }
+      sessions.giveBack(session);
       return done;
     } catch (RuntimeException error) {
       if (Command.hasCode(error, "ERR", "BADJSON", "WRONGTYPE")) {
@@ -116,19 +114,16 @@ record Write(
       return new Done(outcomes, null);
     }
     try {
-      boolean enough = awaitReplicas(session, line);
+      boolean enough = awaitReplicas(line);
       return new Done(outcomes, enough ? null : new UnconfirmedException(attempts.key, null));
     } catch (RuntimeException error) {
       return new Done(outcomes, new UnconfirmedException(attempts.key, error));
     }
   }
 
-  private boolean awaitReplicas(Session session, Sender line) {
+  /** This also covers the first send of a replay, since a replay writes to its session. */
+  private boolean awaitReplicas(Sender line) {
     long start = System.nanoTime();
-    // A replay writes nothing, and WAIT would then have nothing to wait for. So this writes again.
-    if (!Outcome.allHold(Command.transaction(List.of(session.next())).outcomesOn(line))) {
-      throw new IllegalStateException("the store's own receipt was refused");
-    }
     int replicas = settings.confirm().replicas();
     Duration left = settings.confirm().timeout();
     do {

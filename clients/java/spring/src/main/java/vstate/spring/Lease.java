@@ -37,14 +37,20 @@ final class Lease implements AutoCloseable {
   }
 
   <R> R run(Function<StatefulConnection<byte[], byte[]>, R> command) {
-    start = System.nanoTime();
+    restartClock();
     for (boolean first = true; ; first = false) {
       if (held == null || !connections.isSound(held)) {
         close();
         held = connections.take(alone);
       }
       try {
-        return command.apply(connected());
+        StatefulConnection<byte[], byte[]> link = join(held.link);
+        connections.proven = true;
+        if (first) {
+          // Connecting has a timeout of its own, and mustn't cut a blocking command short.
+          restartClock();
+        }
+        return command.apply(link);
       } catch (RedisException error) {
         String message = String.valueOf(error.getMessage());
         boolean answered = error instanceof RedisCommandExecutionException;
@@ -99,7 +105,6 @@ final class Lease implements AutoCloseable {
     }
   }
 
-  /** Connecting has a timeout of its own. */
   static <R> R join(Future<R> connecting) {
     try {
       return connecting.get();
@@ -108,12 +113,6 @@ final class Lease implements AutoCloseable {
     } catch (ExecutionException error) {
       throw new RedisConnectionException(error.getCause().getMessage(), error.getCause());
     }
-  }
-
-  private StatefulConnection<byte[], byte[]> connected() {
-    StatefulConnection<byte[], byte[]> link = join(held.link);
-    connections.proven = true;
-    return link;
   }
 
   /** Settings that never worked fail at once, and so does a client that is set not to resend. */
