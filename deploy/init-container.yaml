@@ -1,5 +1,6 @@
 # The least that puts vstate into a stock Redis or Valkey image: copy these parts into your own
 # workload or a chart's values. It has no password and keeps no data. See docs/installing.md.
+# With replicas, also give every server `--min-replicas-to-write 1`: see docs/operating.md.
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,4 +1,5 @@
-//! Every error text. None may hold the caller's input.
+//! Every error, with its code and its wording. Where a variant has a `&'static str`, the code that raises
+//! it supplies that phrase. No text may hold the caller's input.
 
 use crate::settings::{
     MAX_CHANGES, MAX_DEPTH, MAX_DIGITS, MAX_FOOTPRINT, MAX_KEYS, MAX_OPERAND, MAX_OPTIONS,

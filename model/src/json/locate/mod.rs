@@ -1,12 +1,15 @@
-//! The locator: finds what pointers and paths address in a document, 64 bytes at a time.
+//! The locator finds the values that pointers and paths address, without parsing the whole document.
 //!
-//! It checks the objects and arrays on the way, and steps over all else by its quotes and brackets.
-//! The method is that of simdjson's first stage. All the pointers of a query are found in one pass. A
-//! fault is noted where it is, and fails only the pointers that lead through it, so that waiters
-//! with different pointers can share a pass. A path that selects values walks the document by itself,
-//! with the same scanner.
+//! It reads 64 bytes at a time, and turns them into bit masks that say where the quotes and brackets
+//! are, as the first stage of simdjson does. It checks the syntax of each object and array that it
+//! enters. It steps over every other value by counting brackets, and so doesn't check that one.
 //!
-//! Each group uses only itself and those below it.
+//! A [`Query`] holds all the pointers of a step, or of many waiters, and a [`Search`] finds them in one
+//! pass. If the pass meets broken JSON, only the pointers that lead through that place fail. So one
+//! waiter's error doesn't become another's. A path with a filter, a wildcard, a slice or an index can
+//! match many values. Each such path makes a walk of its own, with the same scanner.
+//!
+//! The modules below stand in groups, and each uses only its own group and the later ones.
 
 mod reaches;
 mod search;
