@@ -4,7 +4,7 @@ use crate::decide::outcome::Picks;
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
 use crate::json::locate::{Query, Search};
-use crate::json::path::Source;
+use crate::json::path::{Path, Source};
 use crate::request::step::Pick;
 use crate::settings::MAX_PICKED_EXCESS;
 use crate::work::Work;
@@ -28,8 +28,12 @@ pub fn from_document<'s>(
     subject: Subject,
     work: &Work,
 ) -> Result<Picks> {
-    let query = Query::new(sources.clone().filter_map(|source| source.path.as_pointer()), []);
-    from_search(sources, &Search::new(query, document, subject), work)
+    from_search(sources.clone(), &Search::new(query(sources), document, subject), work)
+}
+
+pub fn query<'s>(sources: impl Iterator<Item = &'s Source> + Clone) -> Query {
+    let paths = sources.map(|source| &source.path);
+    Query::with_filters(paths.clone().filter_map(Path::as_pointer), [], paths.map(Path::needs))
 }
 
 /// The sources of each `WAS`, or of each `PICK`.

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::json::locate::Search;
 use crate::json::number::Decimal;
-use crate::json::path::Source;
+use crate::json::path::{Path, Source};
 use crate::json::scalar::{Orders, Scalar};
 use crate::work::{Work, price};
 
@@ -24,7 +24,16 @@ pub enum Test {
     OneOf(Vec<Scalar<'static>>),
 }
 
+/// A condition ends at its first match that passes, which is likely to be among so many.
+const LIKELY_ENOUGH: usize = 16;
+
 impl Condition {
+    /// Its path, and how many items of the path's first list it is likely to need.
+    pub fn needs(&self) -> (&Path, usize) {
+        let most = if self.source.counts { usize::MAX } else { LIKELY_ENOUGH };
+        (&self.source.path, self.source.path.items_needed().min(most))
+    }
+
     /// Whether all hold. Each is judged, so that their order decides nothing.
     pub fn all_hold(conditions: &[Self], search: &Search<'_>, work: &Work) -> Result<bool> {
         conditions.iter().try_fold(true, |all, condition| {

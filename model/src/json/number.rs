@@ -61,6 +61,21 @@ impl Decimal {
         })
     }
 
+    /// Its value, if that is a whole number which fits, however it is written.
+    pub fn whole(&self) -> Option<i64> {
+        let (negative, digits, significant, scale) = match self {
+            Self::Small(small) => return Some(*small),
+            Self::Big { significant: 0, .. } => return Some(0),
+            Self::Big { negative, digits, significant, scale } => {
+                (negative, digits, significant, scale)
+            }
+        };
+        let zeros = u32::try_from((digits.len() - significant) as i64 - scale).ok()?;
+        let size = str::from_utf8(digits.get(..*significant)?).ok()?.parse::<i128>().ok()?;
+        let size = size.checked_mul(10_i128.checked_pow(zeros)?)?;
+        i64::try_from(if *negative { -size } else { size }).ok()
+    }
+
     /// Its order against zero, and what sorts by its size: the place of its first digit, then its
     /// digits up to the last that isn't 0.
     fn parts<'r>(&'r self, room: &'r mut itoa::Buffer) -> (Ordering, (i64, Option<&'r [u8]>)) {
@@ -181,6 +196,23 @@ mod tests {
             assert!(number(one).compare(&number("1")).is_eq());
         }
         assert!(number("-0").compare(&number("0.0")).is_eq());
+    }
+
+    #[test]
+    fn a_whole_number_is_known_however_it_is_written() {
+        for (text, whole) in [
+            ("17.0", 17),
+            ("1.7e1", 17),
+            ("-1e3", -1000),
+            ("-0.0", 0),
+            ("1700e-2", 17),
+            ("-9223372036854775808.0", i64::MIN),
+        ] {
+            assert_eq!(number(text).whole(), Some(whole), "{text}");
+        }
+        for text in ["17.5", "1e-1", "9223372036854775808", "1e399"] {
+            assert_eq!(number(text).whole(), None, "{text}");
+        }
     }
 
     #[test]

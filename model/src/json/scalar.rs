@@ -16,7 +16,7 @@ pub enum Scalar<'a> {
 }
 
 /// The orders that a comparison accepts: a bit each for less, equal and greater.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Orders(u8);
 
 impl Orders {

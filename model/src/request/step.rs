@@ -92,13 +92,18 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// All that the step's one pass for pointers looks for in the stored payload.
+    /// All that the step's one pass looks for in the stored payload. It leaves out the filter of a `PICK`
+    /// that is about the payload after a write.
     pub fn query(&self) -> Query {
         let targets = |appends| {
             let edits = self.edits().iter().filter(move |edit| edit.appends() == appends);
             edits.filter_map(|edit| edit.path.as_pointer())
         };
-        Query::new(self.pointers().chain(targets(false)), targets(true))
+        let picks = self.picks().iter().filter(|pick| pick.was || self.operation.keeps_entry());
+        let paths =
+            picks.map(|pick| &pick.source.path).chain(self.edits().iter().map(|edit| &edit.path));
+        let filters = self.conditions.iter().map(Condition::needs).chain(paths.map(Path::needs));
+        Query::with_filters(self.pointers().chain(targets(false)), targets(true), filters)
     }
 
     /// A caller who gives the `current` version to a `CHECK` or a `RENEW` has read that payload before.

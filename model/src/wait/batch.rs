@@ -43,7 +43,7 @@ impl<C> Batch<C> {
             }
         }
         let reading = |(stored, waits): (&Option<_>, &SmallVec<_>)| {
-            Some(Reading::new((*stored)?, ending::query(waits)))
+            Some(Reading::new((*stored)?, ending::query(waits, true)))
         };
         values.iter().zip(&waits).map(reading).collect()
     }

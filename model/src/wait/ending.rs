@@ -8,7 +8,9 @@ use crate::decide::outcome::Outcome;
 use crate::entry::frame::KeyValue;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result};
+use crate::json::condition::Condition;
 use crate::json::locate::Query;
+use crate::request::step::Step;
 use crate::request::wait::Wait;
 use crate::settings::Settings;
 use crate::work::Work;
@@ -26,16 +28,22 @@ pub fn check(
     settings: &Settings,
 ) -> Result<Ending> {
     allowance.spend(price::WAKE + values.len() * (price::KEY + wait.footprint));
-    let query = query(&[wait]);
+    let query = query(&[wait], false);
     let readings: Vec<_> = values.iter().map(|&value| Reading::new(value, query.clone())).collect();
     check_keys(wait, readings.iter().enumerate(), allowance, settings)
 }
 
-/// The pointers of all these waits. `None` if none of them reads a member.
-pub(super) fn query(waits: &[&Wait]) -> Option<Arc<Query>> {
-    let reads_members = waits.iter().any(|wait| wait.check.paths().next().is_some());
-    reads_members
-        .then(|| Query::new(waits.iter().flat_map(|wait| wait.check.pointers()), []).into())
+/// The pointers and filters of all these waits. `None` if none of them reads a member. The filters of
+/// picks are applied only if the waits are `likely_to_end`.
+pub(super) fn query(waits: &[&Wait], likely_to_end: bool) -> Option<Arc<Query>> {
+    let checks = waits.iter().map(|wait| &wait.check);
+    checks.clone().find(|check| check.paths().next().is_some())?;
+    let conditions = checks.clone().flat_map(|check| &check.conditions).map(Condition::needs);
+    let picks = checks.clone().filter(|_| likely_to_end).flat_map(Step::picks);
+    let filters = conditions.chain(picks.map(|pick| pick.source.path.needs()));
+    let mut query = Query::with_filters(checks.flat_map(Step::pointers), [], filters);
+    query.is_for_many = likely_to_end || waits.len() > 1;
+    Some(query.into())
 }
 
 /// Judges some of the keys of a wait, each given with its index, in their order. The first error is

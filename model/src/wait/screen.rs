@@ -43,7 +43,7 @@ impl Screen {
             allowance.spend(price::KEY + wait.footprint);
             (!allowance.is_spent()).then_some(wait)
         };
-        let query = ending::query(&waits.map(afford).collect::<Option<Vec<_>>>()?)?;
+        let query = ending::query(&waits.map(afford).collect::<Option<Vec<_>>>()?, false)?;
         self.last = Some((key.clone(), newest, query.clone()));
         Some(query)
     }

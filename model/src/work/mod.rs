@@ -16,6 +16,8 @@ use std::cell::Cell;
 pub struct Work {
     left: Cell<usize>,
     is_exhausted: Cell<bool>,
+    /// What it has done for other waiters, on top of its limit.
+    for_others: Cell<usize>,
     pub settings: Settings,
 }
 
@@ -28,7 +30,18 @@ impl Default for Work {
 impl Work {
     #[inline]
     pub fn within(settings: &Settings) -> Self {
-        Self { left: settings.max_work.into(), is_exhausted: false.into(), settings: *settings }
+        let (is_exhausted, for_others) = Default::default();
+        Self { left: settings.max_work.into(), is_exhausted, for_others, settings: *settings }
+    }
+
+    /// Runs what many waiters share, with at most so many `units`. That doesn't count against the waiter
+    /// who happens to come first, but is bounded by an eighth of its limit in all.
+    pub fn for_others<R>(&self, units: usize, run: impl FnOnce(&Self) -> R) -> R {
+        let max_work = units.min(self.settings.max_work / 8 - self.for_others.get());
+        let shared = Self::within(&Settings { max_work, ..self.settings });
+        let result = run(&shared);
+        self.for_others.set(self.for_others.get() + shared.spent());
+        result
     }
 
     /// Once a charge has failed, so do all later ones.
@@ -76,6 +89,6 @@ impl Work {
     }
 
     pub fn spent(&self) -> usize {
-        self.settings.max_work - self.left.get()
+        self.settings.max_work - self.left.get() + self.for_others.get()
     }
 }

@@ -34,3 +34,9 @@ pub const LONG_SUM: usize = 512;
 pub const SUM_DIGIT: usize = 12;
 /// How many bytes of a legacy entry are digested for one unit.
 pub const DIGESTED_PER_UNIT: usize = 8;
+/// Sorting one test of a filter into the table of its value.
+pub const GATE: usize = 128;
+/// Noting where a record is, in a list that may have to grow.
+pub const RECORD: usize = 24;
+/// Starting to apply a filter to a list.
+pub const SIFTER: usize = 48;

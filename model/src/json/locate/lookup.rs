@@ -3,7 +3,7 @@
 use super::grammar::Elements;
 use super::members::Wanted;
 use super::scanner::{Progress, Scanner};
-use super::value::{Reach, Value, is_json};
+use super::value::{Reach, Record, Value, is_json};
 use crate::json::path::{Name, Selector};
 use crate::work::Work;
 use fearless_simd::Level;
@@ -27,6 +27,12 @@ pub struct Item {
     pub start: usize,
     /// Where its value begins.
     pub at: usize,
+}
+
+impl From<Record> for Item {
+    fn from(record: Record) -> Self {
+        Self { start: record.start(), at: record.at() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +67,25 @@ impl<'w, 'a: 'w> Lookup<'w, 'a> {
         }
         let end = self.scan(|scanner| scanner.skip(item.at))?;
         Ok((Reach::Found(self.value(item, end)?), outer_end.unwrap_or(end)))
+    }
+
+    /// The member or element that comes next from `at`, in a list with this `opener`.
+    #[inline]
+    pub fn item(&self, opener: u8, at: usize) -> Result<Item, Halt> {
+        let scanner = self.scanner();
+        let start = scanner.value_from(at).ok_or(Halt::Invalid)?;
+        let at = if opener == b'[' { Some(start) } else { scanner.past_name(start) };
+        Ok(Item { start, at: at.ok_or(Halt::Invalid)? })
+    }
+
+    /// Checks all of what was found, or without `whole` only the punctuation of an array.
+    #[inline]
+    pub fn check_found(&self, reach: &Reach<'_>, whole: bool) -> Result<(), Halt> {
+        match reach {
+            Reach::Found(value) if whole => self.check(value),
+            Reach::Found(value) if value.kind == b'[' => self.count(value.span.start + 1).map(drop),
+            Reach::Found(_) | Reach::Short(..) => Ok(()),
+        }
     }
 
     /// Checks all of a value.

@@ -1,14 +1,19 @@
-//! The pass that finds all the pointers of a query. It recurses only as deep as a pointer is long.
+//! The pass that finds all the pointers of a query, and applies its filters. It recurses only as deep as a pointer is long.
 
 use super::grammar::Elements;
 use super::lists::Stop;
+use super::lookup::Lookup;
 use super::query::{Children, NodeId, Query, ROOT};
 use super::scanner::{Progress, Scanner};
+use super::shared::{self, Passing};
 use crate::json::document::Document;
 use crate::json::text::fault;
 use crate::work::Work;
 use fearless_simd::Level;
 use std::ops::Range;
+
+/// The work that many waiters' filters may take on one list: this much, and a few times the text.
+const SHARED_WORK: usize = 8 << 20;
 
 /// What the pass has learnt of one node of the query.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,15 +28,16 @@ pub struct Sighting {
     pub malformed: bool,
 }
 
-/// One sighting per node. Each function of the pass gives `None` if the text doesn't balance.
+/// One sighting per node, and what passed the filters of each node that has some. Each function of the pass gives `None` if the text doesn't balance.
 pub fn sightings(
     level: Level,
     query: &Query,
     document: Document<'_>,
     work: &Work,
-) -> Vec<Sighting> {
+) -> (Vec<Sighting>, Vec<(NodeId, Vec<Passing>)>) {
     let sightings = vec![Sighting::default(); query.nodes.len()];
-    let mut pass = Pass { scanner: Scanner::new(level, document.body, work), query, sightings };
+    let lookup = Lookup { level, text: document.body, work };
+    let mut pass = Pass { scanner: lookup.scanner(), lookup, query, sightings, sifted: Vec::new() };
     let end = match document.opener() {
         Some(opener) => pass.list(ROOT, opener, 0),
         None => (fault(document.body, work) == Ok(None)).then_some(document.body.len()),
@@ -41,13 +47,15 @@ pub fn sightings(
         root.value = 0..end.unwrap_or(0);
         root.malformed |= end.is_none();
     }
-    pass.sightings
+    (pass.sightings, pass.sifted)
 }
 
 struct Pass<'a> {
     scanner: Scanner<'a>,
     query: &'a Query,
     sightings: Vec<Sighting>,
+    lookup: Lookup<'a, 'a>,
+    sifted: Vec<(NodeId, Vec<Passing>)>,
 }
 
 impl Pass<'_> {
@@ -63,7 +71,14 @@ impl Pass<'_> {
     /// Reads the list that goes on at `at`, after its `opener`, and gives its end.
     fn list(&mut self, node: NodeId, opener: u8, at: usize) -> Option<usize> {
         let mut progress = self.scanner.enter(opener, at)?;
-        let mut elements = self.query.nodes.get(node)?.elements.iter();
+        let own = self.query.nodes.get(node)?;
+        if let (Progress::Before(first), false) = (progress, own.filters.is_empty()) {
+            let checked_to = self.sift(node, opener, first)?;
+            if own.children.is_empty() {
+                progress = Progress::Before(checked_to);
+            }
+        }
+        let mut elements = own.elements.iter();
         let mut next_index = 0;
         let (closer, sound) = loop {
             progress = match progress {
@@ -75,6 +90,21 @@ impl Pass<'_> {
         };
         self.sightings.get_mut(node)?.malformed = !sound;
         Some(closer + 1)
+    }
+
+    /// Applies the node's filters, and gives a place up to which that has checked the list.
+    #[inline(never)]
+    fn sift(&mut self, node: NodeId, opener: u8, first: usize) -> Option<usize> {
+        let (filters, Lookup { level, text, work }) =
+            (&self.query.nodes.get(node)?.filters, self.lookup);
+        let sift =
+            |work: &Work| shared::sift(filters, opener, first, &Lookup { level, text, work });
+        let (passing, checked_to) = match self.query.is_for_many {
+            true => work.for_others(SHARED_WORK + 8 * text.len(), sift),
+            false => sift(work),
+        };
+        self.sifted.push((node, passing));
+        Some(checked_to)
     }
 
     fn next_member(&mut self, parent: NodeId, at: usize) -> Option<Progress> {

@@ -1,13 +1,15 @@
-//! The pointers to look for, merged into a tree.
+//! The pointers to look for, merged into a tree, and the filters to apply on the way.
 
 use super::blocks::through;
 use super::members::Wanted;
 use crate::integer;
+use crate::json::path::{Filter, Path};
 use crate::json::pointer::Pointer;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use smallvec::{SmallVec, smallvec};
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 pub(super) type NodeId = usize;
 
@@ -24,11 +26,23 @@ pub(super) struct Node {
     pub elements: Vec<(usize, NodeId)>,
     /// The bytes that stand before the closing quotes of its children's names, each once.
     pub last_bytes: SmallVec<[u8; 8]>,
+    /// Those that paths apply to this list, each once.
+    pub filters: Vec<SharedFilter>,
+}
+
+pub(super) struct SharedFilter {
+    pub filter: Arc<Filter>,
+    /// After so many items have passed, the paths probably need no more.
+    pub wanted: usize,
 }
 
 pub struct Query {
     pub(super) nodes: Vec<Node>,
     by_edge: HashTable<NodeId>,
+    /// Each filter's node, and its place there.
+    by_spelling: HashTable<(NodeId, usize)>,
+    /// The filters are those of many waiters, of whom none must pay for the others.
+    pub is_for_many: bool,
     hasher: RandomState,
     names: NameFilter,
 }
@@ -39,9 +53,21 @@ impl Query {
         values: impl IntoIterator<Item = &'p Pointer>,
         lists: impl IntoIterator<Item = &'p Pointer>,
     ) -> Self {
+        Self::with_filters(values, lists, [])
+    }
+
+    /// The same, and the leading filter of each path that has one, with how many items that path is
+    /// likely to need.
+    pub fn with_filters<'p>(
+        values: impl IntoIterator<Item = &'p Pointer>,
+        lists: impl IntoIterator<Item = &'p Pointer>,
+        paths: impl IntoIterator<Item = (&'p Path, usize)>,
+    ) -> Self {
         let mut query = Self {
             nodes: Vec::with_capacity(4),
             by_edge: HashTable::new(),
+            by_spelling: HashTable::new(),
+            is_for_many: false,
             hasher: RandomState::default(),
             names: NameFilter(SmallVec::new()),
         };
@@ -50,6 +76,9 @@ impl Query {
         for pointer in lists {
             let id = query.add(pointer);
             query.nodes.get_mut(id).into_iter().for_each(|node| node.entered = true);
+        }
+        for (path, wanted) in paths {
+            path.leading_filter().map(|(list, filter)| query.add_filter(list, filter, wanted));
         }
         query.names = NameFilter::with_room_for(query.nodes.len());
         for node in &mut query.nodes {
@@ -64,6 +93,34 @@ impl Query {
         let edge = Some((parent, name));
         let same = |&id: &NodeId| self.nodes.get(id).and_then(Node::edge) == edge;
         self.by_edge.find(self.hasher.hash_one(edge), same).copied()
+    }
+
+    /// The node of the list, and the filter's place there, if the query has it.
+    pub(super) fn filter(&self, list: &Pointer, filter: &Filter) -> Option<(NodeId, usize)> {
+        if self.by_spelling.is_empty() {
+            return None;
+        }
+        let node = list.tokens().try_fold(ROOT, |id, name| self.child(id, name))?;
+        let own = Some((node, &filter.spelling[..]));
+        self.by_spelling
+            .find(self.hasher.hash_one(own), |&known| spelling(&self.nodes, known) == own)
+            .copied()
+    }
+
+    fn add_filter(&mut self, list: &Pointer, filter: &Arc<Filter>, wanted: usize) -> Option<()> {
+        if let Some((node, place)) = self.filter(list, filter) {
+            let known = self.nodes.get_mut(node)?.filters.get_mut(place)?;
+            known.wanted = known.wanted.max(wanted);
+            return Some(());
+        }
+        let id = self.add(list);
+        let node = self.nodes.get_mut(id)?;
+        node.entered = true;
+        node.filters.push(SharedFilter { filter: filter.clone(), wanted });
+        let new = (id, node.filters.len() - 1);
+        let hash = |&known: &(NodeId, usize)| self.hasher.hash_one(spelling(&self.nodes, known));
+        self.by_spelling.insert_unique(hash(&new), new, hash);
+        Some(())
     }
 
     fn add(&mut self, pointer: &Pointer) -> NodeId {
@@ -88,6 +145,10 @@ impl Query {
         self.by_edge.insert_unique(hash(&id), id, hash);
         id
     }
+}
+
+fn spelling(nodes: &[Node], (node, place): (NodeId, usize)) -> Option<(NodeId, &[u8])> {
+    Some((node, &nodes.get(node)?.filters.get(place)?.filter.spelling))
 }
 
 impl Node {

@@ -18,21 +18,36 @@ pub struct Reaches<'s, 'a> {
 enum Way<'s, 'a> {
     /// The answer is in the pass that all pointers share. `None` once it has been given.
     Pass(Option<(&'s Path, bool)>),
+    /// That pass has applied the path's filter, or will when it is first asked.
+    Shared(&'s Path, bool),
     Walk(Box<Walk<'s, 'a>>),
 }
 
 impl<'a> Search<'a> {
     /// With `whole`, all of a value that is found is checked. A path without a selection must be in
-    /// the query. One with a selection makes a pass of its own.
+    /// the query. One with a selection makes a pass of its own, unless the query has its filter.
     pub fn follow<'s>(&'s self, path: &'s Path, whole: bool, work: &'s Work) -> Reaches<'s, 'a> {
         let way = match &path.selection {
             None => Way::Pass(Some((path, whole))),
+            Some(_) if self.shares(path) => Way::Shared(path, whole),
             Some(selection) => {
-                let lookup = Lookup { level: self.level, text: self.document().body, work };
-                Way::Walk(Box::new(Walk::new(selection, whole, self.document(), lookup)))
+                Way::Walk(Box::new(Walk::new(selection, whole, self.document(), self.lookup(work))))
             }
         };
         Reaches { search: self, work, way }
+    }
+
+    fn lookup<'w>(&self, work: &'w Work) -> Lookup<'w, 'a> {
+        Lookup { level: self.level, text: self.document().body, work }
+    }
+
+    fn error(&self, halt: Halt, work: &Work) -> Error {
+        match halt {
+            Halt::Invalid => self.invalid(work),
+            Halt::Repeated(at) => self.repeated(at, work),
+            Halt::TooMuchWork => work.exceeded(),
+            Halt::TooManyDigits => Error::TooManyDigits(Subject::StoredNumber),
+        }
     }
 }
 
@@ -63,12 +78,21 @@ impl<'a> Iterator for Reaches<'_, 'a> {
             Way::Pass(path) => path.take().map(|(path, whole)| {
                 self.search.reach(&path.names, path.is_pointer, whole, self.work)
             }),
-            Way::Walk(walk) => Some(walk.next().transpose()?.map_err(|halt| match halt {
-                Halt::Invalid => self.search.invalid(self.work),
-                Halt::Repeated(at) => self.search.repeated(at, self.work),
-                Halt::TooMuchWork => self.work.exceeded(),
-                Halt::TooManyDigits => Error::TooManyDigits(Subject::StoredNumber),
-            })),
+            &mut Way::Shared(path, whole) => {
+                self.way = Way::Pass(None);
+                let (opener, passing) = match self.search.passing(path, self.work) {
+                    Ok(passing) => passing?,
+                    Err(error) => return Some(Err(error)),
+                };
+                let (list, lookup) =
+                    ((opener, &passing.records[..], passing.rest), self.search.lookup(self.work));
+                self.way =
+                    Way::Walk(Walk::over(path.selection.as_ref()?, list, whole, lookup).into());
+                self.next()
+            }
+            Way::Walk(walk) => {
+                Some(walk.next().transpose()?.map_err(|halt| self.search.error(halt, self.work)))
+            }
         }
     }
 }

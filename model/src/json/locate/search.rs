@@ -3,9 +3,11 @@
 
 use super::pass::{self, Sighting};
 use super::query::{Node, NodeId, Query, ROOT};
+use super::shared::Passing;
 use super::value::{Reach, Value, is_json};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
+use crate::json::path::Path;
 use crate::json::pointer::Pointer;
 use crate::json::scalar::Scalar;
 use crate::json::text::slice;
@@ -32,6 +34,8 @@ struct Finding {
     /// `None` for a list, and for a string that can be compared where it is stored.
     decoded: OnceCell<Option<Scalar<'static>>>,
     repeated: OnceCell<Error>,
+    /// One for each filter of the node, if it is a list with items.
+    passing: Vec<Passing>,
 }
 
 impl<'a> Search<'a> {
@@ -72,6 +76,21 @@ impl<'a> Search<'a> {
             return Err(self.invalid(work));
         }
         Ok(Reach::Found(value))
+    }
+
+    /// Whether the query has the leading filter of this path.
+    pub fn shares(&self, path: &Path) -> bool {
+        path.leading_filter()
+            .is_some_and(|(list, filter)| self.query.filter(list, filter).is_some())
+    }
+
+    /// For such a path: the opening bracket of its list, and the items that pass its filter. `None` if
+    /// there is no such list, or it is empty.
+    pub(super) fn passing(&self, path: &Path, work: &Work) -> Result<Option<(u8, &Passing)>> {
+        let (list, filter) = path.leading_filter().ok_or_else(not_asked)?;
+        let (node, place) = self.query.filter(list, filter).ok_or_else(not_asked)?;
+        let Some(list) = self.reach(list, false, false, work)?.found() else { return Ok(None) };
+        Ok(self.node(node)?.1.passing.get(place).map(|passing| (list.kind, passing)))
     }
 
     /// `None` for an object or an array.
@@ -136,15 +155,19 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         work.require(self.document.size())?;
-        let sightings = pass::sightings(self.level, &self.query, self.document, work);
+        let (sightings, sifted) = pass::sightings(self.level, &self.query, self.document, work);
         if work.is_exhausted() {
             return Err(work.exceeded());
         }
         let finding = |sighting| {
-            let (valid, decoded, repeated) = Default::default();
-            Finding { sighting, valid, decoded, repeated }
+            let (valid, decoded, repeated, passing) = Default::default();
+            Finding { sighting, valid, decoded, repeated, passing }
         };
-        self.findings.get_or_init(|| sightings.into_iter().map(finding).collect());
+        let mut findings: Vec<_> = sightings.into_iter().map(finding).collect();
+        for (node, passing) in sifted {
+            findings.get_mut(node).ok_or_else(not_asked)?.passing = passing;
+        }
+        self.findings.get_or_init(|| findings);
         Ok(())
     }
 

@@ -20,6 +20,30 @@ pub struct Value<'a> {
     pub start: usize,
 }
 
+/// Where a member or an element is that has been chosen. There may be millions, so it is small.
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    start: u32,
+    at: u32,
+}
+
+impl Record {
+    /// Its name begins at `start`, and its value at `at`. `None` if that is too far into the text.
+    pub fn new(start: usize, at: usize) -> Option<Self> {
+        Some(Self { start: start.try_into().ok()?, at: at.try_into().ok()? })
+    }
+
+    /// Where its name begins, or for an element the value.
+    pub fn start(self) -> usize {
+        self.start as usize
+    }
+
+    /// Where its value begins.
+    pub fn at(self) -> usize {
+        self.at as usize
+    }
+}
+
 /// How far the names of a path lead from one selected value.
 pub enum Reach<'a> {
     Found(Value<'a>),

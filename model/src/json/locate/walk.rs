@@ -3,20 +3,24 @@
 //! It gives one selected value at a time and remembers only the lists that it is in, so its memory
 //! doesn't grow with the number of matches.
 
-use super::filter;
 use super::grammar::Elements;
 use super::lists::Stop;
 use super::lookup::{Halt, Item, Lookup, OneName, from_start};
 use super::scanner::{Progress, Scanner};
-use super::sieve::Sieve;
-use super::value::Reach;
+use super::sifter::{Sifted, Sifter};
+use super::value::{Reach, Record};
 use crate::json::document::Document;
 use crate::json::path::{Filter, Name, Selection, Selector};
 use crate::json::text;
+use crate::work::price;
 use smallvec::SmallVec;
 
 pub struct Walk<'w, 'a> {
-    selection: &'w Selection,
+    /// The selectors that it has to follow, and the names after them.
+    parts: (&'w [Selector], &'w [Selector]),
+    only_first: bool,
+    /// It began inside a list, whose punctuation and all around it have been checked.
+    is_inner: bool,
     /// Whether all of a value that is found is checked, or of an array only the punctuation.
     whole: bool,
     lookup: Lookup<'w, 'a>,
@@ -44,7 +48,6 @@ struct OpenList<'w> {
 }
 
 /// Which of the items to come a selector takes.
-#[derive(Clone, Copy)]
 enum Takes<'w> {
     Nothing,
     /// After it has been found, the rest of the object is searched for a second one.
@@ -56,7 +59,9 @@ enum Takes<'w> {
         skip: usize,
         len: usize,
     },
-    Passing(&'w Filter),
+    Passing(Box<Sifter<'w>>),
+    /// These are known to pass the filter. The items from the offset on are yet to be looked at.
+    Known(&'w [Record], Option<(usize, &'w Filter)>),
 }
 
 impl<'w, 'a: 'w> Walk<'w, 'a> {
@@ -67,7 +72,33 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
         lookup: Lookup<'w, 'a>,
     ) -> Self {
         let (scanner, place) = (lookup.scanner(), Place::Start(document));
-        Self { selection, whole, lookup, scanner, lists: SmallVec::new(), place, stopped: false }
+        let (parts, only_first, lists) = (selection.parts(), selection.first, SmallVec::new());
+        Self {
+            parts,
+            only_first,
+            is_inner: false,
+            whole,
+            lookup,
+            scanner,
+            lists,
+            place,
+            stopped: false,
+        }
+    }
+
+    /// For a selection whose leading filter has been applied to a list with this `opener`, up to `rest`.
+    pub fn over(
+        selection: &'w Selection,
+        (opener, records, rest): (u8, &'w [Record], Option<usize>),
+        whole: bool,
+        lookup: Lookup<'w, 'a>,
+    ) -> Self {
+        let parts = selection.after_leading();
+        let filter =
+            if let [Selector::Filter(filter), ..] = parts.0 { Some(&**filter) } else { None };
+        let mut walk = Self::new(selection, whole, Document::EMPTY, lookup);
+        walk.lists.push(OpenList { opener, takes: Takes::Known(records, rest.zip(filter)) });
+        Self { parts, is_inner: true, place: Place::In(Progress::Before(0)), ..walk }
     }
 
     /// How far the path's names lead from the next selected value. Nothing follows an error.
@@ -75,7 +106,7 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
         loop {
             self.place = match std::mem::replace(&mut self.place, Place::End) {
                 Place::Start(document) => self.start(document)?,
-                Place::At(item) => match self.selection.parts().0.get(self.lists.len()) {
+                Place::At(item) => match self.parts.0.get(self.lists.len()) {
                     Some(selector) => self.descend(selector, item.at)?,
                     None => return self.select(item).map(Some),
                 },
@@ -92,7 +123,7 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
         if self.lookup.work.require(document.size()).is_err() {
             return Err(Halt::TooMuchWork);
         }
-        match document.opener().zip(self.selection.parts().0.first()) {
+        match document.opener().zip(self.parts.0.first()) {
             Some((opener, selector)) => self.enter(selector, opener, 0),
             None if text::fault(document.body, self.lookup.work) == Ok(None) => Ok(Place::End),
             None => Err(Halt::Invalid),
@@ -119,7 +150,7 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
             false => Ok(usize::MAX),
         };
         let takes = match (selector, opener) {
-            (Selector::Filter(filter), _) => Takes::Passing(filter),
+            (Selector::Filter(filter), _) => self.passing(filter)?,
             (Selector::All, _) => Takes::Range { skip: 0, len: usize::MAX },
             (Selector::Name(name), b'{') => Takes::Name { name, found: false },
             (&Selector::Index(index), b'[') => from_start(index, len(index < 0)?)
@@ -136,8 +167,16 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
         self.scanner.enter(opener, inner).map(Place::In).ok_or(Halt::Invalid)
     }
 
+    fn passing(&self, filter: &'w Filter) -> Result<Takes<'w>, Halt> {
+        self.lookup.work.afford(price::SIFTER).ok_or(Halt::TooMuchWork)?;
+        Ok(Takes::Passing(Sifter::new([filter]).into()))
+    }
+
     /// Goes on from `at`, where an item begins, to the next one that the innermost list takes.
-    fn take_next(&mut self, at: usize) -> Result<Place<'a>, Halt> {
+    fn take_next(&mut self, mut at: usize) -> Result<Place<'a>, Halt> {
+        if self.stopped && self.is_inner && self.lists.len() == 1 {
+            return Ok(Place::End);
+        }
         let OpenList { opener, takes } = self.lists.last_mut().ok_or(Halt::Invalid)?;
         let opener = *opener;
         match takes {
@@ -145,14 +184,24 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
                 let (name, found_before) = (*name, std::mem::replace(found, true));
                 self.find_member(Some(name), found_before, at)
             }
-            Takes::Passing(filter) if !self.stopped => {
-                let filter = *filter;
-                self.find_passing(filter, opener, at)
+            Takes::Passing(sifter) if !self.stopped => {
+                Ok(match sifter.next(opener, &mut at, &mut self.scanner, &self.lookup)? {
+                    Sifted::Passing(item, _) => Place::At(item),
+                    Sifted::End(progress) => Place::In(progress),
+                })
             }
+            Takes::Known(records, rest) => Ok(match (records.split_off_first(), *rest) {
+                (Some(&record), _) => Place::At(record.into()),
+                (None, Some((rest, filter))) => {
+                    *takes = Takes::Passing(Sifter::new([filter]).into());
+                    Place::In(Progress::Before(rest))
+                }
+                (None, None) => Place::End,
+            }),
             Takes::Range { skip, len: len @ 1.. } if !self.stopped => {
                 *len -= 1;
                 match std::mem::take(skip) {
-                    0 => self.item(opener, at).map(Place::At),
+                    0 => self.lookup.item(opener, at).map(Place::At),
                     skip => self.find_element(skip, at),
                 }
             }
@@ -184,58 +233,17 @@ impl<'w, 'a: 'w> Walk<'w, 'a> {
         })
     }
 
-    fn find_passing(
-        &mut self,
-        filter: &Filter,
-        opener: u8,
-        mut at: usize,
-    ) -> Result<Place<'a>, Halt> {
-        let (sieve, mut failed) = (Sieve::of(filter).filter(|_| opener == b'['), 0_usize);
-        loop {
-            let item = self.item(opener, at)?;
-            let (holds, end) = filter::apply(filter, item, &self.lookup)?;
-            if holds {
-                return Ok(Place::At(item));
-            }
-            match self.scanner.after(end).ok_or(Halt::Invalid)? {
-                Progress::Before(next) => at = next,
-                progress => return Ok(Place::In(progress)),
-            }
-            failed += 1;
-            // A sieve that gets nowhere is tried ever more rarely.
-            if let Some(sieve) = sieve.filter(|_| failed.is_power_of_two()) {
-                let next = sieve.pass(self.lookup, at);
-                if next > self.scanner.value_from(at).unwrap_or(at) {
-                    (at, failed) = (next, 0);
-                }
-            }
-        }
-    }
-
-    /// The member or element that comes next from `at`.
-    #[inline]
-    fn item(&self, opener: u8, at: usize) -> Result<Item, Halt> {
-        let start = self.scanner.value_from(at).ok_or(Halt::Invalid)?;
-        let at = if opener == b'[' { Some(start) } else { self.scanner.past_name(start) };
-        Ok(Item { start, at: at.ok_or(Halt::Invalid)? })
-    }
-
     fn select(&mut self, item: Item) -> Result<Reach<'a>, Halt> {
-        let (reach, end) = self.lookup.follow(self.selection.parts().1, item)?;
-        match &reach {
-            Reach::Found(value) if self.whole => self.lookup.check(value)?,
-            Reach::Found(value) if value.kind == b'[' => {
-                _ = self.lookup.count(value.span.start + 1)?
-            }
-            Reach::Found(_) | Reach::Short(..) => {}
-        }
-        self.stopped |= self.selection.first;
+        let (reach, end) = self.lookup.follow(self.parts.1, item)?;
+        self.lookup.check_found(&reach, self.whole)?;
+        self.stopped |= self.only_first;
         self.place = self.after(end)?;
         Ok(reach)
     }
 
     fn close(&mut self, closer: usize) -> Result<Place<'a>, Halt> {
         match self.lists.pop() {
+            _ if self.is_inner && self.lists.is_empty() => Ok(Place::End),
             Some(list) if !self.scanner.closes(list.opener, closer) => Err(Halt::Invalid),
             _ if !self.lists.is_empty() => self.after(closer + 1),
             _ => self.scanner.is_done(closer + 1).then_some(Place::End).ok_or(Halt::Invalid),

@@ -16,11 +16,13 @@ pub struct Cursor<'t> {
     pub now: Now,
     /// How many the path's filters have had so far.
     pub tests: usize,
+    /// How many filters it is inside.
+    pub filters: usize,
 }
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t [u8], now: Now) -> Result<Self> {
-        let cursor = Self { text, rest: text, now, tests: 0 };
+        let cursor = Self { text, rest: text, now, tests: 0, filters: 0 };
         match str::from_utf8(text) {
             Ok(_) => Ok(cursor),
             Err(error) => {

@@ -1,6 +1,7 @@
 //! Parses a filter, after its `?`.
 
 use super::cursor::Cursor;
+use super::segments::is_filter;
 use super::{Expression, Filter, Selector};
 use crate::error::{Error, Result, Subject};
 use crate::json::number::Decimal;
@@ -32,6 +33,8 @@ enum Side {
     /// Its place among the filter's values.
     Value(usize),
     Literal(Scalar<'static>),
+    /// It has a filter of its own, and so can't be compared.
+    Test(Expression),
 }
 
 struct FilterParser<'c, 't> {
@@ -45,10 +48,12 @@ struct FilterParser<'c, 't> {
 
 impl Cursor<'_> {
     pub fn filter(&mut self) -> Result<Filter> {
-        let (values, spellings) = Default::default();
+        let (start, (values, spellings)) = (self.rest, Default::default());
+        self.filters += 1;
         let mut parser = FilterParser { cursor: self, values, spellings, depth: 0 };
-        let expression = parser.or()?;
-        Ok(Filter { values: parser.values, expression })
+        let (expression, values) = (parser.or()?, parser.values);
+        self.filters -= 1;
+        Ok(Filter { values, expression, spelling: self.since(start).into() })
     }
 }
 
@@ -107,15 +112,16 @@ impl FilterParser<'_, '_> {
         let left = self.side()?;
         self.cursor.skip_spaces();
         let operator = OPERATORS.iter().find(|(token, ..)| self.cursor.rest.starts_with(token));
-        let (token, operator, turned) = match (operator, &left) {
+        let (left, (token, operator, turned)) = match (operator, left) {
             (Some(_), _) if negated => {
                 return Err(self.cursor.expected("parentheses around a comparison after !"));
             }
-            (Some(operator), _) => *operator,
+            (Some(operator), left) => (left, *operator),
             (None, _) if self.cursor.rest.starts_with(b"=") => {
                 return Err(self.cursor.expected("== to compare"));
             }
-            (None, Side::Value(value)) => return Ok(Expression::Exists(*value)),
+            (None, Side::Value(value)) => return Ok(Expression::Exists(value)),
+            (None, Side::Test(test)) => return Ok(test),
             (None, Side::Literal(_)) => {
                 return Err(self.cursor.expected("==, !=, <, <=, > or >= after a literal"));
             }
@@ -127,6 +133,10 @@ impl FilterParser<'_, '_> {
                 Ok(comparison(value, operator, literal))
             }
             (Side::Literal(literal), Side::Value(value)) => Ok(comparison(value, turned, literal)),
+            (Side::Test(_), _) | (_, Side::Test(_)) => {
+                self.cursor.rest = at_operator;
+                Err(self.cursor.expected("only names and indexes in a value that is compared"))
+            }
             _ => {
                 self.cursor.rest = at_operator;
                 Err(self.cursor.unsupported("a comparison without exactly one literal"))
@@ -140,7 +150,15 @@ impl FilterParser<'_, '_> {
         if !self.cursor.accept(b"@") {
             return self.literal().map(Side::Literal);
         }
-        let (value, spelling) = (self.cursor.segments(true)?, self.cursor.since(start));
+        let (mut value, spelling) = (self.cursor.segments()?, self.cursor.since(start));
+        let after = value.iter().position(is_filter).map(|filter| value.split_off(filter + 1));
+        if let Some(after) = after
+            && let Some(Selector::Filter(filter)) = value.pop()
+        {
+            self.spellings.push(spelling);
+            self.values.push(value);
+            return Ok(Side::Test(Expression::Contains(self.values.len() - 1, filter, after)));
+        }
         let known = self.spellings.iter().position(|known| *known == spelling);
         Ok(Side::Value(known.unwrap_or_else(|| {
             self.spellings.push(spelling);

@@ -17,6 +17,7 @@ use crate::json::scalar::{Orders, Scalar};
 use crate::settings::MAX_OPERAND;
 use cursor::Cursor;
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// A selection of values, and names to look up in each.
 #[derive(Debug)]
@@ -34,11 +35,13 @@ pub struct Selection {
     selectors: Vec<Selector>,
     /// How many of those make the selection.
     len: usize,
+    /// The names with which it begins.
+    pub leading: Pointer,
     /// `FIRST`
     pub first: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Selector {
     Name(Name),
     /// A negative one counts from the end.
@@ -46,10 +49,10 @@ pub enum Selector {
     /// `*`
     All,
     Slice(Option<i64>, Option<i64>),
-    Filter(Box<Filter>),
+    Filter(Arc<Filter>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Name {
     pub bytes: SmallVec<[u8; 16]>,
     /// The last eight bytes of the opening quote and the name, and a mask of those that it has.
@@ -61,6 +64,14 @@ pub struct Filter {
     /// The names and indexes after each `@`. Tests that spell a value alike share it.
     pub values: Vec<Vec<Selector>>,
     pub expression: Expression,
+    /// Its text, by which the clauses and waiters that have the same filter are found.
+    pub spelling: Box<[u8]>,
+}
+
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.spelling == other.spelling
+    }
 }
 
 /// A number in here is a place among the filter's values.
@@ -72,6 +83,9 @@ pub enum Expression {
     Exists(usize),
     /// Holds if the value has the literal's type, and they stand in one of these orders.
     Compare(usize, Orders, Scalar<'static>),
+    /// Holds if the value has a member or an element that passes the filter, and that has these names
+    /// and indexes in it.
+    Contains(usize, Arc<Filter>, Vec<Selector>),
 }
 
 /// What a condition tests or a pick gives.
@@ -97,13 +111,39 @@ impl Path {
         let last = selectors.iter().rposition(|selector| selector.name().is_none());
         let len = last.map_or(0, |last| last + 1);
         let names = Pointer::of(selectors.iter().skip(len).filter_map(Selector::name));
-        let selection = last.map(|_| Box::new(Selection { selectors, len, first: false }));
+        let selection = last.map(|_| {
+            let leading = Pointer::of(selectors.iter().map_while(Selector::name));
+            Box::new(Selection { selectors, len, leading, first: false })
+        });
         Ok(Self { selection, names, is_pointer: false })
     }
 
     /// What the pass for pointers has to find, if the path needs no walk of its own.
     pub fn as_pointer(&self) -> Option<&Pointer> {
         self.selection.is_none().then_some(&self.names)
+    }
+
+    /// The names that lead to its first selector, if that is a filter, and the filter. Such a path can
+    /// share its walk of that list.
+    pub fn leading_filter(&self) -> Option<(&Pointer, &Arc<Filter>)> {
+        let selection = self.selection.as_ref()?;
+        match selection.after_leading().0 {
+            [Selector::Filter(filter), ..] => Some((&selection.leading, filter)),
+            _ => None,
+        }
+    }
+
+    /// How many items of its first list a search of it is likely to need.
+    pub fn items_needed(&self) -> usize {
+        match &self.selection {
+            Some(own) if own.first && own.after_leading().0.len() == 1 => 1,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Itself with that number, as a query takes it.
+    pub fn needs(&self) -> (&Self, usize) {
+        (self, self.items_needed())
     }
 
     pub fn first_name(&self) -> Option<&[u8]> {
@@ -125,10 +165,17 @@ impl Selection {
     pub fn parts(&self) -> (&[Selector], &[Selector]) {
         self.selectors.split_at(self.len.min(self.selectors.len()))
     }
+
+    /// The same, without the names that it begins with.
+    pub fn after_leading(&self) -> (&[Selector], &[Selector]) {
+        let (selectors, names) = self.parts();
+        let leading = selectors.iter().map_while(Selector::name).count();
+        (selectors.split_at(leading).1, names)
+    }
 }
 
 impl Selector {
-    fn name(&self) -> Option<&[u8]> {
+    pub fn name(&self) -> Option<&[u8]> {
         if let Self::Name(name) = self { Some(&name.bytes) } else { None }
     }
 }

@@ -5,8 +5,9 @@ use super::{Name, Selector};
 use crate::error::{Error, Result, Subject};
 use crate::settings::MAX_DEPTH;
 
-const ONLY_NAMES_AND_INDEXES: &str =
-    "a * or a slice inside a filter: only names and indexes may follow @";
+pub(super) fn is_filter(selector: &Selector) -> bool {
+    matches!(selector, Selector::Filter(_))
+}
 
 impl Cursor<'_> {
     pub fn whole_path(mut self) -> Result<Vec<Selector>> {
@@ -16,7 +17,7 @@ impl Cursor<'_> {
                 self.unsupported("$ alone: name a member, or use GET for the whole payload")
             );
         }
-        let selectors = self.segments(false)?;
+        let selectors = self.segments()?;
         if !self.rest.is_empty() {
             return Err(self.expected("a dot, a [ or the end of the path"));
         }
@@ -24,7 +25,7 @@ impl Cursor<'_> {
     }
 
     /// As many as come next. Whitespace after the last is left.
-    pub fn segments(&mut self, in_filter: bool) -> Result<Vec<Selector>> {
+    pub fn segments(&mut self) -> Result<Vec<Selector>> {
         let mut selectors = Vec::new();
         loop {
             let before = self.rest;
@@ -35,14 +36,18 @@ impl Cursor<'_> {
             } else if self.accept(b".") {
                 self.after_dot()?
             } else if self.accept(b"[") {
-                self.in_brackets(in_filter)?
+                self.in_brackets()?
             } else {
                 self.rest = before;
                 return Ok(selectors);
             };
-            if in_filter && matches!(selector, Selector::All | Selector::Slice(..)) {
+            if self.filters > 0 && matches!(selector, Selector::All | Selector::Slice(..)) {
                 self.rest = start;
-                return Err(self.unsupported(ONLY_NAMES_AND_INDEXES));
+                return Err(self.unsupported("a * or a slice inside a filter"));
+            }
+            if self.filters > 0 && is_filter(&selector) && selectors.iter().any(is_filter) {
+                self.rest = start;
+                return Err(self.unsupported("two filters in one test"));
             }
             if selectors.len() == MAX_DEPTH {
                 return Err(Error::TooDeep(Subject::Path));
@@ -62,16 +67,16 @@ impl Cursor<'_> {
         }
     }
 
-    fn in_brackets(&mut self, in_filter: bool) -> Result<Selector> {
+    fn in_brackets(&mut self) -> Result<Selector> {
         self.skip_spaces();
         let selector = if let Some(name) = self.string()? {
             Selector::Name(Name::new(&name))
         } else if self.accept(b"*") {
             Selector::All
-        } else if in_filter && self.rest.starts_with(b"?") {
-            return Err(self.unsupported("a filter inside a filter"));
+        } else if self.filters == 2 && self.rest.starts_with(b"?") {
+            return Err(self.unsupported("a filter inside a filter that is inside another"));
         } else if self.accept(b"?") {
-            Selector::Filter(Box::new(self.filter()?))
+            Selector::Filter(self.filter()?.into())
         } else {
             self.index_or_slice()?
         };

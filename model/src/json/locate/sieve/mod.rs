@@ -1,91 +1,98 @@
-//! Passes over the records of an array that surely fail a filter, in one run for all of them.
+//! Passes over the records of an array that no gate admits, in one run for all of them.
 //!
 //! It only saves time. It stops at whatever may pass or is unusual, and leaves that to
 //! [`filter`](super::filter), so it passes no record in which that would find a fault.
 
 use super::blocks::{Block, Blocks, Brackets, lowest, through};
+use super::filter::Looked;
+use super::gates::{Gate, Gates, Plain};
 use super::grammar::{Follower, Grammar, List, Next};
 use super::lookup::{Item, Lookup};
 use super::members::{MemberFinder, Wanted};
 use super::value::is_plain;
 use crate::integer;
-use crate::json::number::Decimal;
-use crate::json::path::{Expression, Filter, Name, Selector};
-use crate::json::scalar::{Orders, Scalar};
+use crate::json::path::{Name, Selector};
 use fearless_simd::{Simd, dispatch};
-use std::cmp::Ordering;
 
-/// A comparison of one member that every record must pass.
-#[derive(Clone, Copy)]
-pub struct Sieve<'f> {
-    name: &'f Name,
-    accepted: Orders,
-    literal: &'f Scalar<'static>,
+/// From `at`, where an element must come next, to the first one that needs a closer look. It gets
+/// nowhere unless every filter has its gates, and those are about three members at most.
+pub fn pass(gates: &Gates<'_>, lookup: Lookup<'_, '_>, at: usize) -> usize {
+    match &gates.each[..] {
+        _ if !gates.ungated.is_empty() => None,
+        [a] => pass_by([a], lookup, at),
+        [a, b] => pass_by([a, b], lookup, at),
+        [a, b, c] => pass_by([a, b, c], lookup, at),
+        _ => None,
+    }
+    .unwrap_or(at)
 }
 
-impl<'f> Sieve<'f> {
-    /// For a filter such as `@.id==17`, alone or before `&&`.
-    pub fn of(filter: &'f Filter) -> Option<Self> {
-        let mut first = &filter.expression;
-        while let Expression::And(parts) = first {
-            first = parts.first()?;
-        }
-        let Expression::Compare(value, accepted, literal) = first else { return None };
-        let [Selector::Name(name)] = filter.values.get(*value)?.as_slice() else { return None };
-        Some(Self { name, accepted: *accepted, literal })
+fn pass_by<const N: usize>(
+    gates: [&Gate<'_>; N],
+    lookup: Lookup<'_, '_>,
+    at: usize,
+) -> Option<usize> {
+    let mut members = [Member::of(gates.first()?)?; N];
+    for (member, gate) in members.iter_mut().zip(gates).skip(1) {
+        *member = Member::of(gate)?;
+    }
+    let records = Sifting { members, lookup, last: at, opened: (0, 0), count: 0, complete: at };
+    Some(dispatch!(lookup.level, simd => run(simd, records)))
+}
+
+/// A gate on one member of the records.
+#[derive(Clone, Copy)]
+struct Member<'f> {
+    name: &'f Name,
+    gate: &'f Gate<'f>,
+    /// A record that lacks it may pass.
+    is_needed: bool,
+    /// The last record that had it, counted from 1.
+    seen_in: usize,
+}
+
+impl<'f> Member<'f> {
+    fn of(gate: &'f Gate<'f>) -> Option<Self> {
+        let [Selector::Name(name)] = gate.value else { return None };
+        Some(Self { name, gate, is_needed: gate.admits_missing(), seen_in: 0 })
     }
 
-    /// From `at`, where an element must come next, to the first one that needs a closer look.
-    pub fn pass(self, lookup: Lookup<'_, '_>, at: usize) -> usize {
-        let records = Sifting { sieve: self, lookup, last: at, opened: (0, 0), tested: usize::MAX };
-        dispatch!(lookup.level, simd => run(simd, records))
-    }
-
-    /// Whether the value at `at` fails the comparison. `None` if it is a list or is invalid.
+    /// Whether the gate admits the value at `at`. So it does if that is invalid.
     #[inline(always)]
-    fn rejects(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<bool> {
-        let order = match self.quick_order(lookup.text.get(at..)?) {
-            Some(order) => Some(order),
-            None => self.order(lookup, at)?,
-        };
-        Some(!self.accepted.accept(order))
+    fn admits(&self, lookup: &Lookup<'_, '_>, at: usize) -> bool {
+        let plain = lookup.text.get(at..).and_then(plain);
+        plain
+            .and_then(|plain| self.gate.admits_plain(plain))
+            .unwrap_or_else(|| admits_any(self.gate, lookup, at))
     }
+}
 
-    /// For what ids and states usually are: whole numbers, and strings of plain ASCII.
-    #[inline(always)]
-    fn quick_order(&self, value: &[u8]) -> Option<Ordering> {
-        match (self.literal, value) {
-            (Scalar::Number(Some(Decimal::Small(literal))), _) => {
-                let (number, [b',' | b'}', ..]) = integer::leading(value)? else { return None };
-                Some(i64::try_from(number).ok()?.cmp(literal))
-            }
-            (Scalar::String(literal), [b'"', rest @ ..]) => {
-                let (string, end) = rest.split_at(rest.iter().position(|byte| !is_plain(byte))?);
-                end.starts_with(b"\"").then(|| string.cmp(literal))
-            }
-            _ => None,
-        }
+/// The whole number or the string of plain ASCII with which this text begins.
+#[inline(always)]
+fn plain(text: &[u8]) -> Option<Plain<'_>> {
+    if let [b'"', rest @ ..] = text {
+        let (string, end) = rest.split_at(rest.iter().position(|byte| !is_plain(byte))?);
+        return end.starts_with(b"\"").then_some(Plain::Text(string));
     }
+    let (number, [b',' | b'}', ..]) = integer::leading(text)? else { return None };
+    number.try_into().ok().map(Plain::Whole)
+}
 
-    /// `Some(None)` if the value hasn't the literal's type.
-    #[inline(never)]
-    fn order(&self, lookup: &Lookup<'_, '_>, at: usize) -> Option<Option<Ordering>> {
-        lookup.text.get(at).filter(|first| !matches!(first, b'{' | b'['))?;
-        let value = lookup.follow(&[], Item { start: at, at }).ok()?.0.found()?;
-        lookup.check(&value).ok()?;
-        Scalar::of(value.text)?.compare(self.literal).ok()
-    }
+#[inline(never)]
+fn admits_any(gate: &Gate<'_>, lookup: &Lookup<'_, '_>, at: usize) -> bool {
+    let mut admits = false;
+    let looked = Looked::up(&[], Item { start: at, at }, lookup);
+    looked.and_then(|(looked, _)| gate.admit(&looked, lookup.work, |_| admits = true)).is_err()
+        || admits
 }
 
 /// Without the records' own brackets, the array reads as the members of one long object.
 #[inline(always)]
-fn run<S: Simd>(simd: S, records: Sifting<'_>) -> usize {
-    let Some(mut blocks) =
-        Blocks::from(simd, records.lookup.text, records.last, records.lookup.work)
-    else {
+fn run<S: Simd, const N: usize>(simd: S, records: Sifting<'_, N>) -> usize {
+    let Lookup { text, work, .. } = records.lookup;
+    let Some(mut blocks) = Blocks::from(simd, text, records.last, work) else {
         return records.last;
     };
-    let Lookup { text, work, .. } = records.lookup;
     let (mut nesting, mut grammar) = (Nesting::default(), Grammar::default());
     let mut members = MemberFinder::new(text, records, work);
     while let Some(block) = blocks.next()
@@ -95,10 +102,16 @@ fn run<S: Simd>(simd: S, records: Sifting<'_>) -> usize {
     {
         members.wanted.opened = (block.offset, opened);
         match members.take(&block, &tokens) {
-            Next::Continue => members.wanted.last = members.wanted.record_before(!0),
+            Next::Continue => {}
             Next::StopAt(_, record) => return record,
             Next::Malformed => break,
         }
+        let records = &mut members.wanted;
+        let (last, count) = records.record_before(!0);
+        if records.lacks_member_before(count) {
+            return records.complete;
+        }
+        (records.last, records.count, records.complete) = (last, count, last);
     }
     members.wanted.last
 }
@@ -162,51 +175,60 @@ impl Nesting {
     }
 }
 
-/// Tests the member in each record, and stops with the start of a record.
-struct Sifting<'a> {
-    sieve: Sieve<'a>,
+/// Tests the members in each record, and stops with the start of a record.
+struct Sifting<'a, const N: usize> {
+    members: [Member<'a>; N],
     lookup: Lookup<'a, 'a>,
-    /// The last record that began before this block.
+    /// The last record that began before this block, and how many did.
     last: usize,
+    count: usize,
     /// The offset of this block, and where records begin in it.
     opened: (usize, u64),
-    /// The last record whose member was tested, in order to notice a second one.
-    tested: usize,
+    /// A record before which none lacks a member that is needed.
+    complete: usize,
 }
 
-impl Sifting<'_> {
-    /// The last record that begins in this `part` of the block, or before it.
+impl<const N: usize> Sifting<'_, N> {
+    /// The last record that begins in this `part` of the block or before it, and its number.
     #[inline(always)]
-    fn record_before(&self, part: u64) -> usize {
-        let (offset, opened) = self.opened;
-        (opened & part).checked_ilog2().map_or(self.last, |bit| offset + bit as usize)
+    fn record_before(&self, part: u64) -> (usize, usize) {
+        let (offset, opened) = (self.opened.0, self.opened.1 & part);
+        let start = opened.checked_ilog2().map_or(self.last, |bit| offset + bit as usize);
+        (start, self.count + opened.count_ones() as usize)
+    }
+
+    /// Whether the record before the one with this number lacks a member that is needed.
+    #[inline(always)]
+    fn lacks_member_before(&self, number: usize) -> bool {
+        self.members.iter().any(|member| member.is_needed && member.seen_in + 1 < number)
     }
 }
 
-impl Wanted for Sifting<'_> {
+impl<const N: usize> Wanted for Sifting<'_, N> {
     type Found = usize;
 
     fn last_bytes(&self) -> Option<[u8; 3]> {
-        Some([self.sieve.name.last_byte(); 3])
+        let last = |index: usize| Some(self.members.get(index % N)?.name.last_byte());
+        Some([last(0)?, last(1)?, last(2)?])
     }
 
     #[inline(always)]
     fn may_be(&self, last: [u8; 8]) -> bool {
-        self.sieve.name.may_end_in(last)
+        self.members.iter().any(|member| member.name.may_end_in(last))
     }
 
     #[inline(always)]
     fn take(&mut self, name: &[u8], _: usize, end: usize) -> Option<usize> {
-        if !self.sieve.name.is(name) {
-            return None;
+        let index = self.members.iter().position(|member| member.name.is(name))?;
+        let (record, number) = self.record_before(through(1 << (end - self.opened.0)));
+        if self.lacks_member_before(number) {
+            return Some(self.complete);
         }
-        let record = self.record_before(through(1 << (end - self.opened.0)));
-        let is_first = std::mem::replace(&mut self.tested, record) != record;
-        let rejected = match self.lookup.scanner().value_of_member(end) {
-            Some(at) if is_first => self.sieve.rejects(&self.lookup, at),
-            _ => None,
-        };
-        (rejected != Some(true)).then_some(record)
+        self.complete = record;
+        let member = self.members.get_mut(index)?;
+        let is_repeated = std::mem::replace(&mut member.seen_in, number) == number;
+        let value = self.lookup.scanner().value_of_member(end);
+        (is_repeated || value.is_none_or(|at| member.admits(&self.lookup, at))).then_some(record)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sieve against the filter that it stands in for, on each instruction set.
 
-use super::Sieve;
 use crate::json::locate::filter;
+use crate::json::locate::gates::Gates;
 use crate::json::locate::lookup::{Item, Lookup};
 use crate::json::locate::scanner::{Progress, Scanner};
 use crate::json::locate::tests::levels;
@@ -26,7 +26,8 @@ fn passed(filter: &str, text: &[u8]) -> usize {
         let (lookup, mut scanner) =
             (Lookup { level, text, work: &work }, Scanner::new(level, text, &work));
         with_filter(filter, |filter| {
-            let stop = Sieve::of(filter).unwrap().pass(lookup, 1);
+            let gates = Gates::of([(0, filter)].into_iter(), &work).ok().unwrap();
+            let stop = super::pass(&gates, lookup, 1);
             let (mut from, mut count) = (1, 0);
             while from != stop && scanner.value_from(from) != Some(stop) {
                 let at = scanner.value_from(from).expect(&context);
@@ -56,9 +57,28 @@ fn it_goes_straight_to_the_record_that_passes() {
     ];
     for (layout, gap) in layouts.iter().flat_map(|layout| [(layout, ","), (layout, " ,\n")]) {
         let text = array((0..100).map(|id| layout.replace('N', &id.to_string())), gap);
-        for filter in ["@.id==70", "@.id>=70&&@.other", "69.5<@.id", "@.name=='n70'"] {
+        for filter in [
+            "@.id==70",
+            "@.id>=70&&@.other",
+            "69.5<@.id",
+            "@.name=='n70'",
+            "!(@.id<70)",
+            "@.id==99||@.id==80||@.id==7e1||@.name=='x'",
+        ] {
             assert_eq!(passed(filter, &text), 70, "{filter} in {layout}");
         }
+    }
+}
+
+#[test]
+fn under_unequal_it_stops_just_before_a_record_that_lacks_the_member() {
+    for (odd, before) in [r#"{"a":1}"#, r#"{"s":2}"#, r#"{"in":{"s":1}}"#]
+        .iter()
+        .flat_map(|odd| (0..70).map(move |n| (odd, n)))
+    {
+        let text = |index| if index == before { odd } else { r#"{"a":0,"s":1}"# }.to_owned();
+        let count = passed("@.s!=1", &array((0..90).map(text), ","));
+        assert!((before.max(1) - 1..=before).contains(&count), "{odd} at {before}: {count}");
     }
 }
 
@@ -104,7 +124,17 @@ fn record(random: &mut Rng) -> String {
 
 #[test]
 fn it_passes_nothing_more_in_damaged_text() {
-    let filters = ["@.id==7", "@.id<1", "@.id>='a'", "@['']==null", "@.id==0.5"];
+    let filters = [
+        "@.id==7",
+        "@.id<1",
+        "@.id>='a'",
+        "@['']==null",
+        "@.id==0.5",
+        "@.id!=12",
+        "@.id!=12||@.grid!=12||@['']==7",
+        "!@.id",
+        "@.id==1||@.id==2||@.id==7||@.id=='a'",
+    ];
     let total: usize = (0..3000)
         .map(|seed| {
             let mut random = Rng::with_seed(seed);
@@ -121,5 +151,5 @@ fn it_passes_nothing_more_in_damaged_text() {
             passed(random.choice(filters).unwrap(), &text)
         })
         .sum();
-    assert!(total > 9000, "only {total} records were passed");
+    assert!(total > 5000, "only {total} records were passed");
 }
