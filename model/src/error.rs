@@ -50,6 +50,14 @@ pub enum Error {
     NowInWait,
     #[error("ERR an edit's target is another edit's, or lies inside it: expected separate targets")]
     OverlappingEdits,
+    #[error("ERR a path that begins with @ needs a FOR in the same EDIT, to choose its records")]
+    NoFor,
+    #[error("ERR IF takes no path that begins with @: put that test into the filter of FOR")]
+    ConditionOnRecord,
+    #[error("ERR the value of OR doesn't pass the filter of FOR, so every call would add another")]
+    OrFailsFilter,
+    #[error("ERR FOR can't choose a record that lies more than 4 GB into its payload")]
+    RecordTooFar,
     #[error(
         "ERR a name would occur twice in a record: expected distinct FIELD names and PICK \
          pointers, and in a LOG no FIELD named key, op, version, previous, more, new or old"
@@ -158,7 +166,7 @@ impl Error {
         Self::Json(subject, Box::new(fault))
     }
 
-    /// Names an `IF`, a `PICK`, a `WAS` or an edit, given its number in its step. A limit on the whole
+    /// Names a `FOR`, an `IF`, a `PICK`, a `WAS` or an edit, given its number in its step. A limit on the whole
     /// command or on its result is no clause's fault.
     #[cold]
     pub fn in_clause(self, number: usize) -> Self {

@@ -1,4 +1,4 @@
-use super::params::{CONDITIONS, EDITS, EXPIRY_IF_NEW, FETCH_AROUND, IF_CHANGED, WITNESS};
+use super::params::{CONDITIONS, EDITS, EXPIRY_IF_NEW, FETCH_AROUND, FOR, IF_CHANGED, WITNESS};
 use super::single;
 use crate::server::{Access, Command, Ctx, Keys, Param, ServerString, Spec};
 use model::error::Result;
@@ -18,7 +18,16 @@ impl Command for EditCommand {
         acl_categories: c"write string slow",
         keys: Keys::First,
         access: Access::ReadWrite,
-        params: &[Param::KEY, WITNESS, EDITS, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+        params: &[
+            Param::KEY,
+            WITNESS,
+            FOR,
+            EDITS,
+            CONDITIONS,
+            IF_CHANGED,
+            EXPIRY_IF_NEW,
+            FETCH_AROUND,
+        ],
     };
 
     fn run(ctx: &mut Ctx, args: &[ServerString]) -> Result<()> {

@@ -47,8 +47,9 @@ const SOURCE: Param = Param::block(
     &[Param::one_of(c"matches", &[FIRST, Param::keyword(c"count", c"COUNT")]).optional(), PATH],
 );
 
-const SELECTION: Param =
-    Param::one_of(c"selection", &[FIRST, Param::keyword(c"optional", c"OPTIONAL")]).optional();
+const OPTIONAL: Param = Param::keyword(c"optional", c"OPTIONAL");
+
+const SELECTION: Param = Param::one_of(c"selection", &[FIRST, OPTIONAL]).optional();
 
 /// JSON, or `NOW` with its optional offset.
 const VALUE: Param = Param::string(c"value");
@@ -79,13 +80,26 @@ pub const PICKS: Param = SOURCE.after(c"PICK").repeated();
 
 pub const FETCH: Param = Param::one_of(c"fetch", &[GET, PICKS]).optional();
 
-const PICK_OR_WAS: Param = Param::one_of(
+pub const PICK_OR_WAS: Param = Param::one_of(
     c"picks",
     &[SOURCE.named(c"pick").after(c"PICK"), SOURCE.named(c"was").after(c"WAS")],
 );
 
 /// For the commands that change the payload, which also take `WAS`.
 pub const FETCH_AROUND: Param = Param::one_of(c"fetch", &[GET, PICK_OR_WAS.repeated()]).optional();
+
+const SOME: Param = Param::block(c"first", &[FIRST, Param::integer(c"count").optional()]);
+
+pub const FOR: Param = Param::block(
+    c"records",
+    &[
+        Param::one_of(c"how-many", &[SOME, OPTIONAL]).optional(),
+        Param::string(c"path"),
+        Param::string(c"json").after(c"OR").optional(),
+    ],
+)
+.after(c"FOR")
+.optional();
 
 const TARGET_AND_VALUE: &[Param] = &[SELECTION, PATH, VALUE];
 

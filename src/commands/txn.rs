@@ -1,6 +1,6 @@
 use super::params::{
-    BASE, CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, IF_CHANGED, NUMKEYS,
-    PATCH, PAYLOAD, PICKS, WITNESS,
+    BASE, CONDITIONS, DEADLINE, EDITS, EXPIRY_IF_NEW, FETCH, FETCH_AROUND, FOR, IF_CHANGED,
+    NUMKEYS, PATCH, PAYLOAD, PICK_OR_WAS, WITNESS,
 };
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat, work};
 use model::decide::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
@@ -24,15 +24,18 @@ const STEP: Param = Param::one_of(
         .after(c"PATCH"),
         Param::block(
             c"edit",
-            &[WITNESS, EDITS, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
+            &[WITNESS, FOR, EDITS, CONDITIONS, IF_CHANGED, EXPIRY_IF_NEW, FETCH_AROUND],
         )
         .after(c"EDIT"),
         Param::block(c"renew", &[WITNESS, DEADLINE, CONDITIONS, FETCH]).after(c"RENEW"),
         Param::block(c"del", &[WITNESS, CONDITIONS, FETCH_AROUND]).after(c"DEL"),
         Param::string(c"value").after(c"INDEX"),
         Param::block(c"count", &[Param::string(c"field"), INTO]).after(c"COUNT"),
-        Param::block(c"log", &[MAXLEN, MAXBYTES, NEW, OLD, PICKS.optional(), FIELDS.optional()])
-            .after(c"LOG"),
+        Param::block(
+            c"log",
+            &[MAXLEN, MAXBYTES, NEW, OLD, PICK_OR_WAS.repeated().optional(), FIELDS.optional()],
+        )
+        .after(c"LOG"),
         Param::block(c"emit", &[MAXLEN, MAXBYTES, FIELDS]).after(c"EMIT"),
         Param::block(c"once", &[Param::integer(c"ms"), IDENTITY]).after(c"ONCE"),
     ],

@@ -4,11 +4,12 @@ use crate::entry::expiry::Expiry;
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
-use crate::error::Subject;
+use crate::error::{Result, Subject};
 use crate::json::document::Document;
-use crate::json::locate::Search;
+use crate::json::locate::{Record, Records, Search};
 use crate::request::step::{Operation, Step};
 use crate::settings::Settings;
+use crate::work::Work;
 use std::cell::{Cell, OnceCell};
 
 /// `'s` is the life of the stored bytes, and `'a` that of the request.
@@ -27,6 +28,8 @@ pub struct Case<'s, 'a> {
     shared: Option<&'s Search<'s>>,
     /// Most steps need none.
     own: OnceCell<Box<Search<'s>>>,
+    /// What `FOR` has chosen in the stored payload.
+    chosen: OnceCell<Vec<Record>>,
 }
 
 impl<'s, 'a> Case<'s, 'a> {
@@ -50,8 +53,8 @@ impl<'s, 'a> Case<'s, 'a> {
             (Status::Ok, Some(Entry::Malformed(_))) if step.needs_members() => Status::Malformed,
             (status, _) => status,
         };
-        let (judged, own) = Default::default();
-        Self { step, witness, entry, version, status, judged, shared, own }
+        let (judged, own, chosen) = Default::default();
+        Self { step, witness, entry, version, status, judged, shared, own, chosen }
     }
 
     /// For a key that exists, and has another type: no version is its own, and no condition holds.
@@ -78,6 +81,17 @@ impl<'s, 'a> Case<'s, 'a> {
     pub fn search(&self) -> &Search<'s> {
         let own = || Box::new(Search::new(self.step.query(), self.document(), Subject::Stored));
         self.shared.unwrap_or_else(|| self.own.get_or_init(own))
+    }
+
+    /// The records that `FOR` chooses in the stored payload, with that search. Without `FOR` there are none.
+    pub fn records(&self, work: &Work) -> Result<Records<'_>> {
+        let search = self.search();
+        if let (Some(choice), None) = (&self.step.choice, self.chosen.get()) {
+            let records =
+                choice.records(search, work).map_err(|error| error.in_clause(choice.clause))?;
+            self.chosen.get_or_init(|| records);
+        }
+        Ok(Records { search, each: self.chosen.get().map_or(&[], |chosen| chosen) })
     }
 
     /// The stored bytes that its conditions, edits or patch must go through at least.

@@ -6,7 +6,8 @@ use crate::decide::picks::{self, Picker, interleave, sources};
 use crate::entry::payload::Payload;
 use crate::entry::witness::Status;
 use crate::error::{Result, Subject};
-use crate::json::edit;
+use crate::json::edit::{Edited, Trail};
+use crate::json::locate::{Records, Search};
 use crate::json::path::Source;
 use crate::request::step::Fetch;
 use crate::work::Work;
@@ -39,7 +40,7 @@ pub(super) fn kept(case: &Case<'_, '_>, status: Status, work: &Work) -> Result<F
         }
         (Fetch::Picks(picks), Some(_)) => {
             let sources = picks.iter().map(|pick| &pick.source);
-            Fetched::Picks(picks::from_search(sources, case.search(), work)?)
+            Fetched::Picks(picks::from_records(sources, case.records(work)?, work)?)
         }
     })
 }
@@ -54,11 +55,12 @@ pub(super) fn deleted(case: &Case<'_, '_>, work: &Work) -> Result<Fetched> {
     })
 }
 
-/// For a step whose result is `payload`. It `is_stored` already if `IFCHANGED` leaves the write out.
+/// For a step whose result is `payload`, with the `trail` of its edits if it has any and picks. It `is_stored` already if `IFCHANGED` leaves the write out.
 #[inline]
 pub(super) fn result(
     case: &Case<'_, '_>,
     payload: &Payload<'_>,
+    trail: Option<&Trail>,
     is_stored: bool,
     work: &Work,
 ) -> Result<Fetched> {
@@ -72,7 +74,12 @@ pub(super) fn result(
         }
         Fetch::Payload => work.build(payload.size()).map(|()| Fetched::Written)?,
         Fetch::Picks(picks) => {
-            Fetched::Picks(interleave(picks, before(case, work)?, after(case, payload, work)?))
+            let before = before(case, work)?;
+            let after = match trail {
+                Some(trail) => after_edits(case, payload, trail, work)?,
+                None => after(case, payload, work)?,
+            };
+            Fetched::Picks(interleave(picks, before, after))
         }
     })
 }
@@ -82,25 +89,65 @@ fn before(case: &Case<'_, '_>, work: &Work) -> Result<Picks> {
     if case.entry.is_none() || !case.step.has_was() {
         return Ok(Picks::new());
     }
-    picks::from_search(sources(case.step.picks(), true), case.search(), work)
+    picks::from_records(sources(case.step.picks(), true), case.records(work)?, work)
 }
 
 /// What each `PICK` finds.
 fn after(case: &Case<'_, '_>, payload: &Payload<'_>, work: &Work) -> Result<Picks> {
-    let (sources, edits) = (sources(case.step.picks(), false), case.step.edits());
-    let known = sources.clone().map(|source| match edits {
-        [] => None,
-        edits => edit::value_after(edits, case.search(), &source.path, work),
-    });
-    if let Some(known) = known.collect::<Option<Vec<_>>>() {
-        let mut picker = Picker::new(payload.size(), work);
-        let copy = |(text, source): (Option<Cow<'_, _>>, &Source)| {
-            picker.copy(text.as_deref()).map_err(|error| error.in_clause(source.clause))
-        };
-        return known.into_iter().zip(sources).map(copy).collect();
+    let sources = sources(case.step.picks(), false);
+    if sources.clone().next().is_none() {
+        return Ok(Picks::new());
     }
     let subject = if payload.sent_body().is_some() { Subject::Payload } else { Subject::Result };
     payload.with_document(case.entry, work, |document| {
         picks::from_document(sources, document, subject, work)
+    })
+}
+
+/// The same after edits. The result is searched only for what the search before them doesn't tell.
+fn after_edits(
+    case: &Case<'_, '_>,
+    payload: &Payload<'_>,
+    trail: &Trail,
+    work: &Work,
+) -> Result<Picks> {
+    let (step, stored) = (case.step, case.records(work)?);
+    let edited = Edited {
+        edits: step.edits(),
+        choice: step.choice.as_deref(),
+        search: stored.search,
+        trail,
+    };
+    let (sources, mut picker) = (sources(step.picks(), false), Picker::new(payload.size(), work));
+    let values = sources.clone().map(|source| edited.value(&source.path, work));
+    if let Some(values) = values.collect::<Option<Vec<_>>>() {
+        let copy = |(text, source): (Option<Cow<'_, _>>, &Source)| {
+            picker.copy(text.as_deref()).map_err(|error| error.in_clause(source.clause))
+        };
+        return values.into_iter().zip(sources).map(copy).collect();
+    }
+    let items = sources
+        .clone()
+        .map(|source| edited.items(&source.path, work))
+        .collect::<Result<Vec<_>>>()?;
+    let sources = sources.zip(&items);
+    let query = picks::query(
+        sources.clone().filter(|(_, items)| items.is_none()).map(|(source, _)| source),
+    );
+    let has_records = sources.clone().any(|(source, _)| source.path.is_from_record());
+    let moved = edited.moved(if has_records { stored.each } else { &[] }, work)?;
+    payload.with_document(case.entry, work, |document| {
+        let search = Search::new(query, document, Subject::Result);
+        let records = Records { search: &search, each: &moved };
+        let pick =
+            |(source, items): (&Source, &Option<(u8, Vec<_>)>)| match (items, &trail.new_record) {
+                (Some((opener, items)), _) => {
+                    picker.pick(source, search.follow_known(&source.path, (*opener, items), work))
+                }
+                (None, Some(new)) if source.path.is_from_record() => new
+                    .with_records(|new| picker.pick(source, new.follow(&source.path, true, work))),
+                (None, _) => picker.pick(source, records.follow(&source.path, true, work)),
+            };
+        sources.map(pick).collect()
     })
 }

@@ -4,6 +4,7 @@ use crate::decide::case::Case;
 use crate::decide::fetch;
 use crate::decide::operation::CheckedOperation;
 use crate::decide::outcome::Fetched;
+use crate::decide::picks;
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::Entry;
 use crate::entry::payload::{Origin, Payload};
@@ -11,7 +12,7 @@ use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result, Subject};
 use crate::json::condition::Condition;
-use crate::json::edit::Targets;
+use crate::json::edit::{Targets, Trail};
 use crate::json::text;
 use crate::work::Work;
 
@@ -57,6 +58,7 @@ pub(super) fn judge<'a>(
     let rewritten = |origin, rewrite| Payload::rewritten(origin, rewrite, case.entry, work);
     let plan =
         |effect, fetched| Ok(Verdict::Passed(Plan { effect, current: case.version, fetched }));
+    let mut trail = None::<Box<Trail>>;
     let payload = match operation {
         CheckedOperation::Check => {
             return plan(Effect::Nothing, fetch::kept(case, Status::Ok, work)?);
@@ -79,7 +81,12 @@ pub(super) fn judge<'a>(
         }
         CheckedOperation::Edit => {
             let targets = targets.ok_or(Error::Internal("an EDIT has no edits"))?;
-            let payload = rewritten(Origin::Stored, targets.rewrite()?)?;
+            let new = case.step.choice.as_ref().and_then(|choice| choice.or.as_ref());
+            let notes_shifts = picks::sources(case.step.picks(), false)
+                .any(|source| source.path.selection.is_some());
+            let (rewrite, left) = targets.rewrite(new, notes_shifts)?;
+            trail = (!case.step.picks().is_empty()).then(|| left.into());
+            let payload = rewritten(Origin::Stored, rewrite)?;
             // Unlike a patch, edits leave most of the stored payload unchecked.
             if work.settings.validate_json {
                 text::validate(&payload.joined(case.entry, work)?, Subject::Result, work)?;
@@ -93,7 +100,7 @@ pub(super) fn judge<'a>(
         }
         _ => false,
     };
-    let fetched = fetch::result(case, &payload, is_stored, work)?;
+    let fetched = fetch::result(case, &payload, trail.as_deref(), is_stored, work)?;
     match case.expiry() {
         expiry if !is_stored => plan(Effect::Store(payload, expiry), fetched),
         Expiry::Keep => plan(Effect::Nothing, fetched),
@@ -134,14 +141,20 @@ fn admit_by_members<'s, 'a: 's>(
     case: &'s Case<'_, 'a>,
     work: &'s Work,
 ) -> Result<Admission<'s, 'a>> {
-    let (conditions, edits) = (&case.step.conditions, case.step.edits());
+    let (conditions, edits, choice) = (&case.step.conditions, case.step.edits(), &case.step.choice);
+    if let Some(choice) = choice {
+        choice.check_new_record(work).map_err(|error| error.in_clause(choice.clause))?;
+    }
     let admission =
         if !(conditions.is_empty() || Condition::all_hold(conditions, case.search(), work)?) {
             Admission::Refused(Status::Unmet)
         } else if edits.is_empty() {
             Admission::Admitted(None)
         } else {
-            match Targets::select(edits, case.search(), work)? {
+            let records = case.records(work)?;
+            let lacks_record = records.each.is_empty()
+                && choice.as_ref().is_some_and(|choice| choice.needs_record());
+            match if lacks_record { None } else { Targets::select(edits, records, work)? } {
                 Some(targets) => Admission::Admitted(Some(Box::new(targets))),
                 None => Admission::Refused(Status::Unmet),
             }

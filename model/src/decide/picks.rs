@@ -3,22 +3,20 @@
 use crate::decide::outcome::Picks;
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
-use crate::json::locate::{Query, Search};
+use crate::json::locate::{Query, Reaches, Records, Search};
 use crate::json::path::{Path, Source};
 use crate::request::step::Pick;
 use crate::settings::MAX_PICKED_EXCESS;
 use crate::work::Work;
 
-/// `search` must be one for the pointers among the sources.
-pub fn from_search<'s>(
+/// The search of the `records` must be one for the pointers among the sources.
+pub fn from_records<'s>(
     sources: impl Iterator<Item = &'s Source>,
-    search: &Search<'_>,
+    records: Records<'_>,
     work: &Work,
 ) -> Result<Picks> {
-    let mut picker = Picker::new(search.document().size(), work);
-    sources
-        .map(|source| picker.pick(source, search).map_err(|error| error.in_clause(source.clause)))
-        .collect()
+    let mut picker = Picker::new(records.search.document().size(), work);
+    sources.map(|source| picker.pick(source, records.follow(&source.path, true, work))).collect()
 }
 
 /// With a search of its own. Errors call the document by `subject`.
@@ -28,7 +26,8 @@ pub fn from_document<'s>(
     subject: Subject,
     work: &Work,
 ) -> Result<Picks> {
-    from_search(sources.clone(), &Search::new(query(sources), document, subject), work)
+    let search = Search::new(query(sources.clone()), document, subject);
+    from_records(sources, Records { search: &search, each: &[] }, work)
 }
 
 pub fn query<'s>(sources: impl Iterator<Item = &'s Source> + Clone) -> Query {
@@ -67,8 +66,12 @@ impl<'w> Picker<'w> {
         text.map(|text| self.make_room(text.len()).map(|()| text.to_vec())).transpose()
     }
 
-    fn pick(&mut self, source: &Source, search: &Search<'_>) -> Result<Option<Vec<u8>>> {
-        let mut matches = search.follow(&source.path, true, self.work);
+    /// `matches` are those of the source's path.
+    pub fn pick(&mut self, source: &Source, matches: Reaches<'_, '_>) -> Result<Option<Vec<u8>>> {
+        self.text(source, matches).map_err(|error| error.in_clause(source.clause))
+    }
+
+    fn text(&mut self, source: &Source, mut matches: Reaches<'_, '_>) -> Result<Option<Vec<u8>>> {
         if source.path.is_pointer {
             return self.copy(matches.next_match()?.map(|value| value.text));
         }

@@ -97,23 +97,30 @@ impl<'w, B: Buffer> Recorder<'w, B> {
         self.emit(&log.emit)
     }
 
-    /// From the payload after the write, or from the one that is deleted.
+    /// A `WAS` picks from the payload before. A `PICK` does from the one after the write, or from the one
+    /// that is deleted.
     fn pick(
         &self,
         log: &Log<'_>,
         kind: TransitionKind<'_>,
         stored: Option<Entry<'_>>,
     ) -> Result<Picks> {
-        let from = |document: Document<'_>, subject| {
-            picks::from_document(log.picks.iter(), document, subject, self.work)
+        let has = |was| picks::sources(&log.picks, was).next().is_some();
+        let from = |was, document: Document<'_>, subject| {
+            picks::from_document(picks::sources(&log.picks, was), document, subject, self.work)
         };
-        match kind {
-            _ if log.picks.is_empty() => Ok(Picks::new()),
-            TransitionKind::Create(after) | TransitionKind::Update(_, after) => {
-                after.payload.with_document(stored, self.work, |after| from(after, Subject::Result))
-            }
-            TransitionKind::Delete((_, before)) => from(before.document(), Subject::Stored),
-        }
+        let before = stored
+            .filter(|_| has(true))
+            .map(|stored| from(true, stored.document(), Subject::Stored));
+        let before = before.transpose()?.unwrap_or_default();
+        let after = match kind {
+            _ if !has(false) => Picks::new(),
+            TransitionKind::Create(after) | TransitionKind::Update(_, after) => after
+                .payload
+                .with_document(stored, self.work, |after| from(false, after, Subject::Result))?,
+            TransitionKind::Delete((_, before)) => from(false, before.document(), Subject::Stored)?,
+        };
+        Ok(picks::interleave(&log.picks, before, after))
     }
 
     fn fixed(&mut self, word: &'static [u8]) -> Result<&mut Self> {

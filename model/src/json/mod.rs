@@ -15,5 +15,6 @@ mod reader;
 pub mod rebase;
 mod rewriter;
 pub mod scalar;
+mod shifts;
 pub mod template;
 pub mod text;

@@ -1,6 +1,7 @@
 //! Collects the replacements that edits, a patch or `INTO` make in a payload, within the limits.
 
 use crate::error::{Error, Result, Subject};
+use crate::json::shifts::{Shift, Shifts};
 use crate::json::text::slice;
 use crate::rewrite::{Replacement, Rewrite};
 use crate::work::{Work, price};
@@ -16,11 +17,13 @@ pub struct Rewriter<'b, 'a> {
     base: &'b [u8],
     work: &'b Work,
     rewrite: Rewrite<'a>,
+    /// If there are any, it notes each replacement there. The rewrite can't tell, as it joins some.
+    pub shifts: Option<Shifts>,
 }
 
 impl<'b, 'a> Rewriter<'b, 'a> {
     pub fn new(base: &'b [u8], work: &'b Work) -> Self {
-        Self { base, work, rewrite: Rewrite::new(base.len()) }
+        Self { base, work, rewrite: Rewrite::new(base.len()), shifts: None }
     }
 
     /// `range` must lie after all earlier ones.
@@ -39,11 +42,15 @@ impl<'b, 'a> Rewriter<'b, 'a> {
         )?;
         let fits = match joins {
             true => self.rewrite.extend_last(range.end, [kept, &text]),
-            false => self.rewrite.replace(range, text),
+            false => self.rewrite.replace(range.clone(), text),
         };
         fits.map_err(|_| Error::Internal("a replacement lies outside its text"))?;
         // The result has this much whatever follows, so there is no need to finish it.
         let so_far = self.rewrite.new_len() - (self.base.len() - self.rewrite.end());
+        if let Some(shifts) = &mut self.shifts {
+            self.work.build(3 * size_of::<Shift>())?;
+            shifts.note(range, so_far).ok_or(Error::RecordTooFar)?;
+        }
         Subject::Result.check_size(so_far, &self.work.settings)
     }
 

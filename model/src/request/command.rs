@@ -30,7 +30,7 @@ impl Verb {
             }
             Self::Edit => {
                 "PUT, DEFAULT, MIN, MAX, REMOVE, INCR or APPEND, \
-                 or the options EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
+                 or the options FOR, EX, PX, EXAT, PXAT, KEEPTTL, IFNEW, IFCHANGED, IF, GET, PICK or WAS"
             }
             Self::Renew => "EX, PX, EXAT, PXAT or PERSIST, or the options IF, GET or PICK",
         }
@@ -97,6 +97,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             && (self.expiry(verb, &mut expiry)?
                 || self.condition_or_fetch(&mut step)?
                 || self.edit(&mut step, &mut unread)?
+                || self.choice(&mut step, &mut unread)?
                 || self.write_option(verb, &mut step)?
                 || verb == Verb::Cas && self.base(&mut step)?)
         {}
@@ -114,8 +115,12 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             }
             _ => {}
         }
+        if verb == Verb::Edit {
+            step.check_records()?;
+        }
         if let Some(error) = unread {
             step.operation = Operation::UnreadEdit(error);
+            step.choice.iter_mut().for_each(|choice| choice.or = None);
         }
         step.expiry = expiry.unwrap_or(default_expiry);
         Ok(step)

@@ -1,8 +1,8 @@
-//! Parses the options that reach inside a payload: `IF`, `PICK`, `WAS` and the edits.
+//! Parses the options that reach inside a payload: `FOR`, `IF`, `PICK`, `WAS` and the edits.
 
 use crate::error::{Error, Result, Subject};
 use crate::json::condition::{Condition, Test};
-use crate::json::edit::{Action, Edit};
+use crate::json::edit::{Action, Choice, Edit, Elements, NewRecord};
 use crate::json::now::Now;
 use crate::json::operand::Operand;
 use crate::json::path::{Path, Source};
@@ -40,12 +40,24 @@ type MakeAction = Option<for<'a> fn(&'a [u8], Now) -> Result<Action<'a>>>;
 const EDITS: &[(&str, MakeAction)] = &[
     ("PUT", Some(|sent, now| Ok(Action::Put(Operand::parse_or_now(sent, now)?.text())))),
     ("INCR", Some(|sent, _| Operand::parse(sent)?.number().map(Action::Incr))),
-    ("APPEND", Some(|sent, now| Ok(Action::Append(Operand::parse_or_now(sent, now)?.text())))),
+    ("APPEND", Some(|sent, now| elements(sent, now).map(Action::Append))),
     ("REMOVE", None),
     ("DEFAULT", Some(|sent, now| Ok(Action::Default(Operand::parse_or_now(sent, now)?.text())))),
     ("MIN", Some(|sent, now| bound(Ordering::Less, Operand::parse_or_now(sent, now)?))),
     ("MAX", Some(|sent, now| bound(Ordering::Greater, Operand::parse_or_now(sent, now)?))),
 ];
+
+fn elements(sent: &[u8], now: Now) -> Result<Elements<'_>> {
+    match is_record_value(sent) {
+        true => Path::parse(sent, now).map(Elements::FromRecords),
+        false => Ok(Elements::Sent(Operand::parse_or_now(sent, now)?.text())),
+    }
+}
+
+/// Other text that begins with `@` is more likely a string that lacks its quotes.
+fn is_record_value(sent: &[u8]) -> bool {
+    matches!(sent, [b'@'] | [b'@', b'.' | b'[', ..])
+}
 
 fn bound(puts_if: Ordering, value: Operand<'_>) -> Result<Action<'_>> {
     let scalar = value.ordered("a number or a string after MIN or MAX")?;
@@ -89,6 +101,9 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
 
     fn condition(&mut self, clause: usize) -> Result<Condition> {
         let (not, source) = (self.accept("NOT"), self.source(clause)?);
+        if source.path.is_from_record() {
+            return Err(Error::ConditionOnRecord);
+        }
         let (test, negated) = self.test()?;
         self.hold(test.footprint())?;
         Ok(Condition { source, test, negated: negated != not })
@@ -97,14 +112,81 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     /// After the word `PICK` or `WAS`.
     pub(super) fn pick(&mut self, step: &mut Step<'_>, was: bool) -> Result<()> {
         let clause = next_clause(step)?;
-        let pick =
-            Pick { source: self.source(clause).map_err(|error| error.in_clause(clause))?, was };
+        let pick = self.pick_of(clause, was, matches!(step.operation, Operation::Edit(_)))?;
         match &mut step.fetch {
             Fetch::Nothing => step.fetch = Fetch::Picks(vec![pick]),
             Fetch::Picks(picks) => picks.push(pick),
             Fetch::Payload => return Err(ONE_FETCH),
         }
         Ok(())
+    }
+
+    /// Only an `EDIT` `may_have_records`.
+    pub(super) fn pick_of(
+        &mut self,
+        clause: usize,
+        was: bool,
+        may_have_records: bool,
+    ) -> Result<Pick> {
+        match self.source(clause) {
+            Ok(source) if source.path.is_from_record() && !may_have_records => Err(Error::NoFor),
+            source => source.map(|source| Pick { source, was }),
+        }
+        .map_err(|error| error.in_clause(clause))
+    }
+
+    /// Takes a `FOR`, if one comes next and the step is an `EDIT`. Its `OR` may be left `unread`, like
+    /// the operand of an edit.
+    pub(super) fn choice(
+        &mut self,
+        step: &mut Step<'a>,
+        unread: &mut Option<Box<Error>>,
+    ) -> Result<bool> {
+        if !(matches!(step.operation, Operation::Edit(_)) && self.accept("FOR")) {
+            return Ok(false);
+        }
+        let clause = next_clause(step)?;
+        let choice = match step.choice {
+            Some(_) => Err(Error::Conflict("FOR")),
+            None => self.after_for(clause, unread),
+        };
+        step.choice = Some(choice.map_err(|error| error.in_clause(clause))?.into());
+        Ok(true)
+    }
+
+    fn after_for(&mut self, clause: usize, unread: &mut Option<Box<Error>>) -> Result<Choice> {
+        const COUNT: &str = "a JSONPath, or a number of records from 1 up, after FOR FIRST";
+        let modifier = self.keyword(BEFORE_TARGET);
+        let most = match (modifier, self.rest().first()) {
+            (Some(Modifier::First), Some(next)) if Path::is_path(next.as_ref()) => 1,
+            (Some(Modifier::First), _) => {
+                self.integer_from(1, COUNT)?.try_into().unwrap_or(usize::MAX)
+            }
+            _ => usize::MAX,
+        };
+        let path =
+            Some(self.path(&[])?.0).filter(|path| !path.is_pointer && !path.is_from_record());
+        let path = path.ok_or(Error::Syntax("a JSONPath that starts with $ after FOR"))?;
+        let mut or = None;
+        if self.accept("OR") {
+            let sent = self.json_operand("a JSON value after OR", clause, unread)?;
+            or = Some(NewRecord::new(&Operand::parse(sent)?.text(), &path, clause)?);
+        }
+        Ok(Choice { path, most, optional: modifier == Some(Modifier::Optional), or, clause })
+    }
+
+    /// If it is past a limit, this gives a stand-in, which keeps its clause's place among the checks and
+    /// is never applied.
+    fn json_operand(
+        &mut self,
+        expected: &'static str,
+        clause: usize,
+        unread: &mut Option<Box<Error>>,
+    ) -> Result<&'a [u8]> {
+        let sent = self.operand(expected)?;
+        let Err(error) = Operand::afford(sent, self.work) else { return Ok(sent) };
+        unread.get_or_insert(error.in_clause(clause).into());
+        Ok(b"0")
     }
 
     /// Takes an edit, if one comes next and the step is an `EDIT`. If its operand is past a limit, that
@@ -136,20 +218,26 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         let (path, modifier) = self.path(BEFORE_TARGET)?;
         let action = match make_action {
             Some(make_action) => {
-                let mut sent = self.operand("a JSON value after the pointer or path")?;
-                if let Err(error) = Operand::afford(sent, self.work) {
-                    unread.get_or_insert(error.in_clause(clause).into());
-                    // A stand-in keeps the edit's place among the checks. It is never applied.
-                    sent = b"0";
+                let sent =
+                    self.json_operand("a JSON value after the pointer or path", clause, unread)?;
+                match make_action(sent, self.now()) {
+                    Err(Error::Json(..)) if is_record_value(sent) => {
+                        return Err(Error::Syntax(
+                            "a JSON value, since only APPEND takes a value that begins with @",
+                        ));
+                    }
+                    action => action?,
                 }
-                make_action(sent, self.now())?
             }
             None => Action::Remove,
         };
+        if let Action::Append(Elements::FromRecords(from)) = &action {
+            self.hold(from.footprint())?;
+        }
         Ok(Edit { path, optional: modifier == Some(Modifier::Optional), clause, action })
     }
 
-    pub(super) fn source(&mut self, clause: usize) -> Result<Source> {
+    fn source(&mut self, clause: usize) -> Result<Source> {
         let (path, modifier) = self.path(BEFORE_SOURCE)?;
         Ok(Source { path, counts: modifier == Some(Modifier::Count), clause })
     }
@@ -166,7 +254,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         let modifier = self.keyword(modifiers);
         let text =
             self.operand("a JSON Pointer, such as /status, or a JSONPath, such as $.tags[0]")?;
-        if modifier.is_some() && !text.starts_with(b"$") {
+        if modifier.is_some() && !Path::is_path(text) {
             return Err(Error::Syntax(
                 "a JSONPath, which starts with $, after FIRST, COUNT or OPTIONAL",
             ));
@@ -202,9 +290,10 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 }
 
-/// The number of the step's next condition, edit or pick, if it may have one more.
+/// The number of the step's next clause, if it may have one more.
 fn next_clause(step: &Step<'_>) -> Result<usize> {
-    match step.conditions.len() + step.picks().len() + step.edits().len() {
+    let others = step.conditions.len() + step.picks().len() + step.edits().len();
+    match others + usize::from(step.choice.is_some()) {
         MAX_OPTIONS => Err(Error::TooMany("conditions, edits and picks in one step")),
         count => Ok(count + 1),
     }

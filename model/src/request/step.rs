@@ -5,7 +5,7 @@ use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
 use crate::error::{Error, Result};
 use crate::json::condition::Condition;
-use crate::json::edit::Edit;
+use crate::json::edit::{Choice, Edit};
 use crate::json::locate::Query;
 use crate::json::path::{Path, Source};
 use crate::json::pointer::Pointer;
@@ -20,6 +20,8 @@ pub struct Step<'a> {
     /// `IFCHANGED`: a write of the very bytes that are stored isn't made.
     pub if_changed: bool,
     pub conditions: Vec<Condition>,
+    /// The `FOR` of an `EDIT`.
+    pub choice: Option<Box<Choice>>,
     pub fetch: Fetch,
 }
 
@@ -55,8 +57,17 @@ pub struct Pick {
 
 impl<'a> Step<'a> {
     pub fn new(witness: Witness, operation: Operation<'a>, expiry: Expiry) -> Self {
-        let (conditions, fetch) = Default::default();
-        Self { witness, operation, expiry, if_new: false, if_changed: false, conditions, fetch }
+        let (conditions, choice, fetch) = Default::default();
+        Self {
+            witness,
+            operation,
+            expiry,
+            if_new: false,
+            if_changed: false,
+            conditions,
+            choice,
+            fetch,
+        }
     }
 
     /// What its write does to the deadline of a key that `exists`, or doesn't.
@@ -72,6 +83,20 @@ impl<'a> Step<'a> {
     #[inline]
     pub fn needs_members(&self) -> bool {
         self.operation.rewrites() || !self.conditions.is_empty()
+    }
+
+    /// Fails if a clause has a path from `@`, and no `FOR` chooses its records.
+    pub fn check_records(&self) -> Result<()> {
+        let picks = self
+            .picks()
+            .iter()
+            .map(|pick| &pick.source)
+            .filter(|source| source.path.is_from_record());
+        let edits = self.edits().iter().filter(|edit| edit.uses_records());
+        let first = picks.map(|source| source.clause).chain(edits.map(|edit| edit.clause)).min();
+        first
+            .filter(|_| self.choice.is_none())
+            .map_or(Ok(()), |clause| Err(Error::NoFor.in_clause(clause)))
     }
 
     pub fn has_was(&self) -> bool {
@@ -103,7 +128,17 @@ impl<'a> Step<'a> {
         let paths =
             picks.map(|pick| &pick.source.path).chain(self.edits().iter().map(|edit| &edit.path));
         let filters = self.conditions.iter().map(Condition::needs).chain(paths.map(Path::needs));
-        Query::with_filters(self.pointers().chain(targets(false)), targets(true), filters)
+        let chosen = self.choice.as_ref().and_then(|choice| choice.path.as_pointer());
+        let lists = self
+            .choice
+            .iter()
+            .filter(|choice| choice.or.is_some())
+            .map(|choice| choice.path.leading());
+        Query::with_filters(
+            self.pointers().chain(targets(false)).chain(chosen),
+            targets(true).chain(lists),
+            filters.chain(self.choice.as_deref().map(Choice::needs)),
+        )
     }
 
     /// A caller who gives the `current` version to a `CHECK` or a `RENEW` has read that payload before.

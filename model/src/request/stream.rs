@@ -1,8 +1,8 @@
 //! The transaction steps `LOG` and `EMIT`.
 
 use crate::error::{Error, Result};
-use crate::json::path::Source;
 use crate::request::parser::{Parser, all_differ, once};
+use crate::request::step::Pick;
 use crate::settings::MAX_OPTIONS;
 use std::borrow::Cow;
 
@@ -24,8 +24,8 @@ pub struct Log<'a> {
     pub emit: Emit<'a>,
     pub new: bool,
     pub old: bool,
-    pub picks: Vec<Source>,
-    /// Each pointer or path as it was sent, after `FIRST ` or `COUNT ` if it has one.
+    pub picks: Vec<Pick>,
+    /// Each pointer or path as it was sent, after those of `WAS `, `FIRST ` and `COUNT ` that it has.
     pub pick_names: Vec<Cow<'a, [u8]>>,
 }
 
@@ -55,21 +55,14 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
                 once(&mut new, (), "NEW")?;
             } else if self.accept("OLD") {
                 once(&mut old, (), "OLD")?;
-            } else if self.accept("PICK") {
+            } else if let Some(was) = self.keyword(&[("PICK", false), ("WAS", true)]) {
                 if log.picks.len() == MAX_OPTIONS {
                     return Err(Error::TooMany("picks in one step"));
                 }
                 let words = self.rest();
-                let clause = log.picks.len() + 1;
-                log.picks.push(self.source(clause).map_err(|error| error.in_clause(clause))?);
-                log.pick_names.push(match words.split_at(words.len() - self.rest().len()).0 {
-                    [modifier, path] => {
-                        [&modifier.as_ref().to_ascii_uppercase()[..], b" ", path.as_ref()]
-                            .concat()
-                            .into()
-                    }
-                    path => path.first().map_or(&[][..], A::as_ref).into(),
-                });
+                log.picks.push(self.pick_of(log.picks.len() + 1, was, false)?);
+                log.pick_names
+                    .push(field_name(was, words.split_at(words.len() - self.rest().len()).0));
             } else if !self.trim_or_field(&mut log.emit)? {
                 break;
             }
@@ -102,4 +95,14 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         }
         Ok(true)
     }
+}
+
+/// `words` are a pointer or a path, after its modifier if it has one.
+fn field_name<A: AsRef<[u8]>>(was: bool, words: &[A]) -> Cow<'_, [u8]> {
+    let (path, modifier) =
+        words.split_last().map_or((&[][..], words), |(path, before)| (path.as_ref(), before));
+    let before = was.then_some(&b"WAS"[..]).into_iter().chain(modifier.iter().map(A::as_ref));
+    let before: Vec<u8> =
+        before.flat_map(|word| word.iter().chain(b" ")).map(u8::to_ascii_uppercase).collect();
+    if before.is_empty() { path.into() } else { [&before, path].concat().into() }
 }

@@ -4,6 +4,7 @@ use super::fault;
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::locate::Value;
 use crate::json::number::Decimal;
+use crate::json::path::Path;
 use crate::json::scalar::Scalar;
 use crate::work::Work;
 use std::borrow::Cow;
@@ -17,13 +18,23 @@ pub enum Action<'a> {
     /// `MIN` or `MAX`, which puts its value if that stands in this order to the stored one.
     Bound(Ordering, Scalar<'static>, Cow<'a, [u8]>),
     Incr(Decimal),
-    Append(Cow<'a, [u8]>),
+    Append(Elements<'a>),
     Remove,
+}
+
+/// What an `APPEND` adds.
+#[derive(Debug)]
+pub enum Elements<'a> {
+    Sent(Cow<'a, [u8]>),
+    /// What this path finds in each record.
+    FromRecords(Path),
+    /// The record that `OR` starts.
+    New,
 }
 
 impl Action<'_> {
     /// What takes the place of the `stored` value, or of a missing one. `None` if it stays. For an
-    /// `APPEND` it is the new element.
+    /// `APPEND` it is the new element, if that was sent.
     pub(super) fn new_text(
         &self,
         stored: Option<&Value<'_>>,
@@ -39,9 +50,15 @@ impl Action<'_> {
                     _ => Err(fault(Fault::FindsOther("a number for INCR"))),
                 };
             }
-            (Self::Append(_), Some(stored)) if stored.kind != b'[' => {
-                return Err(fault(Fault::FindsOther("an array for APPEND")));
+            (Self::Append(elements), Some(stored)) if stored.kind != b'[' => {
+                let is_new = matches!(elements, Elements::New);
+                return Err(fault(Fault::FindsOther(if is_new {
+                    "an array for OR"
+                } else {
+                    "an array for APPEND"
+                })));
             }
+            (Self::Append(Elements::FromRecords(_) | Elements::New), _) => return Ok(None),
             (Self::Bound(puts_if, own, text), Some(stored)) => {
                 const EXPECTED: &str = "two numbers or two strings for MIN or MAX";
                 let order =
@@ -51,7 +68,7 @@ impl Action<'_> {
                 }
                 text
             }
-            (Self::Put(text) | Self::Default(text) | Self::Append(text), _) => text,
+            (Self::Put(text) | Self::Default(text) | Self::Append(Elements::Sent(text)), _) => text,
             (Self::Bound(.., text), None) => text,
         };
         Ok(Some(Cow::Borrowed(text)))

@@ -2,18 +2,18 @@
 
 mod action;
 mod additions;
+mod after;
+mod choice;
 mod targets;
 mod writer;
 
-pub use action::Action;
+pub use action::{Action, Elements};
+pub use after::{Edited, Trail};
+pub use choice::{Choice, NewRecord};
 pub use targets::Targets;
 
 use crate::error::{Error, Fault, Result, Subject};
-use crate::json::locate::Search;
 use crate::json::path::Path;
-use crate::json::pointer::Pointer;
-use crate::work::Work;
-use std::borrow::Cow;
 
 #[derive(Debug)]
 pub struct Edit<'a> {
@@ -31,9 +31,19 @@ impl Edit<'_> {
         matches!(self.action, Action::Append(_))
     }
 
-    /// Whether the step is `UNMET` if this edit selects nothing.
+    /// Whether the step is `UNMET` if this edit selects nothing. For a path from `@`, `FOR` decides that.
     pub fn needs_selection(&self) -> bool {
-        self.path.selection.is_some() && !self.optional && !matches!(self.action, Action::Remove)
+        self.path.selection.is_some() && !self.path.is_from_record() && self.needs_target()
+    }
+
+    fn needs_target(&self) -> bool {
+        !self.optional && !matches!(self.action, Action::Remove)
+    }
+
+    /// Whether its target or its value begins with `@`.
+    pub fn uses_records(&self) -> bool {
+        self.path.is_from_record()
+            || matches!(self.action, Action::Append(Elements::FromRecords(_)))
     }
 
     /// A `REMOVE` with a path skips a value that is the very target of another edit.
@@ -56,31 +66,6 @@ impl Edit<'_> {
             Ok(())
         }
     }
-}
-
-/// What `path` finds after `edits`, if the search before them tells, which spares a second one.
-pub fn value_after<'t>(
-    edits: &'t [Edit<'t>],
-    search: &Search<'t>,
-    path: &Path,
-    work: &Work,
-) -> Option<Option<Cow<'t, [u8]>>> {
-    // A removal shifts indexes.
-    let is_simple =
-        |edit: &Edit<'_>| edit.path.is_pointer && !matches!(edit.action, Action::Remove);
-    if !path.is_pointer || !edits.iter().all(is_simple) {
-        return None;
-    }
-    let (pointer, before) = (&path.names, search.value(&path.names, work).ok()?);
-    let related = |other: &Pointer| other.covers(pointer) || pointer.covers(other);
-    let Some(edit) = edits.iter().find(|edit| related(&edit.path.names)) else {
-        return Some(before.map(|value| value.text.into()));
-    };
-    if edit.appends() || edit.path.names != *pointer {
-        return None;
-    }
-    let after = edit.action.new_text(before.as_ref(), work).ok()?;
-    Some(after.or(before.map(|value| value.text.into())))
 }
 
 fn is_reserved(path: &Path) -> bool {

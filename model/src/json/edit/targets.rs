@@ -2,17 +2,22 @@
 //! don't overlap. Only the next target of each edit is held at any time.
 
 use super::additions::Addition;
+use super::choice::{Holder, NewRecord};
 use super::writer::Writer;
-use super::{Action, Edit, fault};
+use super::{Action, Edit, Elements, Trail, fault};
+use crate::buffer::Buffer;
 use crate::error::{Error, Fault, Result, Subject};
-use crate::json::locate::{Reach, Reaches, Search, Value};
+use crate::json::locate::{Reach, Reaches, Records, Value};
 use crate::json::pointer::Tokens;
+use crate::json::shifts::Shifts;
 use crate::rewrite::Rewrite;
 use crate::work::{Work, price};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 
 pub struct Targets<'s, 't> {
-    search: &'s Search<'s>,
+    /// Those that are stored. There are none without `FOR`.
+    records: Records<'s>,
     work: &'s Work,
     streams: SmallVec<[Stream<'s, 't>; 2]>,
 }
@@ -37,14 +42,13 @@ struct Target<'s, 't> {
 impl<'s, 't: 's> Targets<'s, 't> {
     /// `None` if an edit that needs a selection has an empty one.
     pub fn select(
-        edits: &'t [Edit<'t>],
-        search: &'s Search<'s>,
+        edits: impl IntoIterator<Item = &'t Edit<'t>>,
+        records: Records<'s>,
         work: &'s Work,
     ) -> Result<Option<Self>> {
         let (mut streams, mut failure) = (SmallVec::new(), Ok(()));
         for edit in edits {
-            let reaches = search.follow(&edit.path, !edit.appends(), work);
-            let mut stream = Stream { edit, reaches, next: None };
+            let mut stream = Stream::new(edit, records, work);
             if edit.needs_selection() {
                 match stream.advance() {
                     Ok(()) if stream.next.is_none() => return Ok(None),
@@ -53,13 +57,46 @@ impl<'s, 't: 's> Targets<'s, 't> {
             }
             streams.push(stream);
         }
-        failure.map(|()| Some(Self { search, work, streams }))
+        failure.map(|()| Some(Self { records, work, streams }))
     }
 
-    /// The changes that make the edits.
-    pub fn rewrite(mut self) -> Result<Rewrite<'t>> {
-        let body = self.search.document().object(Subject::Stored)?.body;
-        let mut writer = Writer::new(body, self.work);
+    /// The changes that make the edits. If no record is stored, they start the `new` one. The trail tells
+    /// where records have gone only if it `notes_shifts`.
+    pub fn rewrite(
+        mut self,
+        new: Option<&'t NewRecord>,
+        notes_shifts: bool,
+    ) -> Result<(Rewrite<'t>, Trail)> {
+        let (stored, work) = (self.records, self.work);
+        let Some(new) = new.filter(|_| stored.each.is_empty()) else {
+            let (rewrite, shifts) =
+                self.write(Appended { records: stored, new: None }, notes_shifts)?;
+            return Ok((rewrite, Trail { shifts, new_record: None }));
+        };
+        new.holder.with_records(|records| {
+            let edits = self
+                .streams
+                .iter()
+                .map(|stream| stream.edit)
+                .filter(|edit| edit.path.is_from_record());
+            let own = Targets::select(edits, records, work)?
+                .ok_or(Error::Internal("a path from @ needed a selection"))?;
+            let (rewrite, _) = own.write(Appended { records, new: None }, false)?;
+            work.build(rewrite.new_len())?;
+            let edited = Holder(Vec::joined(rewrite.pieces(&new.holder.0)?));
+            self.streams.insert(0, Stream::new(&new.append, stored, work));
+            let (rewrite, shifts) = self.write(Appended { records, new: edited.value() }, false)?;
+            Ok((rewrite, Trail { shifts, new_record: Some(edited) }))
+        })
+    }
+
+    fn write(
+        mut self,
+        appended: Appended<'_>,
+        notes_shifts: bool,
+    ) -> Result<(Rewrite<'t>, Shifts)> {
+        let body = self.records.search.document().object(Subject::Stored)?.body;
+        let mut writer = Writer::new(body, notes_shifts, self.work);
         let mut failure = Failure(None);
         for (index, stream) in self.streams.iter_mut().enumerate() {
             if stream.next.is_none() {
@@ -80,7 +117,7 @@ impl<'s, 't: 's> Targets<'s, 't> {
             if let Some(whole) = group.iter().find(|target| target.is_whole_value()) {
                 replaced_until = whole.value.span.end;
             }
-            apply(&mut group, &mut writer, &mut failure, self.work);
+            apply(&mut group, appended, &mut writer, &mut failure, self.work);
         }
         failure.0.map_or_else(|| writer.finish(), |(_, error)| Err(error))
     }
@@ -115,7 +152,58 @@ impl<'s, 't: 's> Targets<'s, 't> {
     }
 }
 
-impl Stream<'_, '_> {
+/// Where the elements come from that an `APPEND` wasn't sent.
+#[derive(Clone, Copy)]
+struct Appended<'r> {
+    records: Records<'r>,
+    /// The record that `OR` starts.
+    new: Option<&'r [u8]>,
+}
+
+impl Appended<'_> {
+    /// What the edit adds to the target in this value, joined by commas. `None` if that is nothing.
+    fn text<'t>(
+        self,
+        edit: &Edit<'_>,
+        value: &Value<'_>,
+        work: &Work,
+    ) -> Result<Option<Cow<'t, [u8]>>> {
+        let mut text = Vec::new();
+        // The text is copied as it grows.
+        let mut push = |element: &[u8]| {
+            work.build(price::PIECE + 2 * element.len())?;
+            text.extend((!text.is_empty()).then_some(b','));
+            text.extend_from_slice(element);
+            Ok(())
+        };
+        match &edit.action {
+            Action::Append(Elements::New) => self.new.map_or(Ok(()), push)?,
+            Action::Append(Elements::FromRecords(path)) => {
+                let records = if edit.path.is_from_record() {
+                    self.records.around(value.span.start)
+                } else {
+                    self.records
+                };
+                let mut matches = records.follow(path, true, work);
+                while let Some(found) = matches.next_match()? {
+                    push(found.text)?;
+                }
+            }
+            _ => {}
+        }
+        Ok((!text.is_empty()).then(|| text.into()))
+    }
+}
+
+impl<'s, 't: 's> Stream<'s, 't> {
+    fn new(edit: &'t Edit<'t>, records: Records<'s>, work: &'s Work) -> Self {
+        let mut reaches = records.follow(&edit.path, !edit.appends(), work);
+        if edit.needs_target() {
+            reaches.require_elements();
+        }
+        Self { edit, reaches, next: None }
+    }
+
     fn offset(&self) -> Option<usize> {
         self.next.as_ref().map(|reach| reach.value().span.start)
     }
@@ -166,6 +254,7 @@ fn overlapping<'t>(group: &[Target<'_, 't>]) -> Option<&'t Edit<'t>> {
 /// Makes the edits of one group, and leaves it empty.
 fn apply<'t>(
     group: &mut SmallVec<[Target<'_, 't>; 2]>,
+    appended: Appended<'_>,
     writer: &mut Writer<'_, 't>,
     failure: &mut Failure,
     work: &Work,
@@ -174,7 +263,10 @@ fn apply<'t>(
         let stored = missing.is_empty().then_some(&value);
         let text = match (&edit.action, stored, value.kind) {
             (Action::Remove, ..) | (_, Some(_), _) | (_, None, b'{') => {
-                edit.action.new_text(stored, work)
+                edit.action.new_text(stored, work).and_then(|text| match text {
+                    None if edit.appends() => appended.text(edit, &value, work),
+                    text => Ok(text),
+                })
             }
             (_, None, b'[') => Err(fault(Fault::NoElement)),
             (_, None, _) => Err(fault(Fault::ThroughScalar)),

@@ -5,6 +5,7 @@ use super::additions::{self, Addition};
 use crate::error::{Error, Result};
 use crate::json::locate::Value;
 use crate::json::rewriter::Rewriter;
+use crate::json::shifts::Shifts;
 use crate::json::text::{next_token, slice, trim_end};
 use crate::rewrite::Rewrite;
 use crate::work::Work;
@@ -25,8 +26,10 @@ pub struct Writer<'b, 't> {
 }
 
 impl<'b, 't> Writer<'b, 't> {
-    pub fn new(body: &'b [u8], work: &'b Work) -> Self {
-        let rewriter = Rewriter::new(body, work);
+    /// The shifts that it gives in the end are empty unless it `notes_shifts`.
+    pub fn new(body: &'b [u8], notes_shifts: bool, work: &'b Work) -> Self {
+        let mut rewriter = Rewriter::new(body, work);
+        rewriter.shifts = notes_shifts.then(Shifts::default);
         Self { body, rewriter, removing: None, emptied_at: None, additions: Vec::new() }
     }
 
@@ -55,8 +58,10 @@ impl<'b, 't> Writer<'b, 't> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Rewrite<'t>> {
-        self.catch_up(usize::MAX).map(|()| self.rewriter.finish())
+    pub fn finish(mut self) -> Result<(Rewrite<'t>, Shifts)> {
+        self.catch_up(usize::MAX)?;
+        let shifts = self.rewriter.shifts.take().unwrap_or_default();
+        Ok((self.rewriter.finish(), shifts))
     }
 
     /// Writes all that is pending before `at`.

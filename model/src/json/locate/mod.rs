@@ -16,6 +16,7 @@
 //! The modules below stand in groups, and each uses only its own group and the later ones.
 
 mod reaches;
+mod records;
 mod search;
 
 mod pass;
@@ -45,5 +46,6 @@ mod twin;
 
 pub use query::Query;
 pub use reaches::Reaches;
+pub use records::Records;
 pub use search::Search;
 pub use value::{Reach, Record, Value};

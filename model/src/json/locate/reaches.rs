@@ -1,10 +1,11 @@
 //! What a pointer or a path finds, one selected value at a time.
 
 use super::lookup::{Halt, Lookup};
+use super::records::InRecords;
 use super::search::Search;
-use super::value::{Reach, Value};
+use super::value::{Reach, Record, Value};
 use super::walk::Walk;
-use crate::error::{Error, Result, Subject};
+use crate::error::{Error, Fault, Result, Subject};
 use crate::json::path::Path;
 use crate::work::Work;
 
@@ -21,6 +22,8 @@ enum Way<'s, 'a> {
     /// That pass has applied the path's filter, or will when it is first asked.
     Shared(&'s Path, bool),
     Walk(Box<Walk<'s, 'a>>),
+    /// With whether a record that lacks the path's element is an error.
+    Records(InRecords<'s>, bool),
 }
 
 impl<'a> Search<'a> {
@@ -37,11 +40,32 @@ impl<'a> Search<'a> {
         Reaches { search: self, work, way }
     }
 
-    fn lookup<'w>(&self, work: &'w Work) -> Lookup<'w, 'a> {
+    /// The items that pass the leading filter of the path, if the pass has found all that the path
+    /// needs, and the opening bracket of their list.
+    pub fn known_items(&self, path: &Path, work: &Work) -> Option<(u8, &[Record])> {
+        let (opener, passing) = self.shares(path).then(|| self.passing(path, work))?.ok()??;
+        let is_enough = passing.rest.is_none() || path.items_needed() <= passing.records.len();
+        is_enough.then_some((opener, &passing.records))
+    }
+
+    /// Like [`Self::follow`], for a path whose leading filter is known to be passed by just these items.
+    pub fn follow_known<'s>(
+        &'s self,
+        path: &'s Path,
+        (opener, items): (u8, &'s [Record]),
+        work: &'s Work,
+    ) -> Reaches<'s, 'a> {
+        let walk = |selection| {
+            Way::Walk(Walk::over(selection, (opener, items, None), true, self.lookup(work)).into())
+        };
+        Reaches { search: self, work, way: path.selection.as_deref().map_or(Way::Pass(None), walk) }
+    }
+
+    pub(super) fn lookup<'w>(&self, work: &'w Work) -> Lookup<'w, 'a> {
         Lookup { level: self.level, text: self.document().body, work }
     }
 
-    fn error(&self, halt: Halt, work: &Work) -> Error {
+    pub(super) fn error(&self, halt: Halt, work: &Work) -> Error {
         match halt {
             Halt::Invalid => self.invalid(work),
             Halt::Repeated(at) => self.repeated(at, work),
@@ -51,7 +75,22 @@ impl<'a> Search<'a> {
     }
 }
 
-impl<'a> Reaches<'_, 'a> {
+impl<'s, 'a> Reaches<'s, 'a> {
+    pub(super) fn in_records(
+        search: &'s Search<'a>,
+        records: InRecords<'s>,
+        work: &'s Work,
+    ) -> Self {
+        Self { search, work, way: Way::Records(records, false) }
+    }
+
+    /// Makes it an error if a record lacks the element that a path from `@` names.
+    pub fn require_elements(&mut self) {
+        if let Way::Records(_, is_required) = &mut self.way {
+            *is_required = true;
+        }
+    }
+
     /// The next value that the whole path finds.
     pub fn next_match(&mut self) -> Result<Option<Value<'a>>> {
         self.find_map(|reach| reach.map(Reach::found).transpose()).transpose()
@@ -63,8 +102,10 @@ impl<'a> Reaches<'_, 'a> {
 
     /// Takes no more matches, but still checks the lists that the last one is in, to their ends.
     pub fn finish(mut self) -> Result<()> {
-        if let Way::Walk(walk) = &mut self.way {
-            walk.stopped = true;
+        match &mut self.way {
+            Way::Walk(walk) => walk.stopped = true,
+            Way::Records(records, _) => records.rest = &[],
+            Way::Pass(_) | Way::Shared(..) => {}
         }
         self.try_for_each(|reach| reach.map(drop))
     }
@@ -78,6 +119,14 @@ impl<'a> Iterator for Reaches<'_, 'a> {
             Way::Pass(path) => path.take().map(|(path, whole)| {
                 self.search.reach(&path.names, path.is_pointer, whole, self.work)
             }),
+            Way::Records(records, is_required) => loop {
+                break Some(match records.next(&self.search.lookup(self.work))? {
+                    Ok(Some(reach)) => Ok(reach),
+                    Ok(None) if *is_required => Err(Error::json(Subject::Edit, Fault::NoElement)),
+                    Ok(None) => continue,
+                    Err(halt) => Err(self.search.error(halt, self.work)),
+                });
+            },
             &mut Way::Shared(path, whole) => {
                 self.way = Way::Pass(None);
                 let (opener, passing) = match self.search.passing(path, self.work) {

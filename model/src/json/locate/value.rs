@@ -28,6 +28,9 @@ pub struct Record {
 }
 
 impl Record {
+    /// The first member of an object, if its name is empty and it has no whitespace.
+    pub const NAMELESS: Self = Self { start: 0, at: br#""":"#.len() as u32 };
+
     /// Its name begins at `start`, and its value at `at`. `None` if that is too far into the text.
     pub fn new(start: usize, at: usize) -> Option<Self> {
         Some(Self { start: start.try_into().ok()?, at: at.try_into().ok()? })

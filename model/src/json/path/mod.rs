@@ -37,6 +37,8 @@ pub struct Selection {
     len: usize,
     /// The names with which it begins.
     pub leading: Pointer,
+    /// It begins with `@`, and so at each record that `FOR` has chosen. It has only names and indexes.
+    pub is_from_record: bool,
     /// `FIRST`
     pub first: bool,
 }
@@ -99,9 +101,9 @@ pub struct Source {
 }
 
 impl Path {
-    /// A path if the text begins with `$`, and otherwise a pointer.
+    /// A path if the text begins with `$` or `@`, and otherwise a pointer.
     pub fn parse(text: &[u8], now: Now) -> Result<Self> {
-        if !text.starts_with(b"$") {
+        if !Self::is_path(text) {
             return Pointer::parse(text).map(Self::from);
         }
         if text.len() > MAX_OPERAND {
@@ -111,11 +113,31 @@ impl Path {
         let last = selectors.iter().rposition(|selector| selector.name().is_none());
         let len = last.map_or(0, |last| last + 1);
         let names = Pointer::of(selectors.iter().skip(len).filter_map(Selector::name));
-        let selection = last.map(|_| {
+        let is_from_record = text.starts_with(b"@");
+        let selection = (last.is_some() || is_from_record).then(|| {
             let leading = Pointer::of(selectors.iter().map_while(Selector::name));
-            Box::new(Selection { selectors, len, leading, first: false })
+            Box::new(Selection { selectors, len, leading, is_from_record, first: false })
         });
         Ok(Self { selection, names, is_pointer: false })
+    }
+
+    pub fn is_path(text: &[u8]) -> bool {
+        matches!(text, [b'$' | b'@', ..])
+    }
+
+    pub fn is_from_record(&self) -> bool {
+        self.selection.as_ref().is_some_and(|own| own.is_from_record)
+    }
+
+    /// The names with which it begins.
+    pub fn leading(&self) -> &Pointer {
+        self.selection.as_ref().map_or(&self.names, |own| &own.leading)
+    }
+
+    /// Whether it is names and then one filter.
+    pub fn ends_at_leading_filter(&self) -> bool {
+        let parts = self.selection.as_ref().map(|own| own.after_leading());
+        matches!(parts, Some(([Selector::Filter(_)], [])))
     }
 
     /// What the pass for pointers has to find, if the path needs no walk of its own.
@@ -148,6 +170,7 @@ impl Path {
 
     pub fn first_name(&self) -> Option<&[u8]> {
         match &self.selection {
+            Some(selection) if selection.is_from_record => None,
             Some(selection) => selection.selectors.first()?.name(),
             None => self.names.tokens().next(),
         }
@@ -161,6 +184,10 @@ impl From<Pointer> for Path {
 }
 
 impl Selection {
+    pub fn all(&self) -> &[Selector] {
+        &self.selectors
+    }
+
     /// The selectors, and the names after them.
     pub fn parts(&self) -> (&[Selector], &[Selector]) {
         self.selectors.split_at(self.len.min(self.selectors.len()))

@@ -11,8 +11,8 @@ pub(super) fn is_filter(selector: &Selector) -> bool {
 
 impl Cursor<'_> {
     pub fn whole_path(mut self) -> Result<Vec<Selector>> {
-        self.accept(b"$");
-        if self.rest.is_empty() {
+        let is_from_record = self.accept(b"@");
+        if !is_from_record && self.accept(b"$") && self.rest.is_empty() {
             return Err(
                 self.unsupported("$ alone: name a member, or use GET for the whole payload")
             );
@@ -20,6 +20,11 @@ impl Cursor<'_> {
         let selectors = self.segments()?;
         if !self.rest.is_empty() {
             return Err(self.expected("a dot, a [ or the end of the path"));
+        }
+        let is_single =
+            |selector: &Selector| matches!(selector, Selector::Name(_) | Selector::Index(_));
+        if is_from_record && !selectors.iter().all(is_single) {
+            return Err(Error::Syntax("only names and indexes after the @ of a record"));
         }
         Ok(selectors)
     }
