@@ -10,6 +10,7 @@ pub mod integer;
 pub mod json;
 pub mod request;
 pub mod rewrite;
+pub mod sessions;
 pub mod settings;
 pub mod splice;
 pub mod trimming;

@@ -4,7 +4,8 @@ use super::params::{
 };
 use crate::server::{Access, Command, Ctx, Keys, Param, Purpose, ServerString, Spec, Stat, work};
 use model::decide::txn::{self, Conclusion, Counter, KeyState, TxnDecision};
-use model::error::Result;
+use model::entry::frame::KeyValue;
+use model::error::{Error, Result};
 use model::request::parser::Parser;
 use model::request::txn::TxnStep;
 
@@ -97,10 +98,22 @@ impl Command for TxnCommand {
             }
         }
         let (reading, keys) = read(ctx, names, &steps)?;
-        let TxnDecision { conclusion, decisions } =
-            reading.decide(now_ms, &work, |env| txn::decide(&steps, &keys, env))?;
+        if let (Some(TxnStep::Call(call)), Some((session, key))) =
+            (steps.last(), names.last().zip(keys.last()))
+            && matches!(key.stored, KeyValue::Missing)
+            && reading.has_served(session, call.number)
+        {
+            return Err(Error::TooLate);
+        }
+        let decision = reading.decide(now_ms, &work, |env| txn::decide(&steps, &keys, env))?;
+        let (call, TxnDecision { conclusion, decisions }) =
+            (names.last().zip(decision.call()), decision);
         let staged = reading.stage(decisions, keys.iter().map(|key| key.stored))?;
-        let outcomes = ctx.commit(names, staged, &work)?;
+        let committed = ctx.commit(names, staged, &work);
+        if let Some((session, call)) = call {
+            ctx.end_call(session, call, committed.as_ref().err())?;
+        }
+        let outcomes = committed?;
         let status = match conclusion {
             Conclusion::Applied => "OK",
             Conclusion::Replayed => {

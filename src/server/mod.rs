@@ -21,6 +21,7 @@ mod acl;
 mod replay;
 mod reply;
 mod routing;
+mod sessions;
 
 mod compat;
 

@@ -202,3 +202,33 @@ fn a_misspelled_once_names_its_fault() {
         run!(c, "VSTATE.TXN 2 a b", steps).assert_error(&format!("ERR {complaint}"));
     }
 }
+
+#[test]
+fn a_copy_whose_session_was_evicted_is_turned_away_and_the_next_call_applies() {
+    let server = Server::with("maxmemory 8mb\nmaxmemory-policy volatile-ttl");
+    let (mut c, deadline) = (server.client(), later());
+    c.must(&increment(7, deadline));
+    let mut filled = 0;
+    eventually("the session is evicted", || {
+        for _ in 0..50 {
+            filled += 1;
+            must!(c, "SET", filled, "x".repeat(50_000), "EX 900000");
+        }
+        run!(c, "EXISTS s") == ":0"
+    });
+    for number in [7, 6] {
+        c.call(&increment(number, deadline)).assert_error(TOO_LATE);
+    }
+    assert_eq!(c.call(&increment(8, deadline))[1][2], "[2]");
+}
+
+#[test]
+fn a_call_that_fails_only_when_its_record_is_added_never_applies_later() {
+    let server = Server::start();
+    let mut c = server.client();
+    must!(c, "XADD feed 18446744073709551615-18446744073709551615 f v");
+    let copy = words!("VSTATE.TXN 3 k feed s EDIT ANY INCR /n 1 LOG ONCE 1 CALL 1", later());
+    c.call(&copy).assert_error("ERR nothing was written: the stream has run out of ids");
+    must!(c, "DEL feed");
+    assert_eq!((statuses(&c.call(&copy)), run!(c, "EXISTS k").int()), ("REFUSED STALE".into(), 0));
+}

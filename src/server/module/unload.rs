@@ -4,8 +4,8 @@ use crate::server::ffi::context::Ctx;
 use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
 use crate::server::settings::{settings, writes_in_place};
-use crate::server::wait;
 use crate::server::write::{versions, words};
+use crate::server::{sessions, wait};
 use libc::c_int;
 use model::settings::Settings;
 use redis_module::raw;
@@ -31,6 +31,7 @@ pub unsafe fn unload(ctx: *mut raw::RedisModuleCtx) -> c_int {
         }
         wait::stop(&ctx);
         words::stop(&ctx);
+        sessions::stop(&ctx);
         // SAFETY: this is the main thread, and the server's other threads don't use the environment.
         unsafe { versions::stop(&ctx) };
         true

@@ -12,10 +12,11 @@ use crate::server::write::native::Native;
 use crate::server::write::route::Route;
 use model::decide::decision::{Decision, PlainWrite, Write};
 use model::decide::outcome::{Fetched, Outcome, Reported};
-use model::decide::receipt;
+use model::decide::receipt::{self, Label};
 use model::entry::expiry::Expiry;
 use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
+use model::sessions::Latest;
 use model::splice::SpliceArguments;
 use model::wait::watchlist::Mark;
 use model::work::Work;
@@ -144,6 +145,28 @@ impl Ctx {
         write.native().require()?;
         write.complete(outcome)?;
         self.write(key, write, &[], 0)
+    }
+
+    /// After the commit of a numbered call, with its `error` if it has failed. The caller will be told
+    /// that the call didn't apply, so its number is spent, and no late copy can.
+    pub fn end_call(
+        &mut self,
+        session: &ServerString,
+        call: Latest,
+        error: Option<&Error>,
+    ) -> Result<()> {
+        match error.map(Error::cause) {
+            None => {}
+            Some(Error::StreamExhausted | Error::TooMuchWork(_)) => {
+                let spent =
+                    PlainWrite::Receipt(Label::Spent(call.number), 0, Expiry::At(call.until_ms));
+                self.write(session, Staged::Plain(spent), &[], 0)?;
+            }
+            // The same call is to be sent again, or would meet the same fault.
+            Some(_) => return Ok(()),
+        }
+        self.note_call(session, call);
+        Ok(())
     }
 
     /// The command `VSTATE.SPLICE`. It fails unless the key holds the entry that the splice is for.

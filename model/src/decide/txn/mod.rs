@@ -11,7 +11,7 @@ use crate::decide::case::Case;
 use crate::decide::decision::{Decision, PlainWrite, Write};
 use crate::decide::operation::CheckedOperation;
 use crate::decide::outcome::{Outcome, Reported};
-use crate::decide::receipt::starts_like_receipt;
+use crate::decide::receipt::{Label, starts_like_receipt};
 use crate::entry::expiry::Expiry;
 use crate::entry::frame::{KeyValue, starts_like_frame};
 use crate::entry::witness::Status;
@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::json::template::Template;
 use crate::request::step::{Operation, Step};
 use crate::request::txn::TxnStep;
+use crate::sessions::Latest;
 use crate::work::Work;
 
 /// What is known of one step's key.
@@ -73,6 +74,18 @@ pub enum Conclusion {
 }
 
 impl<B> TxnDecision<'_, B> {
+    /// The numbered call that it leaves in its session, if it leaves a new one.
+    pub fn call(&self) -> Option<Latest> {
+        match self.decisions.last()?.write {
+            Some(Write::Plain(PlainWrite::Receipt(
+                Label::Call(number, _) | Label::Spent(number),
+                _,
+                Expiry::At(until_ms),
+            ))) => Some(Latest { number, until_ms }),
+            _ => None,
+        }
+    }
+
     fn without_writes(conclusion: Conclusion, outcomes: Vec<Outcome>) -> Self {
         Self { conclusion, decisions: outcomes.into_iter().map(Decision::from).collect() }
     }

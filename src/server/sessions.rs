@@ -1,0 +1,31 @@
+//! The calls that this process has served, while the server may evict their sessions.
+
+use crate::server::ffi::context::{Ctx, Global};
+use crate::server::ffi::string::ServerString;
+use model::sessions::{Latest, Sessions};
+use redis_module::raw;
+
+static SESSIONS: Global<Sessions> = Global::new();
+
+impl Ctx {
+    pub fn note_call(&self, session: &ServerString, latest: Latest) {
+        if self.has_flag(raw::REDISMODULE_CTX_FLAGS_EVICT) {
+            let known = SESSIONS.replace(self, None);
+            let mut sessions = known.unwrap_or_default();
+            sessions.note(self.db(), session.as_ref(), latest);
+            SESSIONS.replace(self, Some(sessions));
+        }
+    }
+
+    /// Whether a session whose key is missing has had this call, or a later one.
+    pub fn has_served(&self, session: &ServerString, number: i64) -> bool {
+        let ask = |sessions: &mut Sessions| {
+            sessions.has_served(self.db(), session.as_ref(), number, self.now_ms())
+        };
+        SESSIONS.with(self, ask) == Some(true)
+    }
+}
+
+pub(super) fn stop(ctx: &Ctx) {
+    SESSIONS.replace(ctx, None);
+}
