@@ -10,9 +10,15 @@ const SHARE: usize = 64;
 const LONGEST_STRETCH: usize = 4 << 20;
 /// What the server takes for a record besides its names and values, roughly.
 const RECORD_OVERHEAD: usize = 16;
-/// These bound the stall of one trimming. A stream that is far past its limit shrinks over several.
+/// These bound the stall of one command's trimming. A stream that is far past its limit shrinks over several.
 const MOST_RECORDS: usize = 1 << 18;
 const MOST_BYTES: usize = 8 * LONGEST_STRETCH;
+/// To measure a stream, the server goes through this many of its nodes, and takes the rest to be alike.
+pub const MEASURED_NODES: usize = 1 << 16;
+/// The most that any server counts for a consumer, or for a record that one hasn't acknowledged.
+const BYTES_PER_CLAIM: usize = 1536;
+/// How many records are read to estimate a stream's size.
+const SAMPLES: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct StreamSize {
@@ -28,23 +34,61 @@ pub fn is_due(id: StreamId, added: StreamSize, max_bytes: usize) -> bool {
     (dice % stretch as u64) < (added.bytes + RECORD_OVERHEAD * added.records) as u64
 }
 
-/// How many of its oldest records a stream of this `size` must lose, which is never any of the newest
-/// `keep`. `oldest` gives the bytes of each record in turn, since they may be far from the average.
-pub fn excess_records(
-    size: StreamSize,
-    max_bytes: usize,
-    keep: usize,
+/// The bytes that a stream's records take. The server's measurement, `whole`, includes what consumer groups
+/// keep of their `claims`, which no trimming frees. Within what those may take, it goes by the `oldest` records.
+pub fn without_groups(
+    whole: StreamSize,
+    claims: usize,
     oldest: impl Iterator<Item = usize>,
-) -> usize {
-    let mut excess = size.bytes.saturating_sub(max_bytes).min(MOST_BYTES);
-    let mut oldest = oldest.take(size.records.saturating_sub(keep).min(MOST_RECORDS));
-    let mut count = 0;
-    while excess > 0
-        && let Some(bytes) = oldest.next()
-    {
-        (excess, count) = (excess.saturating_sub(bytes + RECORD_OVERHEAD), count + 1);
+) -> StreamSize {
+    let samples = SAMPLES.min(whole.records).min(claims);
+    let mean = oldest.take(samples).sum::<usize>() / samples.max(1) + RECORD_OVERHEAD;
+    let least = whole.bytes.saturating_sub(claims.saturating_mul(BYTES_PER_CLAIM));
+    StreamSize { bytes: mean.saturating_mul(whole.records).clamp(least, whole.bytes), ..whole }
+}
+
+/// How much trimming one command may still do, over all its streams.
+pub struct Allowance(StreamSize);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(StreamSize { bytes: MOST_BYTES, records: MOST_RECORDS })
     }
-    count
+}
+
+impl Allowance {
+    /// Whether it covers measuring a stream of so many records, to which these were `added`. It always
+    /// covers removing as much again.
+    pub fn begin(&mut self, records: usize, added: StreamSize) -> bool {
+        let covers = self.0.records > 0;
+        self.0.records = self.0.records.saturating_sub(records.min(MEASURED_NODES) / 8);
+        self.0.bytes += added.bytes;
+        covers
+    }
+
+    /// How many of its oldest records a stream of this `size` must lose, which is never any of the newest
+    /// `keep`. `oldest` gives the bytes of each record in turn, since they may be far from the average.
+    pub fn excess_records(
+        &mut self,
+        size: StreamSize,
+        max_bytes: usize,
+        keep: usize,
+        oldest: impl Iterator<Item = usize>,
+    ) -> usize {
+        let excess = size.bytes.saturating_sub(max_bytes).min(self.0.bytes);
+        let mut oldest = oldest.take(size.records.saturating_sub(keep).min(self.0.records));
+        let (mut count, mut freed) = (0, 0);
+        while freed < excess
+            && let Some(bytes) = oldest.next()
+        {
+            (count, freed) = (count + 1, freed + bytes + RECORD_OVERHEAD);
+        }
+        self.0 = StreamSize {
+            bytes: self.0.bytes.saturating_sub(freed),
+            records: self.0.records - count,
+        };
+        count
+    }
 }
 
 #[cfg(test)]
@@ -53,6 +97,20 @@ mod tests {
     use std::collections::VecDeque;
 
     const LIMIT: usize = 16 << 20;
+
+    #[test]
+    fn one_command_trims_only_so_much_but_keeps_up_with_what_it_adds() {
+        let removed = |allowance: &mut Allowance, len: usize, added: usize| {
+            let size = StreamSize { bytes: len * 300_000, records: 300_000 };
+            let begun = allowance.begin(size.records, StreamSize { bytes: added, records: 1 });
+            if begun { allowance.excess_records(size, 1, 1, std::iter::repeat(len)) } else { 0 }
+        };
+        let mut allowance = Allowance::default();
+        assert!(
+            (1..=MOST_RECORDS).contains(&(0..1024).map(|_| removed(&mut allowance, 2, 2)).sum())
+        );
+        assert!(removed(&mut Allowance::default(), 1 << 20, 50 << 20) > 50);
+    }
 
     #[test]
     fn a_stream_stays_near_its_limit_however_the_size_of_its_records_changes() {
@@ -68,7 +126,8 @@ mod tests {
                     LIMIT,
                 ) {
                     let size = StreamSize { bytes, records: stream.len() };
-                    let count = excess_records(size, LIMIT, 1, stream.iter().copied());
+                    let count =
+                        Allowance::default().excess_records(size, LIMIT, 1, stream.iter().copied());
                     bytes -= stream.drain(..count).sum::<usize>();
                     measurements += 1;
                     if count > 0 {

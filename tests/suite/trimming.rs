@@ -55,3 +55,22 @@ fn a_size_that_is_bad_or_can_not_be_kept_is_an_error() {
     }
     assert_eq!(run!(c, "DBSIZE"), ":0");
 }
+
+#[test]
+fn neither_unacknowledged_records_nor_long_names_make_it_remove_too_much() {
+    let server = Server::start();
+    let mut c = server.client();
+    must!(c, "XGROUP CREATE feed group $ MKSTREAM");
+    let write = words!("VSTATE.TXN 1 feed EMIT MAXBYTES 200000 FIELD f", "x".repeat(100));
+    for _ in 0..40 {
+        c.must_pipeline(&vec![write.clone(); 500]);
+        must!(c, "XREADGROUP GROUP group reader STREAMS feed >");
+    }
+    let len = run!(c, "XLEN feed").int();
+    assert!((1200..2400).contains(&len), "{len}");
+
+    for index in 0..600 {
+        must!(c, "VSTATE.TXN 1 named EMIT MAXBYTES 1000000 FIELD", "n".repeat(5000), "1");
+        assert!(run!(c, "XLEN named").int() > index.min(100));
+    }
+}

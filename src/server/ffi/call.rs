@@ -195,6 +195,28 @@ impl CallReply<'_> {
         unsafe { text_of(self.reply?.as_ptr()) }
     }
 
+    /// The sum of the integers after `name`, in an array of arrays of names and values.
+    pub fn total_of(&self, name: &[u8]) -> usize {
+        let Some(reply) = self.reply.map(NonNull::as_ptr) else { return 0 };
+        // SAFETY: the reply and its elements are live for as long as `self`, and each index is below
+        // its list's length. The server gives null for an element of what isn't a list.
+        unsafe {
+            let (len, element) =
+                (api!(RedisModule_CallReplyLength), api!(RedisModule_CallReplyArrayElement));
+            let value = |list: NonNull<raw::RedisModuleCallReply>| {
+                let list = list.as_ptr();
+                let at = (1..len(list))
+                    .step_by(2)
+                    .find(|&at| text_of(element(list, at - 1)) == Some(name))?;
+                usize::try_from(api!(RedisModule_CallReplyInteger)(
+                    NonNull::new(element(list, at))?.as_ptr(),
+                ))
+                .ok()
+            };
+            (0..len(reply)).filter_map(|index| value(NonNull::new(element(reply, index))?)).sum()
+        }
+    }
+
     /// The string after `name`, in an array of names and values.
     pub fn field(&self, name: &[u8]) -> Option<&[u8]> {
         let reply = self.reply?.as_ptr();

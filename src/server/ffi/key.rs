@@ -147,22 +147,23 @@ impl<'c> Key<'c> {
         self.handle.map_or(0, |handle| unsafe { api!(RedisModule_ValueLength)(handle.as_ptr()) })
     }
 
-    /// The bytes of the values in each record of a stream, from the oldest on.
+    /// The bytes of the names and values in each record of a stream, from the oldest on.
     pub(in crate::server) fn record_sizes(&mut self) -> impl Iterator<Item = usize> {
         let handle =
             self.handle.filter(|_| matches!(self.stored, KeyValue::Stream)).map(NonNull::as_ptr);
         // SAFETY: the handle is an open stream, which the result borrows, and closing it ends the
-        // iteration. The server fills in no pointer that is null, and each value is ours to free.
+        // iteration. The server fills in no pointer that is null, and each string is ours to free.
         unsafe {
             let handle = handle.filter(|&key| {
                 api!(RedisModule_StreamIteratorStart)(key, 0, null_mut(), null_mut()) == OK
             });
             std::iter::from_fn(move || {
-                let (key, mut size, mut value) = (handle?, 0, null_mut());
+                let (key, mut size, mut name, mut value) = (handle?, 0, null_mut(), null_mut());
                 (api!(RedisModule_StreamIteratorNextID)(key, null_mut(), null_mut()) == OK)
                     .then_some(())?;
-                while api!(RedisModule_StreamIteratorNextField)(key, null_mut(), &mut value) == OK {
-                    size += OwnedString::adopt(value).as_ref().len();
+                while api!(RedisModule_StreamIteratorNextField)(key, &mut name, &mut value) == OK {
+                    size += OwnedString::adopt(name).as_ref().len()
+                        + OwnedString::adopt(value).as_ref().len();
                 }
                 Some(size)
             })

@@ -18,6 +18,7 @@ use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::sessions::Latest;
 use model::splice::SpliceArguments;
+use model::trimming::Allowance;
 use model::wait::watchlist::Mark;
 use model::work::Work;
 
@@ -110,7 +111,7 @@ impl Ctx {
     ) -> Result<Vec<Outcome>> {
         let StagedTxn { mut writes, mut outcomes } = txn;
         self.rule_out_failures(keys, &writes, work)?;
-        let mut made = 0;
+        let (mut made, mut trimming) = (0, Allowance::default());
         // Records go first: the first may still fail, and a receipt holds their ids.
         for (index, ((key, write), outcome)) in
             keys.iter().zip(&mut writes).zip(&mut outcomes).enumerate()
@@ -118,7 +119,7 @@ impl Ctx {
             if let Some(Staged::Plain(PlainWrite::Records(records))) =
                 write.take_if(|write| matches!(write, Staged::Plain(PlainWrite::Records(_))))
             {
-                let Some(id) = self.add_records(key, records, &mut made) else {
+                let Some(id) = self.add_records(key, records, &mut made, &mut trimming) else {
                     return Err(self.failure(key, Native::Xadd, made).in_step(index));
                 };
                 outcome.reported = Reported::Record(id);
@@ -224,7 +225,9 @@ impl Ctx {
         for (index, key, write) in writes {
             if let Staged::Plain(PlainWrite::Records(records)) = write {
                 if records.max_bytes.is_some() {
-                    Native::Xtrim.require().and(Native::Memory.require())?;
+                    [Native::Xtrim, Native::Memory, Native::Xinfo]
+                        .into_iter()
+                        .try_for_each(Native::require)?;
                 }
                 records_so_far += records.each.len();
                 if records.stream_exists && records_so_far > 1 {

@@ -8,7 +8,7 @@ use crate::server::write::native::Native;
 use model::decide::decision::{Records, Word};
 use model::decide::outcome::StreamId;
 use model::error::{Error, Result};
-use model::trimming::{self, StreamSize};
+use model::trimming::{self, Allowance, StreamSize};
 use smallvec::SmallVec;
 
 /// The reply to `XINFO STREAM` is shorter than this, apart from the two records in it.
@@ -38,6 +38,7 @@ impl Ctx {
         key: &ServerString,
         records: Records<OwnedString>,
         made: &mut usize,
+        allowance: &mut Allowance,
     ) -> Option<StreamId> {
         let mut options = SmallVec::<[OwnedString; 4]>::new();
         if let Some(trim) = records.trim {
@@ -65,28 +66,43 @@ impl Ctx {
         if let Some(max_bytes) = records.max_bytes
             && trimming::is_due(last?, added, max_bytes)
         {
-            self.trim(key, max_bytes, added.records);
+            self.trim(key, max_bytes, added, allowance);
         }
         last
     }
 
-    /// Removes the oldest records of a stream that is past `max_bytes`, but never the newest `keep`.
+    /// Removes the oldest records of a stream that is past `max_bytes`, but none that were just `added`.
     #[cold]
-    fn trim(&mut self, key: &ServerString, max_bytes: usize, keep: usize) -> Option<()> {
-        // The server goes through this many nodes of the stream, and takes the rest to be alike.
-        let [usage, samples, nodes] = [&b"USAGE"[..], b"SAMPLES", b"65536"].map(OwnedString::new);
-        let args = [&*usage, key, &samples, &nodes];
+    fn trim(
+        &mut self,
+        key: &ServerString,
+        max_bytes: usize,
+        added: StreamSize,
+        allowance: &mut Allowance,
+    ) -> Option<()> {
+        let records = self.open(key, Purpose::Write).1.len();
+        allowance.begin(records, added).then_some(())?;
+        let [usage, samples, groups] = [&b"USAGE"[..], b"SAMPLES", b"GROUPS"].map(OwnedString::new);
+        let args = [&*usage, key, &samples, &OwnedString::number(trimming::MEASURED_NODES as i64)];
         let bytes = self.routed(
             |ctx| ctx.call(Native::Memory.name(), Mode::Local, args),
             |reply| reply.integer(),
         );
         let bytes = bytes?.try_into().ok().filter(|&bytes| bytes > max_bytes)?;
+        let claims = self.routed(
+            |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*groups, key]),
+            |reply| reply.total_of(b"pending") + reply.total_of(b"consumers"),
+        );
+        let size = trimming::without_groups(
+            StreamSize { bytes, records },
+            claims,
+            self.open(key, Purpose::Write).1.record_sizes(),
+        );
         let (_, mut stream) = self.open(key, Purpose::Write);
-        let size = StreamSize { bytes, records: stream.len() };
-        let left =
-            size.records - trimming::excess_records(size, max_bytes, keep, stream.record_sizes());
+        let left = records
+            - allowance.excess_records(size, max_bytes, added.records, stream.record_sizes());
         drop(stream);
         let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
-        self.native(Native::Xtrim, key, &args).then_some(())
+        (left < records && self.native(Native::Xtrim, key, &args)).then_some(())
     }
 }
