@@ -16,6 +16,8 @@ pub(super) const UNNAMED: &CStr = c"vstate.acl-probe";
 pub(super) enum Permission {
     Granted,
     Denied,
+    /// It has been renamed, or never existed.
+    NoSuchCommand,
     /// On Redis 7.0, for a user that another module has made.
     Unknown,
 }
@@ -35,40 +37,45 @@ impl Ctx {
     /// is refused to a user who may run no native command of its kind, and who has it only through
     /// `+@all`. That shows in the right to run [`UNNAMED`], which no rule grants by name.
     #[inline]
-    pub(super) fn require_category(
+    pub(super) fn require_category<'k>(
         &mut self,
         writes: bool,
-        key: Option<&ServerString>,
+        keys: impl FnOnce() -> &'k [ServerString],
     ) -> Result<()> {
-        match key {
-            Some(key) if !compat::has_acl_categories() => self.stand_in_for_categories(writes, key),
-            _ => Ok(()),
+        if compat::has_acl_categories() || self.is_replaying() {
+            return Ok(());
         }
+        keys().iter().try_for_each(|key| self.stand_in_for_categories(writes, key))
     }
 
     fn stand_in_for_categories(&mut self, writes: bool, key: &ServerString) -> Result<()> {
-        if self.is_replaying() {
-            return Ok(());
-        }
         let (natives, args, forbidden): (_, &[_], _) = match writes {
             true => {
                 ([c"SET", c"APPEND"], &[key, key], "vstate's writes, having neither SET nor APPEND")
             }
             false => ([c"GET", c"MGET"], &[key], "vstate's reads, having neither GET nor MGET"),
         };
-        let allowed =
-            natives.into_iter().any(|native| self.permission(native, args) != Permission::Denied)
-                || self.permission(UNNAMED, &[]) == Permission::Denied;
+        let mut is_denied = false;
+        for native in natives {
+            match self.permission(native, args) {
+                Permission::Granted | Permission::Unknown => return Ok(()),
+                Permission::Denied => is_denied = true,
+                Permission::NoSuchCommand => {}
+            }
+        }
+        let allowed = !is_denied || self.permission(UNNAMED, &[]) == Permission::Denied;
         allowed.then_some(()).ok_or(Error::Forbidden(forbidden))
     }
 
     fn require(&mut self, name: &CStr, args: &[&ServerString], what: &'static str) -> Result<()> {
-        let granted = self.permission(name, args) == Permission::Granted;
+        // A command that doesn't exist fails later on its own.
+        let granted =
+            matches!(self.permission(name, args), Permission::Granted | Permission::NoSuchCommand);
         granted.then_some(()).ok_or(Error::Forbidden(what))
     }
 
     /// Whether the caller's user may run a command. A caller without a user, such as another
-    /// module, may run any, and a command that doesn't exist fails later on its own.
+    /// module, may run any.
     pub(super) fn permission(&mut self, name: &CStr, args: &[&ServerString]) -> Permission {
         if compat::has_dry_runs() {
             let reply = self.call(name, Mode::DryRunAsUser, args.iter().copied());
@@ -89,10 +96,13 @@ impl Ctx {
             let argc = argv.len().try_into().unwrap_or(0);
             let status =
                 api!(RedisModule_ACLCheckCommandPermissions)(user, argv.as_mut_ptr(), argc);
-            let denied = status != OK
-                && std::io::Error::last_os_error().raw_os_error() == Some(libc::EACCES);
+            let errno = std::io::Error::last_os_error().raw_os_error().filter(|_| status != OK);
             api!(RedisModule_FreeModuleUser)(user);
-            if denied { Permission::Denied } else { Permission::Granted }
+            match errno {
+                Some(libc::EACCES) => Permission::Denied,
+                Some(libc::ENOENT) => Permission::NoSuchCommand,
+                _ => Permission::Granted,
+            }
         }
     }
 

@@ -53,6 +53,32 @@ fn a_category_that_is_taken_away_takes_its_commands_on_every_server() {
 }
 
 #[test]
+fn neither_another_key_nor_a_renamed_command_gives_a_category_back() {
+    let server = Server::with("rename-command APPEND \"\"\nrename-command MGET \"\"");
+    assert_eq!(allowed(&server, "+@all -@write ~*"), READS);
+    assert_eq!(allowed(&server, "+@all -@read ~*"), WRITES);
+    let mut c = user(&server, "+@all -@write -@read ~* (~mine +set +get)");
+    for command in ["TXN 2 mine k CHECK ANY CAS ANY {}", "MGET mine k", "MWAIT 2 mine k 1 1 1"] {
+        run!(c, format!("VSTATE.{command}")).assert_error("NOPERM");
+    }
+}
+
+#[test]
+fn on_redis_7_0_a_user_without_the_probe_has_the_commands_that_its_rules_leave() {
+    let server = Server::start();
+    let others = "-vstate.set -vstate.patch -vstate.edit -vstate.renew -vstate.del -vstate.txn";
+    let rules = if server.redis_version() < (7, 2) {
+        format!("-vstate.acl-probe {others}")
+    } else {
+        "+vstate.cas".into()
+    };
+    assert_eq!(
+        allowed(&server, &format!("+@all -@write {rules} ~*")),
+        [&READS[..], &["CAS k ANY {}"]].concat()
+    );
+}
+
+#[test]
 fn a_command_is_granted_by_its_name_and_from_redis_7_2_by_its_category() {
     let server = Server::start();
     assert_eq!(allowed(&server, "+vstate.get +vstate.edit ~*"), ["GET k", "EDIT k ANY REMOVE /a"]);

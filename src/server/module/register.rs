@@ -9,6 +9,7 @@ use crate::server::module::spec::{Access, Keys, Param, Spec};
 use crate::server::{acl, compat};
 use libc::c_int;
 use model::error::Result;
+use model::request::parser::split_keys;
 use redis_module::raw;
 use std::ptr::{null, null_mut};
 
@@ -95,10 +96,14 @@ unsafe extern "C" fn dispatch<C: Command>(
     }
     // SAFETY: only a question about the keys comes without a client.
     let mut ctx = unsafe { Ctx::new(ctx) };
-    let (writes, first_key) =
-        (C::SPEC.access != Access::Read, args.get(usize::from(C::SPEC.keys == Keys::Counted)));
+    let writes = C::SPEC.access != Access::Read;
+    let keys = || match C::SPEC.keys {
+        Keys::First => args.get(..1).unwrap_or_default(),
+        Keys::All => args,
+        Keys::Counted => split_keys(args).map_or(&[][..], |(keys, _)| keys),
+    };
     if let Err(error) =
-        catch(|| ctx.require_category(writes, first_key).and_then(|()| C::run(&mut ctx, args)))
+        catch(|| ctx.require_category(writes, keys).and_then(|()| C::run(&mut ctx, args)))
     {
         guard(|| ctx.reply_error(&error));
     }

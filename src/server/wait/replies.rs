@@ -42,7 +42,7 @@ impl Ctx {
         match self.permission(if wait.names_keys { c"VSTATE.MWAIT" } else { c"VSTATE.WAIT" }, &args)
         {
             Permission::Denied => Err(Error::Forbidden("this wait on its keys any longer")),
-            Permission::Granted | Permission::Unknown => {
+            Permission::Granted | Permission::NoSuchCommand | Permission::Unknown => {
                 self.require_category(false, names.first().map(|name| &**name))
             }
         }
