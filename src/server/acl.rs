@@ -37,15 +37,15 @@ impl Ctx {
     /// is refused to a user who may run no native command of its kind, and who has it only through
     /// `+@all`. That shows in the right to run [`UNNAMED`], which no rule grants by name.
     #[inline]
-    pub(super) fn require_category<'k>(
+    pub(super) fn require_category<'k, K: IntoIterator<Item = &'k ServerString>>(
         &mut self,
         writes: bool,
-        keys: impl FnOnce() -> &'k [ServerString],
+        keys: impl FnOnce() -> K,
     ) -> Result<()> {
         if compat::has_acl_categories() || self.is_replaying() {
             return Ok(());
         }
-        keys().iter().try_for_each(|key| self.stand_in_for_categories(writes, key))
+        keys().into_iter().try_for_each(|key| self.stand_in_for_categories(writes, key))
     }
 
     fn stand_in_for_categories(&mut self, writes: bool, key: &ServerString) -> Result<()> {

@@ -33,9 +33,12 @@ impl Ctx {
         }
     }
 
-    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed.
+    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed. It
+    /// doesn't stop a `MULTI` or a script halfway.
     pub fn require_memory(&self) -> Result<()> {
-        if self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM) { Err(Error::OutOfMemory) } else { Ok(()) }
+        let is_refused = self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM)
+            && !self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI | raw::REDISMODULE_CTX_FLAGS_LUA);
+        if is_refused { Err(Error::OutOfMemory) } else { Ok(()) }
     }
 
     pub(super) fn is_writable_replica(&self) -> bool {

@@ -108,6 +108,25 @@ fn what_a_command_builds_stays_within_max_work() {
 }
 
 #[test]
+fn so_does_a_transaction_that_is_written_in_place() {
+    const MAX_WORK: usize = 32 << 20;
+    let server = Server::with(&format!("vstate.max-work {MAX_WORK}\nvstate.write in-place"));
+    let (mut c, record) = (server.client(), format!(r#"{{"v":1,"pad":"{}"}}"#, "x".repeat(40)));
+    (0..30).for_each(|key| {
+        must!(c, "VSTATE.SET", key, format!(r#"{{"a":[{}]}}"#, vec![&*record; 100].join(",")))
+    });
+    let (keys, before): (String, _) =
+        ((0..30).map(|key| format!("{key} ")).collect(), server.peak_memory());
+    must!(
+        c,
+        "VSTATE.TXN 30",
+        keys,
+        format!(r#"EDIT ANY PUT $.a[*].v "{}" "#, "y".repeat(10_000)).repeat(30)
+    );
+    assert!(server.peak_memory() - before <= MAX_WORK / 4 * 5, "{}", server.peak_memory() - before);
+}
+
+#[test]
 fn the_clauses_of_one_command_have_a_limit_together() {
     let server = within(250, "");
     let keys: String = (0..1024).map(|key| format!("{key} ")).collect();

@@ -22,6 +22,10 @@ use crate::rewrite::Rewrite;
 /// bytes, and cost the server a quarter more CPU than `SET` does.
 const SHORTEST_COMPARED: usize = 256;
 
+/// A splice that holds copies of its texts is given up if those are more than this, and more than a
+/// quarter of the result. `vstate.max-work` has counted only the result.
+const SMALL_COPY: usize = 16 << 10;
+
 /// A rewrite of a whole stored string, frame included, that applies to one version only.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice<'a> {
@@ -39,19 +43,21 @@ impl<'a> Splice<'a> {
             (Origin::Sent(_), Some(body)) => compare(stored, version, [(whole, body)])?,
             (Origin::Sent(_), None) => {
                 let body = Vec::joined(payload.body(None).ok()?);
-                compare(stored, version, [(whole, &body[..])])?.into_owned()
+                compare(stored, version, [(whole, &body[..])])?.into_owned()?
             }
             (Origin::Stored, _) => {
                 let ranges = payload.rewrite().replacements().iter();
                 compare(stored, version, ranges.map(|one| (one.range.clone(), &*one.text)))?
-                    .into_owned()
+                    .into_owned()?
             }
         };
         splice.is_shorter_than_set().then_some(splice)
     }
 
-    fn into_owned(self) -> Splice<'static> {
-        Splice { old_version: self.old_version, rewrite: self.rewrite.into_owned() }
+    fn into_owned(self) -> Option<Splice<'static>> {
+        let copied: usize = self.rewrite.replacements().iter().map(|one| one.text.len()).sum();
+        (copied <= SMALL_COPY.max(self.rewrite.new_len() / 4))
+            .then(|| Splice { old_version: self.old_version, rewrite: self.rewrite.into_owned() })
     }
 
     /// The stored string, if it is the entry that the splice was made for.

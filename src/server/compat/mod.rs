@@ -91,14 +91,18 @@ pub fn needless_events() -> c_int {
 
 /// The release lines on which a string that a module changes in place has been compared with one
 /// that `SET` replaces. Another may keep other books: Redis 8.6 counts the write as a keyspace hit.
-/// Before Redis 7.0.5 a module can't set an exact deadline.
 pub fn is_known_for_in_place() -> bool {
     let line = version() >> 8;
     if is_valkey() {
         matches!(line, 0x08_00 | 0x08_01 | 0x09_00 | 0x09_01)
     } else {
-        matches!(line, 0x07_00 | 0x07_02 | 0x07_04 | 0x08_00 | 0x08_08) && version() >= 0x07_00_05
+        matches!(line, 0x07_00 | 0x07_02 | 0x07_04 | 0x08_00 | 0x08_08) && can_set_deadlines()
     }
+}
+
+/// Before Redis 7.0.5 a module can't set an exact deadline.
+pub fn can_set_deadlines() -> bool {
+    version() >= 0x07_00_05
 }
 
 /// From Redis 8.2, `SET` on an existing key raises `overwritten` before `set`.

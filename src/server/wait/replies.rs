@@ -43,7 +43,7 @@ impl Ctx {
         {
             Permission::Denied => Err(Error::Forbidden("this wait on its keys any longer")),
             Permission::Granted | Permission::NoSuchCommand | Permission::Unknown => {
-                self.require_category(false, names.first().map(|name| &**name))
+                self.require_category(false, || names.iter().map(|name| &**name))
             }
         }
     }

@@ -196,7 +196,7 @@ impl Ctx {
         arguments: SpliceArguments<'_>,
     ) -> Result<()> {
         match arguments.expiry {
-            Expiry::At(deadline) if self.is_writable_replica() => {
+            Expiry::At(deadline) if self.is_writable_replica() && compat::can_set_deadlines() => {
                 self.commit_splice(key, SpliceArguments { expiry: Expiry::Keep, ..arguments })?;
                 self.set_deadline_in_place(key, deadline)
             }

@@ -86,3 +86,14 @@ fn it_is_a_write_to_every_acl_and_to_a_replica() {
     }
     run!(server.replica(launch("")).client(), splice).assert_error("READONLY");
 }
+
+#[test]
+fn running_out_of_memory_does_not_stop_a_multi_at_its_splice() {
+    let server = Server::with("maxmemory 5mb");
+    let mut c = server.client();
+    must!(c, r#"SET k {"@v":5,"a":1}"#);
+    let replies =
+        c.multi(&[words!("SETRANGE filler 9000000 x"), words!("VSTATE.SPLICE k 5 14 6,1,1:6;")]);
+    assert_eq!(replies[1], "+OK");
+    run!(c, "VSTATE.SPLICE k 6 14 6,1,1:7;").assert_error("OOM");
+}
