@@ -14,17 +14,19 @@ mod measure;
 mod members;
 mod operation;
 mod paths;
+mod records;
 mod scaling;
 mod search;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("targets", costs::targets),
     ("floor", floor::report),
     ("base", base::report),
     ("members", members::report),
     ("paths", paths::report),
+    ("records", records::report),
     ("feeds", feeds::report),
     ("in-place", in_place::report),
     ("scaling", scaling::report),

@@ -18,7 +18,7 @@ const LUA_UPDATE: &[u8] = b"
     end";
 
 /// A command, and what its every reply must be.
-type Contestant = (Vec<Vec<u8>>, Box<dyn Fn(&Reply) -> bool>);
+pub type Contestant = (Vec<Vec<u8>>, Box<dyn Fn(&Reply) -> bool>);
 
 /// 2,400 of these records make 270 KB. One in ten is in group 0.
 pub fn tasks(count: usize) -> String {
@@ -39,17 +39,17 @@ fn get(key: &str) -> Contestant {
     (words!("GET", key), Box::new(|reply| reply.bytes().len() > 260_000))
 }
 
-fn edit(key: &str, edit: &str) -> Contestant {
+pub fn edit(key: &str, edit: &str) -> Contestant {
     (words!("VSTATE.EDIT", key, "PRESENT", edit), Box::new(|reply| reply[0] == "OK"))
 }
 
 /// The picked text must end with `end`.
-fn pick(key: &str, source: &str, end: String) -> Contestant {
+pub fn pick(key: &str, source: &str, end: String) -> Contestant {
     let check = move |reply: &Reply| reply[1][0].bytes().ends_with(end.as_bytes());
     (words!("VSTATE.GET", key, "PICK", source), Box::new(check))
 }
 
-fn race<const N: usize>(c: &mut Client, contestants: [Contestant; N]) -> [Series; N] {
+pub fn race<const N: usize>(c: &mut Client, contestants: [Contestant; N]) -> [Series; N] {
     let series = in_turn(N, ROUNDS, |index| {
         let (command, check) = &contestants[index];
         repeated_cpu_us(c, std::slice::from_ref(command), 1, check)
@@ -57,7 +57,7 @@ fn race<const N: usize>(c: &mut Client, contestants: [Contestant; N]) -> [Series
     std::array::from_fn(|index| series[index].clone())
 }
 
-fn ratio(label: &str, over: &Series, under: &Series, target: &str) {
+pub fn ratio(label: &str, over: &Series, under: &Series, target: &str) {
     row(label, [over.to_string(), under.to_string(), over.over(under).to_string(), target.into()]);
 }
 
@@ -140,7 +140,7 @@ fn flat_members(c: &mut Client) {
     ratio("9,600 flat members: PICK by pointer, over a plain GET", &pick, &get, "at most 1.2");
 }
 
-/// Commands without a path, against the build whose path is in `BASELINE`.
+/// Against the build whose path is in `BASELINE`.
 fn against_baseline(c: &mut Client) {
     let Some(path) = std::env::var_os("BASELINE") else { return };
     let baseline = Launch { module: Some(path.into()), ..Launch::new("") }.start();
@@ -149,13 +149,15 @@ fn against_baseline(c: &mut Client) {
         clients.iter_mut().for_each(|c| must!(c, "VSTATE.SET k", tasks(count)));
         let cpus = format!("/tasks/{}/cpus", count - 1);
         for (name, (command, check)) in [
-            ("PICK", pick("k", &cpus, "4".into())),
-            ("EDIT with IF", edit("k", &format!("IF {cpus} EQ 4 PUT {cpus} 4"))),
+            ("PICK by pointer", pick("k", &cpus, "4".into())),
+            ("EDIT with IF by pointer", edit("k", &format!("IF {cpus} EQ 4 PUT {cpus} 4"))),
+            ("EDIT by id", update_last("k", count)),
+            ("EDIT of every record", edit("k", "PUT $.tasks[?@.id>=0].cpus 4")),
         ] {
             let series = in_turn(2, ROUNDS, |index| {
                 repeated_cpu_us(clients[index], std::slice::from_ref(&command), depth, &check)
             });
-            let label = format!("{name} by pointer in {count} records, over the baseline");
+            let label = format!("{name} in {count} records, over the baseline");
             ratio(&label, &series[0], &series[1], "at most 1");
         }
     }

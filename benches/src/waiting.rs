@@ -26,7 +26,7 @@ fn set_cost(c: &mut Client, expiry: &str, depth: usize) -> f64 {
 }
 
 /// Clients that are blocked in these commands.
-fn block(server: &Server, commands: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<Client> {
+pub fn block(server: &Server, commands: impl Iterator<Item = Vec<Vec<u8>>>) -> Vec<Client> {
     let blocked = |command: Vec<Vec<u8>>| {
         let mut waiter = server.client();
         waiter.send(&command);

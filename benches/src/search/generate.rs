@@ -83,20 +83,27 @@ fn document(Genes([shape, item, ..]): Genes, size: usize, order: u8) -> String {
     format!(r#"{{"a":{open}{}{close}{damage}}}"#, items.join(","))
 }
 
-fn filter(random: &mut Rng, count: usize) -> String {
+/// Some differ with the number of their `clause`, and so aren't applied once for all.
+fn filter(random: &mut Rng, count: usize, clause: usize) -> String {
     let (nots, joint) = (some_count(random, 62) - 1, pick(random, &["||", "&&"]));
     let (operator, literal) = (pick(random, &["==", "!=", "<", ">=", ""]), scalar(random));
     let part = pick(random, &["", "", ".b", ".b", "[0]", "[-1]", ".id", ".x"])
         .repeat(some_count(random, 60));
-    let varies = random.u8(..3);
+    let (varies, kind) = (random.u8(..3), random.u8(..6));
     let test = |index: usize| {
         // Tests that spell their value alike share one lookup.
         let own = [String::new(), format!(".b{index}"), [".b", "['b']"][index % 2].into()];
         let literal = if operator.is_empty() { "" } else { &literal };
-        let test = format!("@{part}{}{operator}{literal}", own[usize::from(varies)]);
+        let value = format!("@{part}{}", own[usize::from(varies)]);
+        let test = match kind {
+            0 => format!("{value}=={}", 64 * clause + index),
+            1 => format!("{value}[?@{operator}{literal}]"),
+            _ => format!("{value}{operator}{literal}"),
+        };
         format!("{}{test}{}", "!(".repeat(nots), ")".repeat(nots))
     };
-    format!("[?{}]", (0..count).map(test).collect::<Vec<_>>().join(joint))
+    let spaces = " ".repeat(if random.bool() { clause } else { 0 });
+    format!("[?{spaces}{}]", (0..count).map(test).collect::<Vec<_>>().join(joint))
 }
 
 /// A pointer or a path. `index` makes it differ from those of the step's other clauses.
@@ -106,7 +113,7 @@ fn path(seed: u64, index: usize) -> String {
     let selection = match random.u8(..9) {
         0 => return format!("/a/{index}{}", pick(&mut random, &["", "b", "/b"])),
         1 => return pick(&mut random, &["/a", "/z", "/a/b/b"]).into(),
-        2..6 => filter(&mut random, tests),
+        2..6 => filter(&mut random, tests, index),
         6 => format!("[-{}]", index + 1),
         _ => pick(&mut random, &["[*]", "[*]", "[:-1]"]).into(),
     };
@@ -133,6 +140,7 @@ fn clause(kind: u64, path: String, operand: u64) -> Vec<String> {
         5 => &["REMOVE", &path],
         6 | 7 => &["INCR", &path, pick(&mut random, &["1", "0.5", "1e399", "1e-400"])],
         8 => &["MAX", &path, &scalar],
+        9 if path.starts_with('@') => &["APPEND", pick(&mut random, &[&path, "/z"]), "@"],
         9 => &["APPEND", &path, &value],
         _ => &["PUT", &path, &value],
     };
@@ -154,6 +162,21 @@ impl Genes {
                 "BASE".into(),
                 document(self, size, kind as u8 % 4),
             ],
+            3..6 => {
+                let mut random = Rng::with_seed(count);
+                let (count, inner) =
+                    (some_count(&mut random, 62), pick(&mut random, &["", "", ".b", "[-1]", ".n"]));
+                let from_record = |index| {
+                    format!("@{inner}{}", if inner == ".n" { index } else { String::new() })
+                };
+                let clauses = (0..count)
+                    .flat_map(|index| clause(kind, from_record(index.to_string()), operand));
+                words("EDIT 5 PUT /n 1 FOR")
+                    .into_iter()
+                    .chain([path(path_seed, 0)])
+                    .chain(clauses)
+                    .collect()
+            }
             _ => {
                 let count = some_count(&mut Rng::with_seed(count), 63);
                 let clauses =
