@@ -1,6 +1,6 @@
 #![no_main]
 
-use model::decide::outcome::Fetched;
+use model::decide::outcome::{Fetched, Outcome};
 use model::entry::frame::Entry;
 use model::error::{Error, Fault, Result};
 use model::request::command::Verb;
@@ -32,12 +32,20 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(pick(stored, &[b"COUNT", &path]).unwrap(), count.to_string().as_bytes());
     let first = pick(stored, &[b"FIRST", &path]).unwrap();
     assert!(matches.starts_with(&first[..first.len() - 1]));
+    // The records of a FOR are the path's matches, also after a change that shifts them all.
+    let shift = [&b"ANY"[..], b"FOR", b"OPTIONAL", &path, b"PUT", b"@", b"[0]", b"WAS", b"@", b"PICK", b"@"];
+    if let Ok((Outcome { fetched: Fetched::Picks(picks), .. }, Some(_))) = decide(Verb::Edit, &shift, stored) {
+        assert_eq!(picks[0].as_ref(), Some(&matches));
+        assert_eq!(picks[1], Some(format!("[{}]", vec!["[0]"; count].join(",")).into_bytes()));
+    }
 
     for edit in [
         &[&b"ANY"[..], b"REMOVE", &path][..],
         &[b"ANY", b"PUT", b"OPTIONAL", &path, b"[1]"],
         &[b"ANY", b"APPEND", b"FIRST", &path, b"1", b"REMOVE", &path],
         &[b"ANY", b"INCR", &path, b"1"],
+        &[b"ANY", b"FOR", &path, b"APPEND", b"/moved", b"@", b"REMOVE", b"@", b"PICK", b"@"],
+        &[b"ANY", b"FOR", &path, b"OR", b"{}", b"PUT", b"@.a", b"1", b"PICK", b"@", b"PICK", &path],
     ] {
         match decide(Verb::Edit, edit, stored) {
             Ok((_, written)) => assert!(written.is_none_or(|new| is_valid(&new) || !valid)),

@@ -80,7 +80,7 @@ fn parts(arg: &Reply) -> Vec<String> {
 #[test]
 fn command_docs_have_every_keyword_of_a_command() {
     let server = Server::start();
-    let edits = "PUT DEFAULT MIN MAX APPEND INCR REMOVE OPTIONAL";
+    let edits = "PUT DEFAULT MIN MAX APPEND INCR REMOVE OPTIONAL FOR OR";
     let (reads, writes) = ("IF NOT PICK FIRST COUNT", "WAS IFCHANGED IFNEW");
     for (names, has, lacks) in [
         ("edit txn", format!("{reads} {writes} {edits}"), String::new()),

@@ -12,7 +12,7 @@ use crate::entry::version::Version;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result, Subject};
 use crate::json::condition::Condition;
-use crate::json::edit::{Targets, Trail};
+use crate::json::edit::{Targets, Trail, can_follow};
 use crate::json::text;
 use crate::work::Work;
 
@@ -81,10 +81,11 @@ pub(super) fn judge<'a>(
         }
         CheckedOperation::Edit => {
             let targets = targets.ok_or(Error::Internal("an EDIT has no edits"))?;
-            let new = case.step.choice.as_ref().and_then(|choice| choice.or.as_ref());
+            let choice = case.step.choice.as_deref();
             let notes_shifts = picks::sources(case.step.picks(), false)
-                .any(|source| source.path.selection.is_some());
-            let (rewrite, left) = targets.rewrite(new, notes_shifts)?;
+                .any(|source| can_follow(case.step.edits(), choice, &source.path));
+            let (rewrite, left) =
+                targets.rewrite(choice.and_then(|choice| choice.or.as_ref()), notes_shifts)?;
             trail = (!case.step.picks().is_empty()).then(|| left.into());
             let payload = rewritten(Origin::Stored, rewrite)?;
             // Unlike a patch, edits leave most of the stored payload unchecked.

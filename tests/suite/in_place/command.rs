@@ -1,7 +1,7 @@
 //! `VSTATE.SPLICE` as a client sends it.
 
 use super::{launch, splices};
-use testkit::{Launch, must, run, words};
+use testkit::{Launch, Server, must, run, words};
 
 const ENTRY: &str = r#"SET k {"@v":5,"a":1} PXAT 4000000000000"#;
 

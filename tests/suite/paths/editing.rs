@@ -9,7 +9,7 @@ const THROUGH_SCALAR: &str = "BADJSON an edit leads through a value that is neit
 
 /// Each case has the options of an `EDIT`, and the payload after it, its status or its error's start.
 #[track_caller]
-fn assert_edits(stored: &str, cases: &[(&str, &str)]) {
+pub(super) fn assert_edits(stored: &str, cases: &[(&str, &str)]) {
     let mut ways = Ways::start();
     for (options, expected) in cases {
         let result = ways.edit(stored, options);

@@ -53,3 +53,22 @@ fn a_repeated_name_or_a_payload_that_cannot_be_searched_leaves_no_write_and_no_r
     }
     assert_eq!(run!(c, "DBSIZE"), ":0");
 }
+
+#[test]
+fn was_gives_a_member_from_before_the_write_under_a_name_of_its_own() {
+    let server = Server::start();
+    let mut c = server.client();
+    let log = "LOG WAS /n PICK /n was count $.a[*]";
+    for (step, expected) in [
+        (r#"CAS ABSENT {"n":1,"a":[0]}"#, &["/n", "1"][..]),
+        (
+            "EDIT PRESENT FOR $.a[*] REMOVE @ INCR /n 1",
+            &["WAS /n", "1", "/n", "2", "WAS COUNT $.a[*]", "1"],
+        ),
+        ("DEL PRESENT", &["WAS /n", "2", "/n", "2", "WAS COUNT $.a[*]", "0"]),
+    ] {
+        must!(c, "VSTATE.TXN 2 k feed", step, log);
+        assert_eq!(picked(&mut c), expected, "{step}");
+    }
+    run!(c, "VSTATE.TXN 1 feed LOG WAS /n WAS /n").assert_error("ERR a name would occur twice");
+}

@@ -52,6 +52,8 @@ pub struct Document {
     pub spans: BTreeMap<String, Span>,
     line_end: &'static str,
     escapes: bool,
+    /// Its members are long arrays of records.
+    has_tables: bool,
 }
 
 impl Document {
@@ -62,6 +64,7 @@ impl Document {
             spans: BTreeMap::new(),
             line_end: pick(random, &["", "", "\n", "\r\n", " \t"]),
             escapes: random.u8(..3) == 0,
+            has_tables: random.u8(..5) == 0,
         };
         document.write(random, "", 0, 0);
         document.tree = serde_json::from_str(&document.text).unwrap();
@@ -74,7 +77,13 @@ impl Document {
 
     fn write(&mut self, random: &mut Rng, pointer: &str, member_start: usize, depth: usize) {
         let start = self.text.len();
-        match if depth == 0 { 0 } else { random.usize(..2 + depth * depth) } {
+        let kind = match (depth, self.has_tables) {
+            (0, _) => 0,
+            (1, true) => 1,
+            (2, true) if random.u8(..30) > 0 => 0,
+            _ => random.usize(..2 + depth * depth),
+        };
+        match kind {
             0 => {
                 let mut names: Vec<_> = NAMES.iter().map(|name| name.to_string()).collect();
                 // Mostly the first few, so that records have names in common.
@@ -84,7 +93,8 @@ impl Document {
                 self.write_container(random, pointer, depth, ['{', '}'], names);
             }
             1 => {
-                let indexes = (0..random.usize(..6)).map(|index| index.to_string()).collect();
+                let most = if self.has_tables && depth == 1 { 40 } else { 6 };
+                let indexes = (0..random.usize(..most)).map(|index| index.to_string()).collect();
                 self.write_container(random, pointer, depth, ['[', ']'], indexes);
             }
             // Longer than the blocks in which the payload is scanned.
@@ -125,7 +135,7 @@ impl Document {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Path {
     pub text: String,
     /// The path up to its last index, `*`, slice or filter, or else `$`.
@@ -135,6 +145,28 @@ pub struct Path {
 }
 
 impl Path {
+    /// A filter on one member of `value`, mostly for equality with what one of its items has.
+    pub fn to_records(random: &mut Rng, value: &Value) -> Self {
+        let (name, list) = value.as_object().unwrap().iter().next().unwrap();
+        let item = random_child(random, list).1;
+        let filter = match random_child(random, item) {
+            (name, Value::Number(number)) if random.u8(..4) > 0 => {
+                format!("@{}=={number}", name_segment(random, &name))
+            }
+            _ => expression(random, item, 1),
+        };
+        let text = format!("${}[?{filter}]", name_segment(random, name));
+        Self { selection: text.clone(), text, names: Vec::new() }
+    }
+
+    /// With one more name at its end, mostly one that `sample` has.
+    pub fn deeper(mut self, random: &mut Rng, sample: &Value) -> Self {
+        let name = random_child(random, sample).0;
+        self.text += &name_segment(random, &name);
+        self.names.push(name);
+        self
+    }
+
     /// Mostly follows the shape of `value`, so that it matches something.
     pub fn random(random: &mut Rng, mut value: &Value) -> Self {
         let mut path = Self { text: "$".into(), selection: "$".into(), names: Vec::new() };
@@ -201,8 +233,26 @@ fn expression(random: &mut Rng, sample: &Value, depth: u32) -> String {
         1..3 => format!("{}{space}||{space}{}", inner(random), inner(random)),
         3 => format!("({space}{}{space})", inner(random)),
         4 => format!("!{space}({})", inner(random)),
+        5 if depth == 2 => filter_inside(random, sample),
         _ => test(random, sample, space),
     }
+}
+
+/// A test that a filter matches, on `sample` or on one of its members.
+fn filter_inside(random: &mut Rng, sample: &Value) -> String {
+    let (name, member) = random_child(random, sample);
+    let (value, list) = if sample.is_object() && random.bool() {
+        (name_segment(random, &name), member)
+    } else {
+        (String::new(), sample)
+    };
+    let item = random_child(random, list).1;
+    let filter = expression(random, item, 1);
+    format!(
+        "{}@{value}[?{filter}]{}",
+        pick(random, &["", "", "!"]),
+        pick(random, &["", "", "", ".a", "[0]"])
+    )
 }
 
 fn test(random: &mut Rng, mut sample: &Value, space: &str) -> String {

@@ -47,11 +47,11 @@ fn attempt(c: &mut Client, options: &str) -> Option<Reply> {
     (reply[0] == "OK").then_some(reply)
 }
 
-/// Repeats an edit until it is `UNMET`, and gives the one number that its `WAS` had each time.
+/// Repeats an edit until it is `UNMET`, and gives the numbers that its first pick had.
 fn drain(c: &mut Client, options: &str) -> Vec<usize> {
     let taken = std::iter::from_fn(|| attempt(c, options));
     taken
-        .map(|reply| serde_json::from_slice::<[usize; 1]>(reply[2][0].bytes()).unwrap()[0])
+        .flat_map(|reply| serde_json::from_slice::<Vec<usize>>(reply[2][0].bytes()).unwrap())
         .collect()
 }
 
@@ -80,11 +80,17 @@ fn updates_by_id_reach_their_own_task_while_others_are_removed() {
 }
 
 #[test]
-fn each_of_1000_tasks_is_claimed_by_exactly_one_worker() {
+fn each_of_1000_tasks_is_claimed_by_exactly_one_of_the_workers_that_take_batches() {
     let server = with_tasks(1000, "queued");
-    let next = r#"FIRST $.tasks[?@.state=="queued"]"#;
+    let queued = r#"$.tasks[?@.state=="queued"]"#;
     let claims = race(&server, |c, worker| {
-        drain(c, &format!(r#"PUT {next}.state "running" PUT {next}.by {worker} WAS {next}.id"#))
+        let batch = 1 + worker % 7;
+        drain(
+            c,
+            &format!(
+                r#"FOR FIRST {batch} {queued} PUT @.state "running" PUT @.by {worker} PICK @.id"#
+            ),
+        )
     });
     assert_each_once(claims.concat(), 1000);
     let tasks = &payload(&server)["tasks"];
@@ -94,6 +100,22 @@ fn each_of_1000_tasks_is_claimed_by_exactly_one_worker() {
             assert_eq!(tasks[id], json!({"id": id, "state": "running", "by": worker}));
         }
     }
+}
+
+#[test]
+fn a_cart_gets_one_line_for_each_item_and_each_line_moves_once() {
+    let server = with_entry(json!({}));
+    race(&server, |c, _| {
+        for sku in 0..20 {
+            must!(c, "VSTATE.EDIT k PRESENT", format!(r#"FOR $.lines[?@.sku=={sku}] OR {{"sku":{sku},"n":0}} INCR @.n 2"#));
+        }
+    });
+    let lines: Value = (0..20).map(|sku| json!({"sku": sku, "n": 2 * WORKERS})).collect();
+    assert_eq!(payload(&server), json!({ "lines": lines }));
+    let moved =
+        race(&server, |c, _| drain(c, "FOR FIRST $.lines[*] APPEND /paid @ REMOVE @ WAS @.sku"));
+    assert_each_once(moved.concat(), 20);
+    assert_eq!(payload(&server), json!({"lines": [], "paid": lines}));
 }
 
 #[test]
@@ -158,7 +180,7 @@ fn the_log_keeps_its_last_100_lines() {
 fn each_element_is_popped_once() {
     let count = scale(500, 5000);
     let server = with_entry(json!({"queue": Vec::from_iter(0..count)}));
-    let pop = "IF $.queue[-1] PRESENT REMOVE $.queue[-1] WAS $.queue[-1]";
+    let pop = "FOR $.queue[-1] REMOVE @ WAS @";
     let popped = race(&server, |c, _| drain(c, pop));
     assert!(popped.iter().all(|numbers| numbers.iter().rev().is_sorted()));
     assert_each_once(popped.concat(), count);
@@ -210,7 +232,7 @@ fn overdue_tasks_are_requeued_by_one_write() {
         pair.into_iter().cycle().take(100).collect()
     };
     let server = with_entry(json!({"tasks": tasks("running")}));
-    let requeue = r#"PUT OPTIONAL $.tasks[?@.until<NOW].state "queued" IFCHANGED"#;
+    let requeue = r#"FOR OPTIONAL $.tasks[?@.until<NOW] PUT @.state "queued" IFCHANGED"#;
     let versions =
         race(&server, |c, _| [(); 5].map(|()| attempt(c, requeue).unwrap().ok_version()));
     assert!(versions.concat().iter().all(|version| *version == versions[0][0]));

@@ -155,7 +155,7 @@ fn each_feature_that_is_left_out_is_named() {
         ("step", &["$.a[::2]", "$.a[3:0:-1]", "$.a[::0]"]),
         ("function", &["$.a[?length(@)>1]", "$.a[?match(@,'secret')]", "$.a[?1==count(@.*)]"]),
         ("$", &["$.a[?$.secret]", "$.a[?$.b.x==3]", "$.a[?!$]"]),
-        ("filter", &["$.a[?@[?@==1]]", "$.a[?@.secret[?@]]"]),
+        ("filter", &["$.a[?@[?@[?@==1]]]", "$.a[?@.secret[?@][?@]]"]),
         ("literal", &["$.a[?@.a==@.secret]", "$.a[?1==1]", "$.a[?'secret'<1]"]),
         ("names and indexes", &["$.a[?@.*]", "$.a[?@[1:]]"]),
         ("$", &["$"]),

@@ -8,6 +8,7 @@ mod jobs;
 mod language;
 mod limits;
 mod reading;
+mod records;
 pub mod tree;
 mod waits;
 mod was;

@@ -143,12 +143,28 @@ fn sweep(value: &mut Value) {
 
 /// The tree after changes that don't overlap, or `None` if its contents don't allow one of them.
 pub fn edited(before: &Value, changes: &[TreeEdit]) -> Option<Value> {
+    let mut tree = marked(before, changes)?;
+    sweep(&mut tree);
+    Some(tree)
+}
+
+/// What the record at this pointer has become, unless the changes have removed it or replaced a value around it.
+pub fn record_after(before: &Value, changes: &[TreeEdit], record: &str) -> Option<Value> {
+    let replaces = |change: &TreeEdit| {
+        ["PUT", "REMOVE"].contains(&change.verb)
+            && record.starts_with(&(change.target.place(before) + "/"))
+    };
+    let mut value = marked(before, changes)?.pointer(record)?.clone();
+    sweep(&mut value);
+    (value != REMOVED && !changes.iter().any(replaces)).then_some(value)
+}
+
+fn marked(before: &Value, changes: &[TreeEdit]) -> Option<Value> {
     let mut tree = before.clone();
     for change in changes {
         if change.verb != "REMOVE" || change.target.find(before).is_some() {
             change.apply(&mut tree, before)?;
         }
     }
-    sweep(&mut tree);
     Some(tree)
 }

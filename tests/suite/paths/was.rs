@@ -40,7 +40,7 @@ fn was_is_for_the_commands_that_change_a_payload_and_not_beside_get() {
         ways.c.call(&single).assert_error("ERR syntax error");
         run!(ways.c, "VSTATE.TXN 1 k", step).assert_error("ERR syntax error");
     }
-    for command in ["WAIT k 5 1", "MWAIT 1 k 5 1", "TXN 1 feed LOG", "SET k {}"] {
+    for command in ["WAIT k 5 1", "MWAIT 1 k 5 1", "TXN 1 feed EMIT FIELD f v", "SET k {}"] {
         run!(ways.c, format!("VSTATE.{command} WAS /a")).assert_error("ERR syntax error");
     }
     run!(ways.c, "VSTATE.GET k WAS /a").assert_error_among(&["syntax error", "wrong number"]);

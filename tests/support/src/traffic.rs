@@ -50,6 +50,11 @@ const PATHS: &[&str] = &[
     "$.b[?@<=NOW-5].n",
     r#"$.*[?!(@.a>"\u0031"||@[-1])&&1e9!=@]"#,
     "$..a",
+    "$[?@[?@.a!=0]]",
+    "$.b[?@==0||@==1||@.a==2||@==3]",
+    "@",
+    "@.a",
+    "@[0].a",
 ];
 const SOURCE_KEYWORDS: &[&str] = &["", "", "FIRST", "COUNT"];
 const TARGET_KEYWORDS: &[&str] = &["", "", "FIRST", "OPTIONAL"];
@@ -62,13 +67,29 @@ const EDITS: &[&str] = &[
     "INCR ? 1",
     "INCR ? -0.5",
     "APPEND ? 0",
+    "APPEND ? @",
     "DEFAULT ? {}",
     "MIN ? NOW",
     r#"MAX ? "x1""#,
 ];
+const CHOICES: &[&str] = &[
+    "",
+    "",
+    "FOR $.b[*]",
+    "FOR FIRST 2 $.*",
+    "FOR OPTIONAL $[?@.a]",
+    r#"FOR $.b[?@.a==1] OR {"a":1}"#,
+    "FOR FIRST $.c[?@!=0] OR [0]",
+];
 const DEADLINES: &[&str] = &["PERSIST", "EX 100", "PX 1", "PXAT 1"];
-const RECORDS: &[&str] =
-    &["", "NEW OLD", "MAXLEN 0", "MAXLEN ~ 2 PICK /a FIELD g h", "PICK COUNT $.* PICK $.b[?@.a]"];
+const RECORDS: &[&str] = &[
+    "",
+    "NEW OLD",
+    "MAXLEN 0",
+    "MAXLEN ~ 2 PICK /a FIELD g h",
+    "PICK COUNT $.* PICK $.b[?@.a]",
+    "MAXBYTES 300 WAS /a WAS $.*",
+];
 const CHANGES: &[&str] =
     &["6,1,1:6;", "8,5,0:;", "6,1,2:77;14,0,1:x;", "9,9,0:;", "9,2,0:;7,1,0:;", ""];
 const TEXTS: &[&str] = &[
@@ -158,6 +179,7 @@ impl Generator {
             "GET" => vec![],
             "EDIT" => words!(
                 self.word(WITNESSES),
+                self.pick(CHOICES),
                 self.at_places(EDITS, TARGET_KEYWORDS, 3),
                 self.pick(OPTIONS)
             ),
@@ -167,12 +189,22 @@ impl Generator {
             "EMIT" => words!("FIELD f", self.text()),
             "MGET" => words!(self.word(KEYS), self.word(KEYS)),
             "SET" => words!(self.text(), self.pick(OPTIONS)),
+            "CAS" if self.0.u8(..5) == 0 => {
+                words!("5", self.text(), "BASE", self.text(), self.pick(OPTIONS))
+            }
             "CAS" | "PATCH" => words!(self.word(WITNESSES), self.text(), self.pick(OPTIONS)),
             "WAIT" => words!(self.word(WITNESSES), 1, self.pick(&["", "GET"])),
             "INDEX" => words!(self.text()),
             "COUNT" if self.0.bool() => words!("f"),
             "COUNT" => words!("f INTO", self.word(POINTERS)),
-            "ONCE" => words!(self.pick(&["1", "90000"])),
+            "ONCE" => words!(self.pick(&[
+                "1",
+                "90000",
+                "90000 AS a",
+                "0 AS a",
+                "1 CALL 2 4000000000000",
+                "1 CALL 1 0"
+            ])),
             _ => words!(self.word(WITNESSES), self.pick(&["", "GET"])),
         }
     }

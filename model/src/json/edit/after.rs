@@ -59,30 +59,39 @@ impl<'t> Edited<'t> {
     /// The items that pass the path's leading filter after the edits, if those are known to be the ones
     /// that passed before, and the opening bracket of their list.
     pub fn items(self, path: &Path, work: &Work) -> Result<Option<(u8, Vec<Record>)>> {
-        let is_unaffected = path.leading_filter().is_some_and(|(list, filter)| {
-            self.trail.new_record.is_none()
-                && self.edits.iter().all(|edit| self.spares(edit, list, filter))
-        });
+        let is_unaffected =
+            self.trail.new_record.is_none() && keep_items(self.edits, self.choice, path);
         let known = is_unaffected.then(|| self.search.known_items(path, work)).flatten();
         known.map(|(opener, items)| Ok((opener, self.moved(items, work)?))).transpose()
     }
+}
 
-    /// Whether the edit is outside the list, or in members of its items that the filter doesn't read.
-    fn spares(self, edit: &Edit<'_>, list: &Pointer, filter: &Filter) -> bool {
-        let (start, in_record) = match self.choice.filter(|_| edit.path.is_from_record()) {
-            Some(choice) => (&choice.path, selectors(&edit.path)),
-            None => (&edit.path, &[][..]),
-        };
-        if start.leading_filter().is_none_or(|(own, _)| own != list) {
-            return !are_related(start.leading(), list);
-        }
-        let mut in_item = selectors(start).iter().skip(list.tokens().count() + 1).chain(in_record);
-        let Some(member) = in_item.next().and_then(Selector::name) else { return false };
-        filter
-            .values
-            .iter()
-            .all(|value| value.first().and_then(Selector::name).is_some_and(|read| read != member))
+/// Whether a `PICK` of this path can start from values that were found before the edits.
+pub fn can_follow(edits: &[Edit<'_>], choice: Option<&Choice>, path: &Path) -> bool {
+    path.is_from_record() || keep_items(edits, choice, path)
+}
+
+/// Whether the edits can't change which items pass the leading filter of the path.
+fn keep_items(edits: &[Edit<'_>], choice: Option<&Choice>, path: &Path) -> bool {
+    path.leading_filter()
+        .is_some_and(|(list, filter)| edits.iter().all(|edit| spares(edit, choice, list, filter)))
+}
+
+/// Whether the edit is outside the list, or in members of its items that the filter doesn't read.
+fn spares(edit: &Edit<'_>, choice: Option<&Choice>, list: &Pointer, filter: &Filter) -> bool {
+    let (start, in_record) = match choice.filter(|_| edit.path.is_from_record()) {
+        Some(choice) => (&choice.path, selectors(&edit.path)),
+        None => (&edit.path, &[][..]),
+    };
+    if start.leading_filter().is_none_or(|(own, _)| own != list) {
+        return !are_related(start.leading(), list);
     }
+    let mut in_item = selectors(start).iter().skip(list.tokens().count() + 1).chain(in_record);
+    let Some(member) = in_item.next().and_then(Selector::name) else { return false };
+    filter
+        .values
+        .iter()
+        .all(|value| value.first().and_then(Selector::name).is_some_and(|read| read != member))
 }
 
 fn selectors(path: &Path) -> &[Selector] {

@@ -8,7 +8,7 @@ mod targets;
 mod writer;
 
 pub use action::{Action, Elements};
-pub use after::{Edited, Trail};
+pub use after::{Edited, Trail, can_follow};
 pub use choice::{Choice, NewRecord};
 pub use targets::Targets;
 

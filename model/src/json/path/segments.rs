@@ -48,7 +48,7 @@ impl Cursor<'_> {
             };
             if self.filters > 0 && matches!(selector, Selector::All | Selector::Slice(..)) {
                 self.rest = start;
-                return Err(self.unsupported("a * or a slice inside a filter"));
+                return Err(self.unsupported("a * or a slice inside a filter: only names and indexes, and one filter, may follow @"));
             }
             if self.filters > 0 && is_filter(&selector) && selectors.iter().any(is_filter) {
                 self.rest = start;
