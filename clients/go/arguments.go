@@ -53,8 +53,8 @@ func checkedTest(test string, operands int) any {
 func checkedSource(source string) any {
 	if reason, failed := strings.CutPrefix(source, invalid); failed {
 		return badArgument(reason)
-	} else if source != "" && source[0] != '/' && source[0] != '$' {
-		return badArgument(fmt.Sprintf("%q is no pointer and no path: those begin with / or $", source))
+	} else if source != "" && !strings.Contains("/$@", source[:1]) {
+		return badArgument(fmt.Sprintf("%q is no pointer and no path: those begin with /, $ or @", source))
 	}
 	return source
 }

@@ -40,6 +40,9 @@ func Incr(target string, number any) Clause { return withOperands(on("INCR", tar
 
 // Append adds an element to an array.
 func Append(target string, value any) Clause {
+	if _, copies := value.(Chosen); copies {
+		return append(on("APPEND", target), "@")
+	}
 	return withOperands(on("APPEND", target), target, value)
 }
 
@@ -63,13 +66,21 @@ func IfNew() Clause { return Clause{"IFNEW"} }
 // IfChanged leaves out a write that would change no byte, so that the version stays.
 func IfChanged() Clause { return Clause{"IFCHANGED"} }
 
-// First is only the first value that the path selects.
-func First(path string) string { return "FIRST " + path }
+// First is only the first value that the path selects. In For, First(path, n) is the first n records.
+func First(path string, n ...int) string {
+	switch {
+	case len(n) > 1 || len(n) == 1 && n[0] < 1:
+		return fmt.Sprintf("%sthe number of records must be one integer of at least 1, and is %v", invalid, n)
+	case len(n) == 0 || n[0] == 1 || strings.HasPrefix(path, invalid):
+		return "FIRST " + path
+	}
+	return fmt.Sprintf("FIRST %d %s", n[0], path)
+}
 
 // Count is the number of the path's matches, to pick or to test.
 func Count(path string) string { return "COUNT " + path }
 
-// Optional is a target that may select nothing, without the edit being refused.
+// Optional is a target or a For that may select nothing, without the edit being refused.
 func Optional(path string) string { return "OPTIONAL " + path }
 
 // Was is a source in the payload before the write.
@@ -83,12 +94,15 @@ func (Now) MarshalJSON() ([]byte, error) {
 	return nil, errors.New("vstate.Now must be a whole operand, and not a part of one")
 }
 
-// on splits off the keywords. A pointer begins with "/" and a path with "$", so neither has one.
+// on splits off the keywords. A pointer begins with "/" and a path with "$" or "@", so neither
+// has one.
 func on(name, source string) Clause {
 	clause := append(make(Clause, 0, 4), name)
 	for {
 		keyword, rest, _ := strings.Cut(source, " ")
-		if keyword != "FIRST" && keyword != "COUNT" && keyword != "OPTIONAL" {
+		if clause[len(clause)-1] == "FIRST" && keyword != "" && keyword[0]-'0' <= 9 {
+			return append(clause, badArgument("only For takes First with a number of records"))
+		} else if keyword != "FIRST" && keyword != "COUNT" && keyword != "OPTIONAL" {
 			return append(clause, checkedSource(source))
 		}
 		clause, source = append(clause, keyword), rest

@@ -130,17 +130,28 @@ func (o outcome) json() []byte {
 func (s *Store[T]) decode(key string, o outcome) (*Entry[T], error) {
 	payload := o.json()
 	entry, err := s.decodeAsFits(key, o, payload)
-	if entry == nil || !shapeOf(reflect.TypeFor[T]()).mayAlter(payload) {
-		return entry, err
-	}
-	recoded, err := s.marshalFor(key, entry.Value)
-	if err != nil {
+	if entry == nil {
 		return nil, err
 	}
-	if members := altered(payload, recoded); len(members) > 0 {
-		return nil, members[0].inexact(key)
+	if err := checkExact(s, key, payload, &entry.Value); err != nil {
+		return nil, err
 	}
 	return entry, nil
+}
+
+// checkExact fails if the value, which was decoded from the text, has altered one of its members.
+func checkExact[V, T any](s *Store[T], name string, text []byte, value *V) error {
+	if !shapeOf(reflect.TypeFor[V]()).mayAlter(text) {
+		return nil
+	}
+	recoded, err := s.marshalFor(name, *value)
+	if err != nil {
+		return err
+	}
+	if members := altered(text, recoded); len(members) > 0 {
+		return members[0].inexact(name)
+	}
+	return nil
 }
 
 func (s *Store[T]) decodeAsFits(key string, o outcome, payload []byte) (*Entry[T], error) {
@@ -162,11 +173,16 @@ func (s *Store[T]) marshalFor(key string, value any) ([]byte, error) {
 	return text, nil
 }
 
-// encode appends the clauses to words, makes JSON text of the values in both, and gives the error
-// of an argument that was found wanting.
+// encode appends the clauses to words, a For first, makes JSON text of the values in both, and
+// gives the error of an argument that was found wanting.
 func (s *Store[T]) encode(key string, words []any, clauses []Clause) (_ []any, err error) {
+	start := len(words)
 	for _, clause := range clauses {
-		words = append(words, clause...)
+		if isFor(clause) {
+			words = slices.Insert(words, start, clause...)
+		} else {
+			words = append(words, clause...)
+		}
 	}
 	for i, word := range words {
 		switch word := word.(type) {

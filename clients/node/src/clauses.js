@@ -9,6 +9,8 @@ import { encode } from "./codec.js";
 /**
  * Changes to members, by target, that are made if all of `when` holds.
  * @typedef {object} Edit
+ * @property {string} [for] a path that chooses records, at which targets and picks with "@" start
+ * @property {unknown} [or] if `for` matches nothing, this is appended to its array and is the record
  * @property {Condition[]} [when] such as `["/status", "EQ", "queued"]` or `["/worker", "ABSENT"]`
  * @property {Record<string, unknown>} [put]
  * @property {Record<string, number | bigint | object>} [incr] an object must stringify to a number
@@ -32,19 +34,23 @@ import { encode } from "./codec.js";
 
 const SOURCE = "a pointer or a path";
 const OPERATIONS = /** @type {const} */ (["put", "incr", "append", "default", "min", "max"]);
-const EDIT = ["when", ...OPERATIONS, "remove", "pick"];
+const EDIT = ["for", "or", "when", ...OPERATIONS, "remove", "pick"];
+const FOR = /^(FIRST (?:\d+ )?|OPTIONAL |)(\$.*)$/s;
 const [COMPARISONS, PRESENCES] = [
   ["EQ", "NE", "LT", "LE", "GT", "GE", "IN"],
   ["PRESENT", "ABSENT"],
 ];
 
-/** Only the first value that the path selects. @param {string} path */
-export const first = (path) => `FIRST ${text(path, "a path")}`;
+/** Only the first value that the path selects, or in `for` the first n records. @param {string} path */
+export function first(path, n = 1) {
+  const most = whole(n, "the number of records");
+  return `FIRST ${most === 1 ? "" : `${most} `}${text(path, "a path")}`;
+}
 
 /** The number of the path's matches, to pick or to test. @param {string} path */
 export const count = (path) => `COUNT ${text(path, "a path")}`;
 
-/** A target that may select nothing, without the edit being refused. @param {string} path */
+/** A target or a `for` that may select nothing, without the edit being refused. @param {string} path */
 export const optional = (path) => `OPTIONAL ${text(path, "a path")}`;
 
 /** A pick from the payload before the write. @param {string} source */
@@ -71,14 +77,39 @@ export class Now {
 /** The server's Unix time in milliseconds, as the whole operand of an edit or a condition. */
 export const now = (offsetMs = 0) => new Now(whole(offsetMs, "the offset", -Infinity));
 
+export class Chosen {
+  /** @returns {never} */
+  toJSON() {
+    throw new TypeError("chosen() can only be the whole value of an append");
+  }
+}
+
+/** Each record that `for` chooses, as it was before the edits, as the value of an `append`. */
+export const chosen = () => new Chosen();
+
+/** @param {Options} options @param {Edit} edit @returns {Words} */
+function forWords(options, { for: path, or }) {
+  if (path === undefined || path === null) {
+    if (or !== undefined) throw new TypeError('"or" needs "for"');
+    return [];
+  }
+  const found = FOR.exec(text(path, '"for"'));
+  if (!found) {
+    throw new TypeError('"for" takes a path that begins with "$", or first or optional of one');
+  }
+  const words = ["FOR", ...found[1].split(" ").slice(0, -1), found[2]];
+  return or === undefined ? words : [...words, "OR", operand(options, or)];
+}
+
 /** @param {Options} options @param {Edit} edit */
 export function editWords(options, edit) {
-  const words = conditionWords(options, known(edit, EDIT).when);
+  const words = forWords(options, known(edit, EDIT)).concat(conditionWords(options, edit.when));
   for (const name of OPERATIONS) {
     const operands = edit[name];
     if (operands === undefined || operands === null) continue;
     for (const [target, value] of Object.entries(record(operands, name))) {
-      words.push(name.toUpperCase(), ...split(target), operand(options, value));
+      const copies = name === "append" && value instanceof Chosen;
+      words.push(name.toUpperCase(), ...split(target), copies ? "@" : operand(options, value));
     }
   }
   for (const target of list(edit.remove ?? [])) words.push("REMOVE", ...split(target));
@@ -158,16 +189,20 @@ export function logWords({ log, feedLength, feedBytes }) {
 
 /** @param {Options} options @param {unknown} value */
 function operand(options, value) {
+  // A caller's own `stringify` may not ask for toJSON.
+  if (value instanceof Chosen) return value.toJSON();
   return value instanceof Now ? value.word : encode(options, value);
 }
 
 /**
- * A pointer begins with "/" and a path with "$", so neither is taken for a keyword.
+ * A pointer begins with "/" and a path with "$" or "@", so neither is taken for a keyword.
  * @param {string} source @returns {string[]}
  */
 function split(source) {
-  if (text(source, SOURCE)[0] === "/" || source[0] === "$") return [source];
+  if (text(source, SOURCE)[0] === "/" || source[0] === "$" || source[0] === "@") return [source];
+  if (/^FIRST \d/.test(source))
+    throw new TypeError('only "for" takes first with a number of records');
   const keyword = /^(NOT|WAS|FIRST|COUNT|OPTIONAL) /.exec(source)?.[1];
-  if (!keyword) throw new TypeError('a pointer begins with "/", and a path with "$"');
+  if (!keyword) throw new TypeError('a pointer begins with "/", and a path with "$" or "@"');
   return [keyword, ...split(source.slice(keyword.length + 1))];
 }

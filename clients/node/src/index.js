@@ -1,5 +1,5 @@
 // JSON state on the vstate module for Redis and Valkey, through ioredis.
-export { count, first, not, now, optional, was } from "./clauses.js";
+export { chosen, count, first, not, now, optional, was } from "./clauses.js";
 export { versionTime } from "./codec.js";
 export {
   GapError,

@@ -28,7 +28,10 @@ function source(text) {
   return word ? vstate[word.toLowerCase()](source(rest)) : text;
 }
 
-const operand = (value) => (value?.$now === undefined ? value : vstate.now(value.$now));
+function operand(value) {
+  if (value?.$chosen) return vstate.chosen();
+  return value?.$now === undefined ? value : vstate.now(value.$now);
+}
 
 function condition([at, ...rest]) {
   return at === "NOT" ? vstate.not(condition(rest)) : [source(at), ...rest.map(operand)];
@@ -45,6 +48,12 @@ function converted(given = {}) {
   });
 }
 
+function edit({ for: path, first, or, ...parts }) {
+  const plain = typeof path === "string" ? source(path) : path;
+  const choice = first === undefined ? plain : vstate.first(path, first);
+  return { ...converted(parts), for: choice, or: operand(or) };
+}
+
 /** A store and a transaction have these in common, or only a transaction has them. */
 function write(target, { op, key, value, witness, ttlMs, once, ...r }) {
   const named = once === undefined ? {} : { once };
@@ -56,7 +65,7 @@ function write(target, { op, key, value, witness, ttlMs, once, ...r }) {
     put: () => target.put(key, value, ttl),
     create: () => target.create(key, value, ttl),
     putIf: () => target.putIf(key, witness, value, options),
-    edit: () => target.edit(key, converted(r.edit), { witness, ...options }),
+    edit: () => target.edit(key, edit(r.edit), { witness, ...options }),
     remove: () => target.remove(key, named),
     removeIf: () => target.removeIf(key, witness, options),
     renew: () => target.renew(key, witness, ttlMs),
@@ -74,6 +83,14 @@ async function exact(redis, key) {
   const incr = { "/balance": new lossless.LosslessNumber("0.20000000000000000001") };
   const { value } = await store.edit(key, { incr, pick: ["/balance"] });
   return [(await store.get(key)).value.id.toString(), value["/balance"].toString()];
+}
+
+async function records(store, r) {
+  const { status = "OK", picked } = await write(store, { ...r, op: "edit" }).then(
+    ({ value }) => ({ picked: value }),
+    (error) => (error instanceof vstate.RefusedError ? error : Promise.reject(error)),
+  );
+  return [status, ...picked[r.text].map(({ id, balance }) => `${id} ${balance}`)];
 }
 
 async function narrow(redis, { key, keys }) {
@@ -124,6 +141,7 @@ async function run(send, lines) {
     position: () => store.position(key),
     time: () => vstate.versionTime(witness)?.getTime(),
     exact: () => exact(connect(r), key),
+    records: () => records(store, r),
     narrow: () => narrow(connect(r), r),
     copy: async () => void (await store.put(r.to, (await store.get(key)).value)),
     path: () => vstate.path(r.template.split("{}"), ...r.values),

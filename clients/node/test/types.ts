@@ -1,6 +1,6 @@
 // tests/clients compiles this against the installed package's declarations. It isn't run.
 import { Redis } from "ioredis";
-import { path, pointer, Store, type Change, type Entry } from "vstate";
+import { chosen, first, path, pointer, Store, type Change, type Entry } from "vstate";
 
 type Job = { n: number };
 const jobs = new Store<Job>(new Redis({ lazyConnect: true }));
@@ -14,6 +14,8 @@ export const both: Record<"a" | "b", Entry<Job> | null> = await jobs.updateMany(
   ({ a }) => ({ b: a }),
 );
 await jobs.edit("a", { put: { [path`$.tasks[?@.id==${1}].n`]: 1, [pointer("a", 0)]: 2 } });
+const move = { for: first("$.todo[*]", 2), append: { "/done": chosen() }, pick: ["@"] };
+export const moved = (await jobs.edit("a", move)).value["@"] as Job[];
 
 // @ts-expect-error: a job has no text
 await jobs.put("a", { n: "1" });

@@ -53,6 +53,8 @@ def source(text):
 
 
 def operand(value):
+    if value == {"$chosen": True}:
+        return vstate.chosen()
     return vstate.now(value["$now"]) if isinstance(value, dict) and "$now" in value else value
 
 
@@ -76,6 +78,18 @@ def keywords(given):
     return {snake(name): convert(name, part) for name, part in given.items()}
 
 
+def edit(given):
+    parts = {name: part for name, part in given.items() if name not in ("for", "first", "or")}
+    choice = {}
+    if "first" in given:
+        choice["for_"] = vstate.first(given["for"], given["first"])
+    elif "for" in given:
+        choice["for_"] = source(given["for"]) if isinstance(given["for"], str) else given["for"]
+    if "or" in given:
+        choice["or_"] = operand(given["or"])
+    return Edit(**choice, **keywords(parts))
+
+
 def witness(text):
     return int(text) if isinstance(text, str) and not text.isalpha() else text
 
@@ -88,7 +102,7 @@ def write(target, r, **once):
         "put": lambda: target.put(key, r["value"], r.get("ttlMs"), **once),
         "create": lambda: target.create(key, r["value"], r.get("ttlMs"), **once),
         "putIf": lambda: target.put_if(key, held, r["value"], **options),
-        "edit": lambda: target.edit(key, Edit(**keywords(r["edit"])), witness=held, **options),
+        "edit": lambda: target.edit(key, edit(r["edit"]), witness=held, **options),
         "remove": lambda: target.remove(key, **once),
         "removeIf": lambda: target.remove_if(key, held, **options),
         "renew": lambda: target.renew(key, held, r.get("ttlMs")),
@@ -168,9 +182,17 @@ class Call(socketserver.StreamRequestHandler):
     def exact(self, store, key):
         store = replace(store, model=Account)
         self.done(store.update(key, lambda account: replace(account, id=account.id + 1)))
-        edit = Edit(incr={"/balance": Decimal("0.20000000000000000001")}, pick=["/balance"])
-        balance = self.done(store.edit(key, edit)).value["/balance"]
+        deposit = Edit(incr={"/balance": Decimal("0.20000000000000000001")}, pick=["/balance"])
+        balance = self.done(store.edit(key, deposit)).value["/balance"]
         return [str(self.done(store.get(key)).value.id), str(balance)]
+
+    def records(self, store, r):
+        try:
+            status, picked = "OK", self.done(write(store, r | {"op": "edit"})).value
+        except vstate.RefusedError as error:
+            status, picked = error.status, error.picked
+        accounts = vstate.records(picked[r["text"]], Account)
+        return [status, *(f"{account.id} {account.balance}" for account in accounts)]
 
     def narrow(self, store, r):
         store, done = replace(store, model=Narrow), Narrow("done")
@@ -226,6 +248,7 @@ class Call(socketserver.StreamRequestHandler):
             ),
             "position": lambda: store.position(key),
             "follow": lambda: self.follow(store.follow(key, r["after"], **cancel), r.get("hold")),
+            "records": lambda: self.records(store, r),
             "narrow": lambda: self.narrow(store, r),
             "copy": lambda: self.copy(store, r),
             "path": lambda: vstate.path(r["template"], *r["values"]),

@@ -15,7 +15,7 @@ import pydantic
 import pytest
 from redis import Redis
 
-from vstate import Edit, Store, encode, now
+from vstate import Edit, Store, chosen, encode, now, records
 
 
 @pytest.fixture(scope="module")
@@ -236,3 +236,27 @@ def test_an_update_in_place_keeps_what_the_elements_type_lacks(redis, key):
 def test_a_model_of_another_kind_is_an_error(redis):
     with pytest.raises(TypeError, match="a dataclass or a pydantic model"):
         Store(redis, model=State)
+
+
+def test_picked_records_become_models_as_payloads_do(redis, key):
+    class Line(pydantic.BaseModel):
+        cost: Decimal
+        span: tuple[int, State]
+
+    cost, store = Decimal("0.10000000000000000001"), Store(redis)
+    store.put(key, {"tasks": [Task(cost, 0.5), {"cost": 1, "span": [1, "lost"]}]})
+    picked = store.pick(key, "$.tasks[*]").value["$.tasks[*]"]
+    assert records(picked[:1], Task) == [Task(cost, 0.5)]
+    assert records(picked[:1], Line) == [Line(cost=cost, span=(0, State.QUEUED))]
+    for model in (Task, Line):
+        with pytest.raises(ValueError) as failure:
+            records(picked, model)
+        assert "span" in f"{failure.value} {failure.value.__notes__}"
+        assert "can't decode record 1" in failure.value.__notes__
+    with pytest.raises(TypeError, match="must be a list"):
+        records(picked[0], Task)
+
+
+def test_the_chosen_record_is_no_part_of_a_value(redis, key):
+    with pytest.raises(TypeError, match="/task: Chosen"):
+        Store(redis).edit(key, Edit(for_="$.a[*]", append={"/b": {"task": chosen()}}))

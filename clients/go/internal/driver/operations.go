@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -121,6 +122,8 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 			}
 		}
 		return checked(vstate.Pointer(r.Names...))
+	case "records":
+		return records(ctx, store, r)
 	case "narrow":
 		return nil, narrow(ctx, r)
 	case "copy":
@@ -179,6 +182,21 @@ func narrow(ctx context.Context, r request) (err error) {
 type account struct {
 	ID      int64 `json:"id"`
 	Balance any   `json:"balance"`
+}
+
+func records(ctx context.Context, store *vstate.Store[object], r request) (any, error) {
+	all := []string{"OK"}
+	picked, err := store.Edit(ctx, r.Key, clauses(r.Edit)...)
+	if refused, ok := errors.AsType[*vstate.RefusedError](err); ok {
+		all[0], picked = refused.Status, refused.Current
+	} else if err != nil {
+		return nil, err
+	}
+	accounts, err := vstate.Records[account](store, picked.Value[r.Text])
+	for _, one := range accounts {
+		all = append(all, fmt.Sprintf("%d %v", one.ID, one.Balance))
+	}
+	return all, err
 }
 
 func exact(ctx context.Context, r request) (any, error) {

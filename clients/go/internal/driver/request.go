@@ -60,7 +60,8 @@ func witness(text string) any {
 
 func source(text string) string {
 	helpers := map[string]func(string) string{
-		"FIRST": vstate.First, "COUNT": vstate.Count, "OPTIONAL": vstate.Optional, "WAS": vstate.Was,
+		"FIRST": func(path string) string { return vstate.First(path) },
+		"COUNT": vstate.Count, "OPTIONAL": vstate.Optional, "WAS": vstate.Was,
 	}
 	if word, rest, _ := strings.Cut(text, " "); helpers[word] != nil {
 		return helpers[word](source(rest))
@@ -69,6 +70,9 @@ func source(text string) string {
 }
 
 func operand(value any) any {
+	if marked, ok := value.(object); ok && marked["$chosen"] != nil {
+		return vstate.Chosen{}
+	}
 	if now, ok := value.(object); ok && now["$now"] != nil {
 		return vstate.Now(ms(number(now["$now"])))
 	}
@@ -84,6 +88,21 @@ func condition(words []any) vstate.Clause {
 		operands = append(operands, operand(value))
 	}
 	return vstate.If(source(words[0].(string)), words[1].(string), operands...)
+}
+
+func choice(edit object) vstate.Clause {
+	path := source(edit["for"].(string))
+	if n, ok := edit["first"]; ok {
+		most, err := strconv.Atoi(n.(json.Number).String())
+		if err != nil {
+			panic(err)
+		}
+		path = vstate.First(path, most)
+	}
+	if or, ok := edit["or"]; ok {
+		return vstate.For(path, operand(or))
+	}
+	return vstate.For(path)
 }
 
 // clauses takes the parts of an edit, and the options of a write.
@@ -102,6 +121,12 @@ func clauses(all ...object) (made []vstate.Clause) {
 	}
 	for _, given := range all {
 		for _, name := range slices.Sorted(maps.Keys(given)) {
+			if name == "for" {
+				made = append(made, choice(given))
+			}
+			if given["for"] != nil && slices.Contains([]string{"for", "first", "or"}, name) {
+				continue
+			}
 			switch part := given[name].(type) {
 			case object:
 				for _, at := range slices.Sorted(maps.Keys(part)) {

@@ -6,6 +6,7 @@ from .clauses import (
     Edit,
     Log,
     Witness,
+    chosen,
     count,
     first,
     not_,
@@ -13,6 +14,7 @@ from .clauses import (
     optional,
     was,
 )
+from .codec import records
 from .errors import (
     GapError,
     GaveUpError,
@@ -49,6 +51,7 @@ __all__ = [
     "UnconfirmedError",
     "UnknownOutcomeError",
     "Witness",
+    "chosen",
     "count",
     "encode",
     "first",
@@ -57,6 +60,7 @@ __all__ = [
     "optional",
     "path",
     "pointer",
+    "records",
     "version_time",
     "was",
 ]

@@ -3,6 +3,7 @@
 A source or a target is a JSON Pointer or a JSONPath. `first` and its kin put a keyword before it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -20,13 +21,15 @@ Witness = int | Literal["ABSENT", "PRESENT", "ANY"]
 Condition = tuple[str, str, Any] | tuple[str, str]
 
 _KEYWORDS = ("NOT ", "WAS ", "FIRST ", "COUNT ", "OPTIONAL ")
+_FOR = re.compile(r"(FIRST (?:[0-9]+ )?|OPTIONAL |)(\$.*)", re.DOTALL)
 # How many operands each test takes.
 _TESTS = dict.fromkeys(("EQ", "NE", "LT", "LE", "GT", "GE", "IN"), 1) | {"PRESENT": 0, "ABSENT": 0}
 
 
-def first(path: str) -> str:
-    """Only the first value that the path selects."""
-    return f"FIRST {path}"
+def first(path: str, n: int = 1) -> str:
+    """Only the first value that the path selects, or in `for_` the first n records."""
+    n = as_whole(n, "the number of records")
+    return f"FIRST {path}" if n == 1 else f"FIRST {n} {path}"
 
 
 def count(path: str) -> str:
@@ -35,7 +38,7 @@ def count(path: str) -> str:
 
 
 def optional(path: str) -> str:
-    """A target that may select nothing, without the edit being refused."""
+    """A target or a `for_` that may select nothing, without the edit being refused."""
     return f"OPTIONAL {path}"
 
 
@@ -62,10 +65,25 @@ def now(offset_ms: int = 0) -> Now:
     return Now(as_whole(offset_ms, "the offset", None))
 
 
+class Chosen:
+    """What `chosen` gives. Like `Now`, it can't be encoded inside another value."""
+
+
+def chosen() -> Chosen:
+    """Each record that `for_` chooses, as it was before the edits, as the value of an `append`."""
+    return Chosen()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Edit:
-    """Changes to members, by target, that are made if all of `when` holds."""
+    """Changes to members, by target, that are made if all of `when` holds.
 
+    `for_` is a path that chooses records, at which targets and picks that begin with "@" start.
+    If it matches nothing, `or_` is appended to its array and is the record.
+    """
+
+    for_: str | None = None
+    or_: Any = ...  # None is JSON's null
     when: Sequence[Condition] = ()
     put: Mapping[str, Any] = field(default_factory=dict)
     incr: Mapping[str, float | Decimal] = field(default_factory=dict)
@@ -77,7 +95,13 @@ class Edit:
     pick: Sequence[str] = ()
 
     def words(self, dumps: Dumps) -> Words:
-        words = condition_words(self.when, dumps) if self.when else []
+        words = [] if self.for_ is None else _for_words(self.for_)
+        if self.or_ is not ...:
+            if self.for_ is None:
+                raise TypeError("or_ needs for_")
+            words += ("OR", _operand(self.or_, dumps))
+        if self.when:
+            words += condition_words(self.when, dumps)
         for name, operands in (
             ("PUT", self.put),
             ("INCR", self.incr),
@@ -88,7 +112,8 @@ class Edit:
         ):
             if operands:
                 for target, value in as_mapping(operands, name).items():
-                    words += (name, *_split(target), _operand(value, dumps))
+                    copies = name == "APPEND" and isinstance(value, Chosen)
+                    words += (name, *_split(target), "@" if copies else _operand(value, dumps))
         if self.remove:
             for target in as_list(self.remove):
                 words += ("REMOVE", *_split(target))
@@ -171,17 +196,29 @@ def swap_words(ttl_ms: int | None, if_new: bool, if_changed: bool) -> Words:
     return write_words(ttl_ms, if_new, if_changed) + ("KEEPTTL",) * (ttl_ms is None)
 
 
+def _for_words(path: str) -> list[Word]:
+    if not isinstance(path, str):
+        raise wrong("for_", "text", path)
+    if not (found := _FOR.fullmatch(path)):
+        raise ValueError('for_ takes a path that begins with "$", or first or optional of one')
+    return ["FOR", *found[1].split(), found[2]]
+
+
 def _operand(value: Any, dumps: Dumps) -> Word:
+    if isinstance(value, Chosen):
+        raise TypeError("chosen() can only be the value of an append")
     return value.word if isinstance(value, Now) else dumps(value)
 
 
 def _split(source: str) -> tuple[str, ...]:
-    """A pointer begins with "/" and a path with "$", so neither is taken for a keyword."""
+    """A pointer begins with "/" and a path with "$" or "@", so neither is taken for a keyword."""
     if not isinstance(source, str):
         raise wrong("a pointer or a path", "text", source)
-    if source[:1] in ("/", "$"):
+    if source[:1] in ("/", "$", "@"):
         return (source,)
     if not source.startswith(_KEYWORDS):
-        raise ValueError('a pointer begins with "/", and a path with "$"')
+        raise ValueError('a pointer begins with "/", and a path with "$" or "@"')
     keyword, _, rest = source.partition(" ")
+    if keyword == "FIRST" and rest[:1].isdigit():
+        raise ValueError("only for_ takes first with a number of records")
     return (keyword, *_split(rest))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Generic
 
+from .arguments import wrong
 from .errors import RefusedError, add_note
 from .json_text import decode, encode, encode_decoded, encode_pydantic, is_pydantic
 from .models import Numeral, build, check_same, decode_pydantic
@@ -81,3 +82,19 @@ class Codec(Generic[T]):
             if text:
                 members[sources[place]] = self.loads(text)
         return members
+
+
+def records(picked: Sequence[Any], model: type[T]) -> list[T]:
+    """Makes a dataclass or a pydantic model of each record that "@" or a path has picked."""
+    if not isinstance(picked, list | tuple):
+        raise wrong("the picked records", "a list", picked)
+    codec: Codec[T] = Codec(model, None, None)
+    made = []
+    for place, record in enumerate(picked):
+        try:
+            # A pick has lost no number's value, so its text serves as a payload would.
+            made.append(codec.decode(encode(record).encode()))
+        except Exception as error:
+            add_note(error, f"can't decode record {place}")
+            raise
+    return made

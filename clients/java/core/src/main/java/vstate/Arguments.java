@@ -41,8 +41,8 @@ final class Arguments {
 
   static String source(String source) {
     require(
-        source.isEmpty() || source.startsWith("/") || source.startsWith("$"),
-        "'%s' is no pointer and no path: those begin with / or $",
+        source.isEmpty() || "/$@".indexOf(source.charAt(0)) >= 0,
+        "'%s' is no pointer and no path: those begin with /, $ or @",
         source);
     return source;
   }

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /**
  * Conditions, edits, picks and the options of a write. A source or a target is a JSON Pointer or a
@@ -14,6 +15,7 @@ import java.util.Map;
  */
 public final class Clauses {
   private static final List<String> KEYWORDS = List.of("FIRST", "COUNT", "OPTIONAL");
+  private static final String CHOSEN = "@";
 
   private final List<String> words = new ArrayList<>();
   private final List<String> picks = new ArrayList<>();
@@ -47,12 +49,18 @@ public final class Clauses {
     return "FIRST " + path;
   }
 
+  /** The first n records that the path matches, for {@link #forEach}. */
+  public static String first(String path, int n) {
+    Arguments.require(n >= 1, "the number of records must be at least 1, and is %d", n);
+    return first(n == 1 ? path : n + " " + path);
+  }
+
   /** The number of the path's matches, to pick or to test. */
   public static String count(String path) {
     return "COUNT " + path;
   }
 
-  /** A target that may select nothing, without the edit being refused. */
+  /** A target or a {@link #forEach} that may select nothing, without the edit being refused. */
   public static String optional(String path) {
     return "OPTIONAL " + path;
   }
@@ -65,6 +73,38 @@ public final class Clauses {
   /** The operand for the server's Unix time in milliseconds, plus an offset. */
   public static String now(Duration offset) {
     return (offset.toMillis() < 0 ? "NOW" : "NOW+") + offset.toMillis();
+  }
+
+  /**
+   * The operand of an {@link #append} for each record that {@link #forEach} chooses, as it was
+   * before the edits. It isn't JSON, so no value's text equals it.
+   */
+  public static String chosen() {
+    return CHOSEN;
+  }
+
+  /**
+   * Decodes each record that "@" or a path has picked, as a store does a payload. The encoder shows
+   * whether the decoder has rounded a number.
+   */
+  public static <R> List<R> records(
+      String picked, Function<? super R, String> encoder, Function<String, R> decoder) {
+    return Records.decode(picked, encoder, decoder);
+  }
+
+  /**
+   * Chooses the records of an edit, at which targets and picks that begin with "@" start. The path
+   * may be from {@link #first} or {@link #optional}.
+   */
+  public Clauses forEach(String path) {
+    words.addAll(0, Records.forWords(path));
+    return this;
+  }
+
+  /** The same, but if the path matches nothing, this is appended to its array and is the record. */
+  public Clauses forEach(String path, String orJson) {
+    words.addAll(0, Records.forWords(path, "OR", operand("OR", orJson)));
+    return this;
   }
 
   /** A condition with the test EQ, NE, LT, LE, GT, GE or IN. */
@@ -184,8 +224,8 @@ public final class Clauses {
   }
 
   /**
-   * Adds a whole clause or nothing. A pointer begins with "/" and a path with "$", so neither is
-   * taken for a keyword.
+   * Adds a whole clause or nothing. A pointer begins with "/" and a path with "$" or "@", so
+   * neither is taken for a keyword.
    */
   private Clauses add(String name, String source, String... operands) {
     List<String> clause = new ArrayList<>(List.of(name.split(" ")));
@@ -194,10 +234,22 @@ public final class Clauses {
       clause.add(rest.substring(0, gap));
       rest = rest.substring(gap + 1);
     }
+    Arguments.require(
+        !clause.contains("FIRST") || rest.isEmpty() || !Character.isDigit(rest.charAt(0)),
+        "only forEach takes first with a number of records");
     clause.add(Arguments.source(rest));
-    clause.addAll(List.of(operands));
+    for (String json : operands) {
+      clause.add(operand(name, json));
+    }
     words.addAll(clause);
     return this;
+  }
+
+  private static String operand(String clause, String json) {
+    Arguments.require(
+        !json.equals(CHOSEN) || clause.equals("APPEND"),
+        "chosen() can only be the value of an append");
+    return json;
   }
 
   private Clauses flag(String name) {

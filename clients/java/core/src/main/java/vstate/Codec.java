@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import vstate.Json.Leaf;
 
@@ -22,10 +23,11 @@ record Codec<V, E>(Schema<V, E> schema) {
   }
 
   String encode(String key, V value) {
-    String json = named("encode for", key, () -> schema.encode(value));
+    String json = named(cannot("encode for", key), () -> schema.encode(value));
     Exact.firstNotFinite(json)
         .ifPresent(
-            leaf -> fail("encode for", key, leaf, "is " + leaf.text() + ", which JSON lacks"));
+            leaf ->
+                fail(cannot("encode for", key), leaf, "is " + leaf.text() + ", which JSON lacks"));
     return Json.escapeLoneSurrogates(json);
   }
 
@@ -37,10 +39,7 @@ record Codec<V, E>(Schema<V, E> schema) {
     }
     byte[] json = found.json();
     V value = decode(key, json);
-    if (Shape.of(value).mayAlter(json)) {
-      String recoded = named("decode", key, () -> schema.encode(value));
-      Exact.altered(new String(json, UTF_8), recoded).forEach(leaf -> rounded(key, leaf));
-    }
+    checkExact(cannot("decode", key), json, value, schema::encode);
     return Optional.of(schema.entry(value, found.version()));
   }
 
@@ -54,7 +53,7 @@ record Codec<V, E>(Schema<V, E> schema) {
     byte[] json = found.json();
     V value = decode(key, json);
     String stored = new String(json, UTF_8);
-    String base = named("encode for", key, () -> schema.encode(value));
+    String base = named(cannot("encode for", key), () -> schema.encode(value));
     List<Leaf> altered = List.of();
     if (!base.equals(stored)) {
       base = Json.escapeLoneSurrogates(base);
@@ -65,7 +64,8 @@ record Codec<V, E>(Schema<V, E> schema) {
 
   /** The server keeps a rounded number's stored digits, but only if the change leaves it alone. */
   void checkChange(String key, Start<V> start, String payload) {
-    Exact.firstTouched(start.altered(), start.base(), payload).ifPresent(at -> rounded(key, at));
+    Exact.firstTouched(start.altered(), start.base(), payload)
+        .ifPresent(at -> rounded(cannot("decode", key), at));
   }
 
   void checkFrame(String key, Outcome found) {
@@ -75,31 +75,41 @@ record Codec<V, E>(Schema<V, E> schema) {
   }
 
   private V decode(String key, byte[] json) {
-    Exact.firstNotUtf8(json).ifPresent(leaf -> fail("decode", key, leaf, "isn't valid UTF-8"));
-    return named("decode", key, () -> schema.decode(json));
+    Exact.firstNotUtf8(json)
+        .ifPresent(leaf -> fail(cannot("decode", key), leaf, "isn't valid UTF-8"));
+    return named(cannot("decode", key), () -> schema.decode(json));
   }
 
-  private void rounded(String key, Leaf leaf) {
-    fail("decode", key, leaf, "would be rounded: use long, BigInteger or BigDecimal there");
+  /** Throws if the value, which was decoded from the JSON, has rounded one of its numbers. */
+  static <V> void checkExact(
+      Supplier<String> cannot, byte[] json, V value, Function<? super V, String> encoder) {
+    if (Shape.of(value).mayAlter(json)) {
+      String recoded = named(cannot, () -> encoder.apply(value));
+      Exact.altered(new String(json, UTF_8), recoded).forEach(leaf -> rounded(cannot, leaf));
+    }
   }
 
-  private void fail(String job, String key, Leaf leaf, String why) {
-    throw new IllegalArgumentException(cannot(job, key) + " exactly: " + leaf.at() + " " + why);
+  private static void rounded(Supplier<String> cannot, Leaf leaf) {
+    fail(cannot, leaf, "would be rounded: use long, BigInteger or BigDecimal there");
   }
 
-  private <R> R named(String job, String key, Supplier<R> work) {
+  private static void fail(Supplier<String> cannot, Leaf leaf, String why) {
+    throw new IllegalArgumentException(cannot.get() + " exactly: " + leaf.at() + " " + why);
+  }
+
+  static <R> R named(Supplier<String> cannot, Supplier<R> work) {
     try {
       R result = work.get();
       Arguments.require(result != null, "the codec gave null");
       return result;
     } catch (RuntimeException error) {
       // Callers catch their codec's own exceptions, so this isn't wrapped.
-      error.addSuppressed(new IllegalStateException(cannot(job, key)));
+      error.addSuppressed(new IllegalStateException(cannot.get()));
       throw error;
     }
   }
 
-  private String cannot(String job, String key) {
-    return "can't %s '%s%s'".formatted(job, schema.keyPrefix(), key);
+  private Supplier<String> cannot(String job, String key) {
+    return () -> "can't %s '%s%s'".formatted(job, schema.keyPrefix(), key);
   }
 }

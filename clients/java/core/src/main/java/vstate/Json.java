@@ -103,6 +103,23 @@ final class Json {
     return leaves;
   }
 
+  /** The text of each element of an array, which must be valid. */
+  static List<String> elements(String array) {
+    List<String> elements = new ArrayList<>();
+    for (int at = 1, from = 1, depth = 0; at < array.length(); at = endOfToken(array, at)) {
+      char next = array.charAt(at);
+      if (depth == 0 && (next == ',' || next == ']')) {
+        elements.add(array.substring(from, at).strip());
+        from = at + 1;
+      } else if (next == '{' || next == '[') {
+        depth++;
+      } else if (next == '}' || next == ']') {
+        depth--;
+      }
+    }
+    return elements.equals(List.of("")) ? List.of() : elements;
+  }
+
   private static int endOfToken(String json, int from) {
     int at = from + 1;
     if (json.charAt(from) == '"') {

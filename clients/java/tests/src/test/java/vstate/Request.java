@@ -109,10 +109,24 @@ record Request(
     Clauses clauses = new Clauses();
     for (JsonObject given : new JsonObject[] {edit, options}) {
       if (given != null) {
-        given.asMap().forEach((name, part) -> add(clauses, name, part));
+        JsonObject parts = given.deepCopy();
+        if (parts.has("for")) {
+          choose(clauses, parts.remove("for"), parts.remove("first"), parts.remove("or"));
+        }
+        parts.asMap().forEach((name, part) -> add(clauses, name, part));
       }
     }
     return clauses;
+  }
+
+  private static void choose(Clauses clauses, JsonElement path, JsonElement n, JsonElement or) {
+    String choice = source(path.getAsJsonPrimitive().getAsString());
+    choice = n == null ? choice : Clauses.first(choice, Integer.parseInt(n.toString()));
+    if (or == null) {
+      clauses.forEach(choice);
+    } else {
+      clauses.forEach(choice, operand(or));
+    }
   }
 
   private static void add(Clauses all, String name, JsonElement part) {
@@ -166,6 +180,8 @@ record Request(
   private static String operand(JsonElement value) {
     if (value instanceof JsonPrimitive text && text.isString()) {
       return Clauses.text(text.getAsString());
+    } else if (value instanceof JsonObject marked && marked.has("$chosen")) {
+      return Clauses.chosen();
     }
     return value instanceof JsonObject now && now.has("$now")
         ? Clauses.now(Duration.ofMillis(now.get("$now").getAsLong()))

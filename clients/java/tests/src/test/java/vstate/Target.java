@@ -109,6 +109,24 @@ abstract class Target<V, E> {
     return List.of(((Account) valueOf(accounts.get(key).orElseThrow())).id().toString(), sum);
   }
 
+  private Object records(Operations<V, E> store, String key) {
+    try {
+      return accounts("OK", store.edit(key, request.clauses()).members());
+    } catch (StateStore.RefusedException error) {
+      return accounts(error.refusal.status(), error.refusal.picked());
+    } catch (vstate.spring.Store.RefusedException error) {
+      return accounts(error.refusal.status(), error.refusal.picked());
+    }
+  }
+
+  private Object accounts(String status, Map<String, String> picked) {
+    List<String> all = new ArrayList<>(List.of(status));
+    Function<String, Account> decoder = json -> Driver.GSON.fromJson(json, Account.class);
+    Clauses.records(picked.get(request.text()), Driver.GSON::toJson, decoder)
+        .forEach(account -> all.add(account.id() + " " + account.balance()));
+    return all;
+  }
+
   private Object narrow(String key) throws InterruptedException {
     Operations<Status, ?> store = typed(Status.class);
     if (request.keys() == null) {
@@ -195,6 +213,7 @@ abstract class Target<V, E> {
       case "path" -> Clauses.path(r.template(), Request.plain(r.values()));
       case "pointer" -> Clauses.pointer(Request.plain(r.names()));
       case "exact" -> exact(key);
+      case "records" -> records(store, key);
       case "narrow" -> narrow(key);
       case "copy" -> copy(key);
       default -> runOwn();

@@ -13,6 +13,7 @@ import java.math.BigDecimal;
 import java.time.DayOfWeek;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -43,6 +44,27 @@ class ValuesTest extends OnServers {
 
   record Loose(Integer count, Float ratio, List<Double> loads, Map<String, Object> more)
       implements Target.Plain<Loose> {}
+
+  static <R> List<R> records(String picked, Class<R> type) {
+    return Clauses.records(
+        picked, JACKSON::writeValueAsString, json -> JACKSON.readValue(json, type));
+  }
+
+  @Test
+  void pickedRecordsAreDecodedExactlyOrNotAtAll() {
+    record Line(long id, double price) {}
+
+    assertEquals(List.of("],\"", ""), records("[\"],\\\"\",\"\"]", String.class));
+    assertEquals(Arrays.asList(1, null), records("[1,null]", Integer.class));
+    String line = "{\"id\":9007199254740993,\"price\":0.1}";
+    assertEquals(List.of(new Line(9007199254740993L, 0.1)), records("[" + line + "]", Line.class));
+    // That another record keeps these digits doesn't excuse this one.
+    String rounded = "[" + line + ",{\"id\":2,\"price\":9007199254740993}]";
+    var error = assertThrows(IllegalArgumentException.class, () -> records(rounded, Line.class));
+    assertTrue(error.getMessage().contains("record 1 exactly: /price"), error.getMessage());
+    assertThrows(IllegalArgumentException.class, () -> records(line, Line.class));
+    assertThrows(IllegalArgumentException.class, () -> records(null, Line.class));
+  }
 
   <A extends Versioned<A>> StateStore<A> through(Class<A> type, Function<A, String> encoder) {
     return new StateStore<>(
