@@ -7,7 +7,11 @@
 //! `{"unconfirmed": message}`, `{"cancelled": true}` and `{"error": text}`.
 //!
 //! - A source may begin with keywords, a condition with `"NOT"`, and an operand may be
-//!   `{"$now": ms}`. The driver makes each of these with its package's own function.
+//!   `{"$now": ms}` or `{"$chosen": true}`. The driver makes each of these with its package's own
+//!   function.
+//! - An `edit` may have `for`, and with that a number of records in `first` and a value in `or`.
+//! - `records` is an edit whose pick `text` is decoded into accounts, from a refusal too. It gives
+//!   the status, and then each account's `id` and `balance` in one string.
 //! - A `commit` has `steps`, each like a request, and gives their results. A step with a `feed` of
 //!   its own, or null for none, is added through `join` of a store with that feed.
 //! - Requests with the same `shared` name use one pool of sessions, which starts empty.

@@ -8,6 +8,7 @@ mod many;
 mod operations;
 mod paths;
 mod receipts;
+mod records;
 mod replicas;
 mod resends;
 mod transactions;
@@ -71,6 +72,7 @@ pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
     let cases = [
         operations::CASES,
         paths::CASES,
+        records::CASES,
         updates::CASES,
         transactions::CASES,
         many::CASES,
