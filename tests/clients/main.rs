@@ -9,6 +9,7 @@ mod network;
 mod rig;
 mod shell;
 mod spring;
+mod worker;
 
 use rig::Rig;
 use shell::{JAVA, MAVEN, python};
