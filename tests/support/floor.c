@@ -13,6 +13,7 @@ typedef int Command(void *ctx, String **argv, int argc);
 static void (*SetModuleAttribs)(void *, const char *, int, int);
 static int (*CreateCommand)(void *, const char *, Command *, const char *, int, int, int);
 static String *(*CreateString)(void *, const char *, size_t);
+static void (*FreeString)(void *, String *);
 static const char *(*StringPtrLen)(String *, size_t *);
 static int (*StringToLongLong)(String *, long long *);
 static long long (*Milliseconds)(void);
@@ -78,7 +79,9 @@ static int through_set(void *ctx, String **argv, int argc) {
     if (!fits) return reply(ctx, "UNFIT");
     char string[LONGEST];
     fill(string, entry);
-    FreeCallReply(Call(ctx, "SET", "!sbsl", argv[1], string, entry.len, pxat, entry.deadline));
+    String *stored = CreateString(NULL, string, entry.len);
+    FreeCallReply(Call(ctx, "SET", "!sssl", argv[1], stored, pxat, entry.deadline));
+    FreeString(NULL, stored);
     return reply(ctx, "OK");
 }
 
@@ -105,7 +108,7 @@ static int where_it_lies(void *ctx, String **argv, int argc) {
 int RedisModule_OnLoad(void **ctx, void *argv, int argc) {
     int (*get_api)(const char *, void *) = *ctx;
 #define FIND(name) get_api("RedisModule_" #name, &name)
-    FIND(SetModuleAttribs), FIND(CreateCommand), FIND(CreateString), FIND(StringPtrLen);
+    FIND(SetModuleAttribs), FIND(CreateCommand), FIND(CreateString), FIND(FreeString), FIND(StringPtrLen);
     FIND(StringToLongLong), FIND(Milliseconds), FIND(OpenKey), FIND(CloseKey), FIND(StringDMA);
     FIND(StringTruncate), FIND(SetAbsExpire), FIND(Replicate), FIND(NotifyKeyspaceEvent), FIND(Call);
     FIND(FreeCallReply), FIND(ReplyWithArray), FIND(ReplyWithSimpleString), FIND(ReplyWithStringBuffer);
