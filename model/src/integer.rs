@@ -4,7 +4,7 @@
 const MAX_DIGITS: usize = 19;
 
 /// Splits a canonical number off the front. Reads 20 bytes at most, however long the run is.
-#[inline]
+#[inline(always)]
 pub fn leading(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut value, mut rest) = (0u64, text);
     // A version has 18 digits, and every command reads one or two.

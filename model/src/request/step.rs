@@ -5,7 +5,7 @@ use crate::entry::version::Version;
 use crate::entry::witness::{Status, Witness};
 use crate::error::{Error, Result};
 use crate::json::condition::Condition;
-use crate::json::edit::{Choice, Edit};
+use crate::json::edit::{Choice, Edit, can_follow};
 use crate::json::locate::Query;
 use crate::json::path::{Path, Source};
 use crate::json::pointer::Pointer;
@@ -118,13 +118,18 @@ impl<'a> Step<'a> {
     }
 
     /// All that the step's one pass looks for in the stored payload. It leaves out the filter of a `PICK`
-    /// that is about the payload after a write.
+    /// that has to search the payload after a write.
     pub fn query(&self) -> Query {
         let targets = |appends| {
             let edits = self.edits().iter().filter(move |edit| edit.appends() == appends);
             edits.filter_map(|edit| edit.path.as_pointer())
         };
-        let picks = self.picks().iter().filter(|pick| pick.was || self.operation.keeps_entry());
+        let (edits, choice) = (self.edits(), self.choice.as_deref());
+        let picks = self.picks().iter().filter(|pick| {
+            pick.was
+                || self.operation.keeps_entry()
+                || !edits.is_empty() && can_follow(edits, choice, &pick.source.path)
+        });
         let paths =
             picks.map(|pick| &pick.source.path).chain(self.edits().iter().map(|edit| &edit.path));
         let filters = self.conditions.iter().map(Condition::needs).chain(paths.map(Path::needs));

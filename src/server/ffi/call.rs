@@ -68,28 +68,19 @@ impl Ctx {
         options: &[OwnedString],
     ) -> CallReply<'_> {
         let (ctx, name, key, bytes) = (self.raw(), name.as_ptr(), key.raw(), value.as_ptr());
-        // SAFETY: each format matches its arguments, which are live. The reply is fresh. Naming the
-        // options one by one spares the server an allocation.
+        // SAFETY: the format matches its arguments, which are live, and `OwnedString` is a transparent
+        // wrapper. The reply is fresh.
         unsafe {
-            let call = api!(RedisModule_Call);
-            let reply = match options {
-                [] => call(ctx, name, c"!sb".as_ptr(), key, bytes, value.len()),
-                [a] => call(ctx, name, c"!sbs".as_ptr(), key, bytes, value.len(), a.raw()),
-                [a, b] => {
-                    call(ctx, name, c"!sbss".as_ptr(), key, bytes, value.len(), a.raw(), b.raw())
-                }
-                // `OwnedString` is a transparent wrapper.
-                all => call(
-                    ctx,
-                    name,
-                    c"!sbv".as_ptr(),
-                    key,
-                    bytes,
-                    value.len(),
-                    all.as_ptr(),
-                    all.len(),
-                ),
-            };
+            let reply = api!(RedisModule_Call)(
+                ctx,
+                name,
+                c"!sbv".as_ptr(),
+                key,
+                bytes,
+                value.len(),
+                options.as_ptr(),
+                options.len(),
+            );
             CallReply::adopt(reply, false)
         }
     }

@@ -107,7 +107,11 @@ fn a_cart_gets_one_line_for_each_item_and_each_line_moves_once() {
     let server = with_entry(json!({}));
     race(&server, |c, _| {
         for sku in 0..20 {
-            must!(c, "VSTATE.EDIT k PRESENT", format!(r#"FOR $.lines[?@.sku=={sku}] OR {{"sku":{sku},"n":0}} INCR @.n 2"#));
+            must!(
+                c,
+                "VSTATE.EDIT k PRESENT",
+                format!(r#"FOR $.lines[?@.sku=={sku}] OR {{"sku":{sku},"n":0}} INCR @.n 2"#)
+            );
         }
     });
     let lines: Value = (0..20).map(|sku| json!({"sku": sku, "n": 2 * WORKERS})).collect();

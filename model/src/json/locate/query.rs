@@ -15,6 +15,9 @@ pub(super) type NodeId = usize;
 
 pub(super) const ROOT: NodeId = 0;
 
+/// So many of a node's children, and of its filters, are in no table, since comparing them is quicker.
+const FEW: usize = 4;
+
 #[derive(Default)]
 pub(super) struct Node {
     /// The parent, and the name or index in it.
@@ -77,8 +80,14 @@ impl Query {
             let id = query.add(pointer);
             query.nodes.get_mut(id).into_iter().for_each(|node| node.entered = true);
         }
-        for (path, wanted) in paths {
-            path.leading_filter().map(|(list, filter)| query.add_filter(list, filter, wanted));
+        let mut filters = paths
+            .into_iter()
+            .filter_map(|(path, wanted)| Some((path.leading_filter()?, wanted)))
+            .peekable();
+        // A filter that has nothing to share the pass with is quicker on a walk of its own.
+        let first = filters.next().filter(|_| filters.peek().is_some() || query.nodes.len() > 1);
+        for ((list, filter), wanted) in first.into_iter().chain(filters) {
+            query.add_filter(list, filter, wanted);
         }
         query.names = NameFilter::with_room_for(query.nodes.len());
         for node in &mut query.nodes {
@@ -92,15 +101,22 @@ impl Query {
     pub(super) fn child(&self, parent: NodeId, name: &[u8]) -> Option<NodeId> {
         let edge = Some((parent, name));
         let same = |&id: &NodeId| self.nodes.get(id).and_then(Node::edge) == edge;
+        let children = &self.nodes.get(parent)?.children;
+        let found = children.iter().take(FEW).copied().find(same);
+        if found.is_some() || children.len() <= FEW {
+            return found;
+        }
         self.by_edge.find(self.hasher.hash_one(edge), same).copied()
     }
 
     /// The node of the list, and the filter's place there, if the query has it.
     pub(super) fn filter(&self, list: &Pointer, filter: &Filter) -> Option<(NodeId, usize)> {
-        if self.by_spelling.is_empty() {
-            return None;
-        }
         let node = list.tokens().try_fold(ROOT, |id, name| self.child(id, name))?;
+        let filters = &self.nodes.get(node)?.filters;
+        let found = filters.iter().take(FEW).position(|known| *known.filter == *filter);
+        if found.is_some() || filters.len() <= FEW {
+            return found.map(|place| (node, place));
+        }
         let own = Some((node, &filter.spelling[..]));
         self.by_spelling
             .find(self.hasher.hash_one(own), |&known| spelling(&self.nodes, known) == own)
@@ -119,7 +135,9 @@ impl Query {
         node.filters.push(SharedFilter { filter: filter.clone(), wanted });
         let new = (id, node.filters.len() - 1);
         let hash = |&known: &(NodeId, usize)| self.hasher.hash_one(spelling(&self.nodes, known));
-        self.by_spelling.insert_unique(hash(&new), new, hash);
+        if new.1 >= FEW {
+            self.by_spelling.insert_unique(hash(&new), new, hash);
+        }
         Some(())
     }
 
@@ -130,19 +148,22 @@ impl Query {
     }
 
     fn add_child(&mut self, parent: NodeId, name: &[u8]) -> NodeId {
-        let id = self.nodes.len();
+        let (id, mut is_among_few) = (self.nodes.len(), false);
         if let Some(parent) = self.nodes.get_mut(parent) {
             let index = integer::parse(name).and_then(|index| usize::try_from(index).ok());
             let last = name.last().copied().unwrap_or(b'"');
             parent.last_bytes.extend((!parent.last_bytes.contains(&last)).then_some(last));
             parent.entered = true;
             parent.children.push(id);
+            is_among_few = parent.children.len() <= FEW;
             parent.elements.extend(index.map(|index| (index, id)));
         }
         self.nodes
             .push(Node { edge: Some((parent, SmallVec::from_slice(name))), ..Node::default() });
         let hash = |&id: &NodeId| self.hasher.hash_one(self.nodes.get(id).and_then(Node::edge));
-        self.by_edge.insert_unique(hash(&id), id, hash);
+        if !is_among_few {
+            self.by_edge.insert_unique(hash(&id), id, hash);
+        }
         id
     }
 }

@@ -57,13 +57,16 @@ impl<'f> Member<'f> {
         Some(Self { name, gate, is_needed: gate.admits_missing(), seen_in: 0 })
     }
 
-    /// Whether the gate admits the value at `at`. So it does if that is invalid.
+    /// Whether the gate admits the value after the name that ends at this `quote`. So it does if that is invalid.
     #[inline(always)]
-    fn admits(&self, lookup: &Lookup<'_, '_>, at: usize) -> bool {
-        let plain = lookup.text.get(at..).and_then(plain);
-        plain
-            .and_then(|plain| self.gate.admits_plain(plain))
-            .unwrap_or_else(|| admits_any(self.gate, lookup, at))
+    fn admits(&self, lookup: &Lookup<'_, '_>, quote: usize) -> bool {
+        if let Some([b':', b' ', value @ ..] | [b':', value @ ..]) = lookup.text.get(quote + 1..)
+            && let Some(plain) = plain(value)
+            && let Some(admits) = self.gate.admits_plain(plain)
+        {
+            return admits;
+        }
+        admits_any(self.gate, lookup, quote)
     }
 }
 
@@ -74,12 +77,13 @@ fn plain(text: &[u8]) -> Option<Plain<'_>> {
         let (string, end) = rest.split_at(rest.iter().position(|byte| !is_plain(byte))?);
         return end.starts_with(b"\"").then_some(Plain::Text(string));
     }
-    let (number, [b',' | b'}', ..]) = integer::leading(text)? else { return None };
+    let (number, [b',' | b'}' | b'\n' | b'\r', ..]) = integer::leading(text)? else { return None };
     number.try_into().ok().map(Plain::Whole)
 }
 
 #[inline(never)]
-fn admits_any(gate: &Gate<'_>, lookup: &Lookup<'_, '_>, at: usize) -> bool {
+fn admits_any(gate: &Gate<'_>, lookup: &Lookup<'_, '_>, quote: usize) -> bool {
+    let Some(at) = lookup.scanner().value_of_member(quote) else { return true };
     let mut admits = false;
     let looked = Looked::up(&[], Item { start: at, at }, lookup);
     looked.and_then(|(looked, _)| gate.admit(&looked, lookup.work, |_| admits = true)).is_err()
@@ -227,8 +231,7 @@ impl<const N: usize> Wanted for Sifting<'_, N> {
         self.complete = record;
         let member = self.members.get_mut(index)?;
         let is_repeated = std::mem::replace(&mut member.seen_in, number) == number;
-        let value = self.lookup.scanner().value_of_member(end);
-        (is_repeated || value.is_none_or(|at| member.admits(&self.lookup, at))).then_some(record)
+        (is_repeated || member.admits(&self.lookup, end)).then_some(record)
     }
 }
 
