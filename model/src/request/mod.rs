@@ -1,6 +1,7 @@
 //! From arguments to typed requests.
 
 pub mod command;
+mod edits;
 pub mod fingerprint;
 mod members;
 pub mod once;

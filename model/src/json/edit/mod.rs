@@ -3,6 +3,7 @@
 mod action;
 mod additions;
 mod after;
+mod appended;
 mod choice;
 mod targets;
 mod writer;

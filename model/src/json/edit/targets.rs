@@ -2,9 +2,10 @@
 //! don't overlap. Only the next target of each edit is held at any time.
 
 use super::additions::Addition;
+use super::appended::Appended;
 use super::choice::{Holder, NewRecord};
 use super::writer::Writer;
-use super::{Action, Edit, Elements, Trail, fault};
+use super::{Action, Edit, Trail, fault};
 use crate::buffer::Buffer;
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::locate::{Reach, Reaches, Records, Value};
@@ -13,7 +14,6 @@ use crate::json::shifts::Shifts;
 use crate::rewrite::Rewrite;
 use crate::work::{Work, price};
 use smallvec::SmallVec;
-use std::borrow::Cow;
 
 pub struct Targets<'s, 't> {
     /// Those that are stored. There are none without `FOR`.
@@ -149,49 +149,6 @@ impl<'s, 't: 's> Targets<'s, 't> {
             group.push(target);
         }
         Ok(())
-    }
-}
-
-/// Where the elements come from that an `APPEND` wasn't sent.
-#[derive(Clone, Copy)]
-struct Appended<'r> {
-    records: Records<'r>,
-    /// The record that `OR` starts.
-    new: Option<&'r [u8]>,
-}
-
-impl Appended<'_> {
-    /// What the edit adds to the target in this value, joined by commas. `None` if that is nothing.
-    fn text<'t>(
-        self,
-        edit: &Edit<'_>,
-        value: &Value<'_>,
-        work: &Work,
-    ) -> Result<Option<Cow<'t, [u8]>>> {
-        let mut text = Vec::new();
-        // The text is copied as it grows.
-        let mut push = |element: &[u8]| {
-            work.build(price::PIECE + 2 * element.len())?;
-            text.extend((!text.is_empty()).then_some(b','));
-            text.extend_from_slice(element);
-            Ok(())
-        };
-        match &edit.action {
-            Action::Append(Elements::New) => self.new.map_or(Ok(()), push)?,
-            Action::Append(Elements::FromRecords(path)) => {
-                let records = if edit.path.is_from_record() {
-                    self.records.around(value.span.start)
-                } else {
-                    self.records
-                };
-                let mut matches = records.follow(path, true, work);
-                while let Some(found) = matches.next_match()? {
-                    push(found.text)?;
-                }
-            }
-            _ => {}
-        }
-        Ok((!text.is_empty()).then(|| text.into()))
     }
 }
 
