@@ -79,7 +79,13 @@ impl<'s, 'a> Case<'s, 'a> {
 
     /// The search of the stored payload for all the step's pointers.
     pub fn search(&self) -> &Search<'s> {
-        let own = || Box::new(Search::new(self.step.query(), self.document(), Subject::Stored));
+        let own = || {
+            Box::new(Search::new(
+                self.step.query(self.status != Status::Ok),
+                self.document(),
+                Subject::Stored,
+            ))
+        };
         self.shared.unwrap_or_else(|| self.own.get_or_init(own))
     }
 

@@ -40,7 +40,11 @@ pub(super) fn kept(case: &Case<'_, '_>, status: Status, work: &Work) -> Result<F
         }
         (Fetch::Picks(picks), Some(_)) => {
             let sources = picks.iter().map(|pick| &pick.source);
-            Fetched::Picks(picks::from_records(sources, case.records(work)?, work)?)
+            let records = match sources.clone().any(|source| source.path.is_from_record()) {
+                true => case.records(work)?,
+                false => Records { search: case.search(), each: &[] },
+            };
+            Fetched::Picks(picks::from_records(sources, records, work)?)
         }
     })
 }

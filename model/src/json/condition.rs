@@ -28,10 +28,17 @@ pub enum Test {
 const LIKELY_ENOUGH: usize = 16;
 
 impl Condition {
-    /// Its path, and how many items of the path's first list it is likely to need.
-    pub fn needs(&self) -> (&Path, usize) {
-        let most = if self.source.counts { usize::MAX } else { LIKELY_ENOUGH };
-        (&self.source.path, self.source.path.items_needed().min(most))
+    /// Its path, and how many items of the path's first list to find for it. One that needs more goes on
+    /// alone, which is no loss unless it is `one_of_many`.
+    pub fn needs(&self, one_of_many: bool) -> (&Path, usize) {
+        let path = &self.source.path;
+        let most = match self.test {
+            _ if self.source.counts => usize::MAX,
+            Test::Present if path.ends_at_leading_filter() => 1,
+            _ if one_of_many => LIKELY_ENOUGH,
+            _ => 1,
+        };
+        (path, path.items_needed().min(most))
     }
 
     /// Whether all hold. Each is judged, so that their order decides nothing.

@@ -117,33 +117,36 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// All that the step's one pass looks for in the stored payload. It leaves out the filter of a `PICK`
-    /// that has to search the payload after a write.
-    pub fn query(&self) -> Query {
+    /// All that the step's one pass looks for in the stored payload. If its witness `is_refused`, only
+    /// its picks will be asked for.
+    pub fn query(&self, is_refused: bool) -> Query {
+        let (edits, choice) = (if is_refused { &[] } else { self.edits() }, self.choice.as_deref());
+        let conditions = if is_refused { &[] } else { &self.conditions[..] };
         let targets = |appends| {
-            let edits = self.edits().iter().filter(move |edit| edit.appends() == appends);
+            let edits = edits.iter().filter(move |edit| edit.appends() == appends);
             edits.filter_map(|edit| edit.path.as_pointer())
         };
-        let (edits, choice) = (self.edits(), self.choice.as_deref());
+        // Any other pick has to search the payload after the write.
         let picks = self.picks().iter().filter(|pick| {
-            pick.was
+            is_refused
+                || pick.was
                 || self.operation.keeps_entry()
                 || !edits.is_empty() && can_follow(edits, choice, &pick.source.path)
         });
-        let paths =
-            picks.map(|pick| &pick.source.path).chain(self.edits().iter().map(|edit| &edit.path));
-        let filters = self.conditions.iter().map(Condition::needs).chain(paths.map(Path::needs));
-        let chosen = self.choice.as_ref().and_then(|choice| choice.path.as_pointer());
-        let lists = self
-            .choice
-            .iter()
-            .filter(|choice| choice.or.is_some())
-            .map(|choice| choice.path.leading());
-        Query::with_filters(
-            self.pointers().chain(targets(false)).chain(chosen),
-            targets(true).chain(lists),
-            filters.chain(self.choice.as_deref().map(Choice::needs)),
-        )
+        let paths = picks.map(|pick| &pick.source.path).chain(edits.iter().map(|edit| &edit.path));
+        let tests = conditions.iter().map(|condition| condition.needs(conditions.len() > 1));
+        let mut query = Query::with_filters(
+            self.pointers()
+                .chain(targets(false))
+                .chain(choice.and_then(|choice| choice.path.as_pointer())),
+            targets(true).chain(
+                choice.filter(|choice| choice.or.is_some()).map(|choice| choice.path.leading()),
+            ),
+            tests.chain(paths.map(Path::needs)).chain(choice.map(Choice::needs)),
+        );
+        query.sifts_late = is_refused
+            || conditions.iter().any(|condition| condition.source.path.leading_filter().is_none());
+        query
     }
 
     /// A caller who gives the `current` version to a `CHECK` or a `RENEW` has read that payload before.

@@ -8,7 +8,6 @@ use crate::decide::outcome::Outcome;
 use crate::entry::frame::KeyValue;
 use crate::entry::witness::Status;
 use crate::error::{Error, Result};
-use crate::json::condition::Condition;
 use crate::json::locate::Query;
 use crate::request::step::Step;
 use crate::request::wait::Wait;
@@ -38,7 +37,8 @@ pub fn check(
 pub(super) fn query(waits: &[&Wait], likely_to_end: bool) -> Option<Arc<Query>> {
     let checks = waits.iter().map(|wait| &wait.check);
     checks.clone().find(|check| check.paths().next().is_some())?;
-    let conditions = checks.clone().flat_map(|check| &check.conditions).map(Condition::needs);
+    let conditions =
+        checks.clone().flat_map(|check| &check.conditions).map(|condition| condition.needs(true));
     let picks = checks.clone().filter(|_| likely_to_end).flat_map(Step::picks);
     let filters = conditions.chain(picks.map(|pick| pick.source.path.needs()));
     let mut query = Query::with_filters(checks.flat_map(Step::pointers), [], filters);

@@ -34,6 +34,14 @@ impl Work {
         Self { left: settings.max_work.into(), is_exhausted, for_others, settings: *settings }
     }
 
+    /// Runs what may turn out to be needless, with half of what is left at most.
+    pub fn speculate<R>(&self, run: impl FnOnce(&Self) -> R) -> R {
+        let part = Self::within(&Settings { max_work: self.left.get() / 2, ..self.settings });
+        let result = run(&part);
+        self.afford(part.spent());
+        result
+    }
+
     /// Runs what many waiters share, with at most so many `units`. That doesn't count against the waiter
     /// who happens to come first, but is bounded by an eighth of its limit in all.
     pub fn for_others<R>(&self, units: usize, run: impl FnOnce(&Self) -> R) -> R {

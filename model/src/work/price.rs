@@ -36,7 +36,7 @@ pub const SUM_DIGIT: usize = 12;
 pub const DIGESTED_PER_UNIT: usize = 8;
 /// Sorting one test of a filter into the table of its value.
 pub const GATE: usize = 128;
-/// Noting where a record is, in a list that may have to grow.
+/// Noting where a record is, in a list that may have to grow, or going back to it.
 pub const RECORD: usize = 24;
 /// Starting to apply a filter to a list.
 pub const SIFTER: usize = 48;

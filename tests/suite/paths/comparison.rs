@@ -257,6 +257,8 @@ fn edits_agree_with_the_same_edits_on_a_tree_and_leave_all_other_bytes() {
         };
         let pick = words!("PICK", pick.text.as_bytes());
         let mut command = words!("VSTATE.EDIT k ANY", edits.concat(), "WAS", was, pick);
+        // With a condition by pointer, the filters are applied apart from the pass.
+        command.extend(words!(if seed % 3 == 0 { "IF /none ABSENT" } else { "" }));
         let in_records = choice.as_ref().map(|choice| {
             let (path, targets) = choice.path_from_record(&mut random, &document);
             command.extend(words!(choice.words, "WAS", path, "PICK", path));

@@ -225,6 +225,24 @@ fn one_walk_serves_many_clauses_and_counts_once() {
 }
 
 #[test]
+fn filters_that_a_step_does_not_need_cost_it_neither_its_refusal_nor_its_picks() {
+    let server = Server::with("vstate.max-work 2mb");
+    let mut c = server.client();
+    let edits = "PUT $.t[?@==1] 2 PUT $.t[?@==2] 2";
+    c.must(&store(&format!(r#"{{"s":1,"t":[1,2{}]}}"#, ",0".repeat(100_000))));
+    run!(c, "VSTATE.EDIT k 5", edits).assert_error("ERR the command would do more work");
+    for (options, expected) in [
+        ("5 IF /s EQ 2", "[UNMET 5 [1]]"),
+        ("5 IF $.t[?@==1] ABSENT", "[UNMET 5 [1]]"),
+        ("6", "[STALE 5 [1]]"),
+        ("6 FOR $.t[?@==3]", "[STALE 5 [1]]"),
+    ] {
+        assert_eq!(run!(c, "VSTATE.EDIT k", options, edits, "PICK /s"), expected, "{options}");
+    }
+    assert_eq!(run!(c, "VSTATE.CHECK k 5 IF $.t[?@==1] PRESENT IF $.t[?@==2] EQ 2"), "[OK 5]");
+}
+
+#[test]
 fn under_in_place_a_claim_replicates_as_its_own_bytes() {
     let primary = Launch { write: "in-place", ..Launch::new("") }.start();
     let (replica, mut c) = (primary.replica(Launch::new("")), primary.client());

@@ -34,7 +34,7 @@ pub struct Holder(pub(super) Vec<u8>);
 impl Choice {
     /// Its path, and how many items of the path's first list it is likely to need.
     pub fn needs(&self) -> (&Path, usize) {
-        (&self.path, if self.path.ends_at_leading_filter() { self.most } else { usize::MAX })
+        (&self.path, self.most)
     }
 
     /// Whether the step is `UNMET` without a record.

@@ -12,9 +12,6 @@ use crate::work::Work;
 use fearless_simd::Level;
 use std::ops::Range;
 
-/// The work that many waiters' filters may take on one list: this much, and a few times the text.
-const SHARED_WORK: usize = 8 << 20;
-
 /// What the pass has learnt of one node of the query.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sighting {
@@ -72,8 +69,11 @@ impl Pass<'_> {
     fn list(&mut self, node: NodeId, opener: u8, at: usize) -> Option<usize> {
         let mut progress = self.scanner.enter(opener, at)?;
         let own = self.query.nodes.get(node)?;
-        if let (Progress::Before(first), false) = (progress, own.filters.is_empty()) {
-            let checked_to = self.sift(node, opener, first)?;
+        if let (Progress::Before(first), false) =
+            (progress, own.filters.is_empty() || self.query.sifts_late)
+        {
+            let (passing, checked_to) = shared::sift(self.query, own, opener, first, self.lookup);
+            self.sifted.push((node, passing));
             if own.children.is_empty() {
                 progress = Progress::Before(checked_to);
             }
@@ -90,21 +90,6 @@ impl Pass<'_> {
         };
         self.sightings.get_mut(node)?.malformed = !sound;
         Some(closer + 1)
-    }
-
-    /// Applies the node's filters, and gives a place up to which that has checked the list.
-    #[inline(never)]
-    fn sift(&mut self, node: NodeId, opener: u8, first: usize) -> Option<usize> {
-        let (filters, Lookup { level, text, work }) =
-            (&self.query.nodes.get(node)?.filters, self.lookup);
-        let sift =
-            |work: &Work| shared::sift(filters, opener, first, &Lookup { level, text, work });
-        let (passing, checked_to) = match self.query.is_for_many {
-            true => work.for_others(SHARED_WORK + 8 * text.len(), sift),
-            false => sift(work),
-        };
-        self.sifted.push((node, passing));
-        Some(checked_to)
     }
 
     fn next_member(&mut self, parent: NodeId, at: usize) -> Option<Progress> {

@@ -46,6 +46,9 @@ pub struct Query {
     by_spelling: HashTable<(NodeId, usize)>,
     /// The filters are those of many waiters, of whom none must pay for the others.
     pub is_for_many: bool,
+    /// The filters may not be needed, so they are applied only when the first of a list's is asked for.
+    /// That takes one more run through the list.
+    pub sifts_late: bool,
     hasher: RandomState,
     names: NameFilter,
 }
@@ -71,6 +74,7 @@ impl Query {
             by_edge: HashTable::new(),
             by_spelling: HashTable::new(),
             is_for_many: false,
+            sifts_late: false,
             hasher: RandomState::default(),
             names: NameFilter(SmallVec::new()),
         };

@@ -7,7 +7,7 @@ use super::search::Search;
 use super::value::{Reach, Record};
 use crate::error::Result;
 use crate::json::path::{Filter, Path, Selection};
-use crate::work::Work;
+use crate::work::{Work, price};
 
 /// They are in the order of their document, and none lies inside another.
 #[derive(Clone, Copy)]
@@ -60,6 +60,9 @@ impl InRecords<'_> {
         lookup: &Lookup<'_, 'a>,
     ) -> Option<std::result::Result<Option<Reach<'a>>, Halt>> {
         let record = *self.rest.split_off_first()?;
+        if lookup.work.afford(price::RECORD).is_none() {
+            return Some(Err(Halt::TooMuchWork));
+        }
         if self.selection.first {
             self.rest = &[];
         }

@@ -3,7 +3,8 @@
 
 use super::pass::{self, Sighting};
 use super::query::{Node, NodeId, Query, ROOT};
-use super::shared::Passing;
+use super::scanner::Progress;
+use super::shared::{self, Passing};
 use super::value::{Reach, Value, is_json};
 use crate::error::{Error, Fault, Result, Subject};
 use crate::json::document::Document;
@@ -35,7 +36,7 @@ struct Finding {
     decoded: OnceCell<Option<Scalar<'static>>>,
     repeated: OnceCell<Error>,
     /// One for each filter of the node, if it is a list with items.
-    passing: Vec<Passing>,
+    passing: OnceCell<Vec<Passing>>,
 }
 
 impl<'a> Search<'a> {
@@ -90,7 +91,16 @@ impl<'a> Search<'a> {
         let (list, filter) = path.leading_filter().ok_or_else(not_asked)?;
         let (node, place) = self.query.filter(list, filter).ok_or_else(not_asked)?;
         let Some(list) = self.reach(list, false, false, work)?.found() else { return Ok(None) };
-        Ok(self.node(node)?.1.passing.get(place).map(|passing| (list.kind, passing)))
+        let (own, Finding { passing, .. }) = self.node(node)?;
+        if passing.get().is_none() && matches!(list.kind, b'{' | b'[') {
+            let (lookup, inner) = (self.lookup(work), list.span.start + usize::from(node != ROOT));
+            let progress =
+                lookup.scanner().enter(list.kind, inner).ok_or_else(|| self.invalid(work))?;
+            if let Progress::Before(first) = progress {
+                passing.get_or_init(|| shared::sift(&self.query, own, list.kind, first, lookup).0);
+            }
+        }
+        Ok(passing.get().and_then(|all| all.get(place)).map(|passing| (list.kind, passing)))
     }
 
     /// `None` for an object or an array.
@@ -165,7 +175,7 @@ impl<'a> Search<'a> {
         };
         let mut findings: Vec<_> = sightings.into_iter().map(finding).collect();
         for (node, passing) in sifted {
-            findings.get_mut(node).ok_or_else(not_asked)?.passing = passing;
+            findings.get_mut(node).ok_or_else(not_asked)?.passing = passing.into();
         }
         self.findings.get_or_init(|| findings);
         Ok(())

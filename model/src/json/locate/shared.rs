@@ -1,18 +1,20 @@
 //! Applies all the filters that a query has for one list, in one go through it.
 //!
 //! This only saves time, so it may stop anywhere for any filter: when that has enough items, at a fault,
-//! or for lack of room. A path that needs more goes on alone from there, and so meets its own faults.
+//! or for lack of room or work. A path that needs more goes on alone from there, and so meets its own faults.
 
 use super::lookup::Lookup;
-use super::query::SharedFilter;
+use super::query::{Node, Query, SharedFilter};
 use super::scanner::Progress;
 use super::sifter::{Sifted, Sifter};
 use super::value::Record;
-use crate::work::price;
+use crate::work::{Work, price};
 
 /// The records of all filters together take about as much memory as the text, at most.
 const BYTES_PER_RECORD: usize = 2 * size_of::<Record>();
 const LEAST_ROOM: usize = 4096;
+/// The work that many waiters' filters may take on one list: this much, and a few times the text.
+const WORK_FOR_MANY: usize = 8 << 20;
 
 /// The items that pass one filter.
 #[derive(Clone, Default)]
@@ -22,9 +24,25 @@ pub struct Passing {
     pub rest: Option<usize>,
 }
 
-/// For a list with this `opener`, whose first item comes next from `at`. It gives what passes each
+/// For the list of this `node`, with this `opener`, whose first item comes next from `at`. It gives what passes each
 /// filter, and a place before an item up to which the list's punctuation has been checked.
+#[inline(never)]
 pub fn sift(
+    query: &Query,
+    node: &Node,
+    opener: u8,
+    at: usize,
+    lookup: Lookup<'_, '_>,
+) -> (Vec<Passing>, usize) {
+    let Lookup { level, text, work } = lookup;
+    let sift = |work: &Work| apply_all(&node.filters, opener, at, &Lookup { level, text, work });
+    match query.is_for_many {
+        true => work.for_others(WORK_FOR_MANY + 8 * text.len(), sift),
+        false => work.speculate(sift),
+    }
+}
+
+fn apply_all(
     filters: &[SharedFilter],
     opener: u8,
     mut at: usize,
