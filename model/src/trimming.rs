@@ -17,8 +17,8 @@ const MOST_BYTES: usize = 8 * LONGEST_STRETCH;
 pub const MEASURED_NODES: usize = 1 << 16;
 /// The most that any server counts for a consumer, or for a record that one hasn't acknowledged.
 const BYTES_PER_CLAIM: usize = 1536;
-/// How many records are read to estimate a stream's size.
-const SAMPLES: usize = 64;
+/// How many records at each end are read to estimate a stream's size.
+pub const SAMPLES: usize = 9;
 
 #[derive(Clone, Copy, Debug)]
 pub struct StreamSize {
@@ -29,22 +29,31 @@ pub struct StreamSize {
 /// Whether to measure the stream after these records were `added`, the last with this `id`. The id
 /// serves as the dice, so nothing has to be remembered about any stream.
 pub fn is_due(id: StreamId, added: StreamSize, max_bytes: usize) -> bool {
-    let stretch = (max_bytes / SHARE).clamp(1, LONGEST_STRETCH);
     let dice = xxh3_64([id.ms, id.sequence].map(u64::to_le_bytes).as_flattened());
-    (dice % stretch as u64) < (added.bytes + RECORD_OVERHEAD * added.records) as u64
+    (dice % stretch(max_bytes) as u64) < (added.bytes + RECORD_OVERHEAD * added.records) as u64
 }
 
 /// The bytes that a stream's records take. The server's measurement, `whole`, includes what consumer groups
-/// keep of their `claims`, which no trimming frees. Within what those may take, it goes by the `oldest` records.
+/// keep of their `claims`, which no trimming frees. Within what those may take, this goes by the sizes of a
+/// few of the `oldest` and the `newest` records.
 pub fn without_groups(
     whole: StreamSize,
     claims: usize,
-    oldest: impl Iterator<Item = usize>,
+    max_bytes: usize,
+    [mut oldest, mut newest]: [Vec<usize>; 2],
 ) -> StreamSize {
-    let samples = SAMPLES.min(whole.records).min(claims);
-    let mean = oldest.take(samples).sum::<usize>() / samples.max(1) + RECORD_OVERHEAD;
+    let [by_oldest, by_newest] = [&mut oldest, &mut newest].map(|sizes| {
+        sizes.sort_unstable();
+        (sizes.get(sizes.len() / 2).unwrap_or(&0) + RECORD_OVERHEAD).saturating_mul(whole.records)
+    });
+    // If the newest are larger, some trimming shows how many of the oldest are not.
+    let likely = by_oldest.max(by_newest.min(max_bytes.saturating_add(2 * stretch(max_bytes))));
     let least = whole.bytes.saturating_sub(claims.saturating_mul(BYTES_PER_CLAIM));
-    StreamSize { bytes: mean.saturating_mul(whole.records).clamp(least, whole.bytes), ..whole }
+    StreamSize { bytes: likely.clamp(least, whole.bytes), ..whole }
+}
+
+fn stretch(max_bytes: usize) -> usize {
+    (max_bytes / SHARE).clamp(1, LONGEST_STRETCH)
 }
 
 /// How much trimming one command may still do, over all its streams.

@@ -37,8 +37,10 @@ impl Command for SpliceCommand {
                 SpliceArguments::parse(rest).and_then(|command| ctx.replay_splice(name, command));
             made.inspect_err(|error| ctx.report_divergence(name, error))?;
         } else {
-            ctx.require_memory()?;
             let command = SpliceArguments::parse(rest)?;
+            ctx.require_memory(
+                command.splice.rewrite.new_len() > command.splice.rewrite.old_len(),
+            )?;
             command.check_size(&settings())?;
             ctx.commit_splice(name, command)?;
         }

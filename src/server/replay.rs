@@ -33,11 +33,12 @@ impl Ctx {
         }
     }
 
-    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed. It
-    /// doesn't stop a `MULTI` or a script halfway.
-    pub fn require_memory(&self) -> Result<()> {
-        let is_refused = self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM)
-            && !self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI | raw::REDISMODULE_CTX_FLAGS_LUA);
+    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed. It stops
+    /// a `MULTI` or a script halfway only for a write that `grows` its key.
+    pub fn require_memory(&self, grows: bool) -> Result<()> {
+        let is_inside =
+            self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI | raw::REDISMODULE_CTX_FLAGS_LUA);
+        let is_refused = self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM) && (grows || !is_inside);
         if is_refused { Err(Error::OutOfMemory) } else { Ok(()) }
     }
 

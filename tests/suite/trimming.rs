@@ -68,6 +68,12 @@ fn neither_unacknowledged_records_nor_long_names_make_it_remove_too_much() {
     }
     let len = run!(c, "XLEN feed").int();
     assert!((1200..2400).contains(&len), "{len}");
+    // Nor do the small records that are left hide larger ones.
+    (0..150).for_each(|_| {
+        must!(c, "VSTATE.TXN 1 feed EMIT MAXBYTES 200000 FIELD f", "x".repeat(20_000))
+    });
+    let len = run!(c, "XLEN feed").int();
+    assert!((5..20).contains(&len), "{len}");
 
     for index in 0..600 {
         must!(c, "VSTATE.TXN 1 named EMIT MAXBYTES 1000000 FIELD", "n".repeat(5000), "1");

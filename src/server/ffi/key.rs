@@ -147,15 +147,20 @@ impl<'c> Key<'c> {
         self.handle.map_or(0, |handle| unsafe { api!(RedisModule_ValueLength)(handle.as_ptr()) })
     }
 
-    /// The bytes of the names and values in each record of a stream, from the oldest on.
-    pub(in crate::server) fn record_sizes(&mut self) -> impl Iterator<Item = usize> {
+    /// The bytes of the names and values in each record of a stream, from one end on.
+    pub(in crate::server) fn record_sizes(
+        &mut self,
+        newest_first: bool,
+    ) -> impl Iterator<Item = usize> {
+        let flags =
+            if newest_first { raw::REDISMODULE_STREAM_ITERATOR_REVERSE as c_int } else { 0 };
         let handle =
             self.handle.filter(|_| matches!(self.stored, KeyValue::Stream)).map(NonNull::as_ptr);
         // SAFETY: the handle is an open stream, which the result borrows, and closing it ends the
         // iteration. The server fills in no pointer that is null, and each string is ours to free.
         unsafe {
             let handle = handle.filter(|&key| {
-                api!(RedisModule_StreamIteratorStart)(key, 0, null_mut(), null_mut()) == OK
+                api!(RedisModule_StreamIteratorStart)(key, flags, null_mut(), null_mut()) == OK
             });
             std::iter::from_fn(move || {
                 let (key, mut size, mut name, mut value) = (handle?, 0, null_mut(), null_mut());

@@ -93,14 +93,15 @@ impl Ctx {
             |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*groups, key]),
             |reply| reply.total_of(b"pending") + reply.total_of(b"consumers"),
         );
-        let size = trimming::without_groups(
-            StreamSize { bytes, records },
-            claims,
-            self.open(key, Purpose::Write).1.record_sizes(),
-        );
+        let samples = [false, true].map(|newest_first| {
+            let (_, mut stream) = self.open(key, Purpose::Write);
+            stream.record_sizes(newest_first).take(trimming::SAMPLES.min(claims)).collect()
+        });
+        let size =
+            trimming::without_groups(StreamSize { bytes, records }, claims, max_bytes, samples);
         let (_, mut stream) = self.open(key, Purpose::Write);
         let left = records
-            - allowance.excess_records(size, max_bytes, added.records, stream.record_sizes());
+            - allowance.excess_records(size, max_bytes, added.records, stream.record_sizes(false));
         drop(stream);
         let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
         (left < records && self.native(Native::Xtrim, key, &args)).then_some(())
