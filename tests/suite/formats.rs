@@ -9,16 +9,22 @@ fn words(line: &Value) -> Vec<Vec<u8>> {
 
 #[test]
 fn every_format_opens() {
-    for name in ["format-1.json", "format-2.json"] {
+    for (name, replays) in [("format-1.json", 1), ("format-2.json", 1), ("format-4.json", 2)] {
         let (server, fixture) = (Server::start(), crate::fixture(name));
         let mut c = server.client();
         for line in fixture["stored"].as_array().unwrap() {
             c.must(&words(line));
         }
         for check in fixture["checks"].as_array().unwrap() {
-            assert_eq!(c.call(&words(&check["command"])), check["reply"].as_str().unwrap());
+            let (reply, expected) =
+                (c.call(&words(&check["command"])), check["reply"].as_str().unwrap());
+            // The dots stand for the server's time.
+            match expected.strip_suffix("...") {
+                Some(start) => assert!(reply.to_string().starts_with(start), "{name}: {reply}"),
+                None => assert_eq!(reply, expected),
+            }
         }
-        assert_eq!(c.stat("vstate", "vstate_replays"), 1);
+        assert_eq!(c.stat("vstate", "vstate_replays"), replays);
     }
 }
 
