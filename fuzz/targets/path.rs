@@ -33,8 +33,22 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let first = pick(stored, &[b"FIRST", &path]).unwrap();
     assert!(matches.starts_with(&first[..first.len() - 1]));
     // The records of a FOR are the path's matches, also after a change that shifts them all.
-    let shift = [&b"ANY"[..], b"FOR", b"OPTIONAL", &path, b"PUT", b"@", b"[0]", b"WAS", b"@", b"PICK", b"@"];
-    if let Ok((Outcome { fetched: Fetched::Picks(picks), .. }, Some(_))) = decide(Verb::Edit, &shift, stored) {
+    let shift = [
+        &b"ANY"[..],
+        b"FOR",
+        b"OPTIONAL",
+        &path,
+        b"PUT",
+        b"@",
+        b"[0]",
+        b"WAS",
+        b"@",
+        b"PICK",
+        b"@",
+    ];
+    if let Ok((Outcome { fetched: Fetched::Picks(picks), .. }, Some(_))) =
+        decide(Verb::Edit, &shift, stored)
+    {
         assert_eq!(picks[0].as_ref(), Some(&matches));
         assert_eq!(picks[1], Some(format!("[{}]", vec!["[0]"; count].join(",")).into_bytes()));
     }

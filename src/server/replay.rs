@@ -33,13 +33,17 @@ impl Ctx {
         }
     }
 
-    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed. It stops
-    /// a `MULTI` or a script halfway only for a write that `grows` its key.
+    /// What the flag `deny-oom` does, for a command that mustn't be refused when it is replayed. A full
+    /// server queues nothing in a `MULTI`, so one that runs may finish. A script may have written too, and
+    /// is stopped only for a write that `grows` its key.
     pub fn require_memory(&self, grows: bool) -> Result<()> {
-        let is_inside =
-            self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI | raw::REDISMODULE_CTX_FLAGS_LUA);
-        let is_refused = self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM) && (grows || !is_inside);
-        if is_refused { Err(Error::OutOfMemory) } else { Ok(()) }
+        let may_go_on = self.has_flag(raw::REDISMODULE_CTX_FLAGS_MULTI)
+            || !grows && self.has_flag(raw::REDISMODULE_CTX_FLAGS_LUA);
+        if self.has_flag(raw::REDISMODULE_CTX_FLAGS_OOM) && !may_go_on {
+            Err(Error::OutOfMemory)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn is_writable_replica(&self) -> bool {

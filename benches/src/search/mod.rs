@@ -39,6 +39,8 @@ struct Score {
     units_per_byte: f64,
 }
 
+type Measure = fn(&Score) -> f64;
+
 /// A `TXN` with the trial's step on each of so many keys, from `numkeys` on.
 fn arguments(trial: &Trial, keys: usize) -> Vec<&str> {
     static NUMBERS: std::sync::LazyLock<Vec<String>> =
@@ -143,7 +145,7 @@ pub fn report() {
         "at the limit: over a PICK by id",
         "memory over max-work",
     ];
-    let measures: [(_, fn(&Score) -> f64); 2] =
+    let measures: [(_, Measure); 2] =
         [("time", |score| score.ns_per_unit), ("memory", |score| score.bytes_per_unit)];
     for (name, measure) in measures {
         table(&format!("The most {name} for each unit of work, in {trials} trials"), &columns);

@@ -21,7 +21,7 @@ pub(super) enum Verdict<'a> {
     Passed(Plan<'a>),
 }
 
-/// All that a step which has passed will do and reply, but for its new version. Only [`judge`] makes
+/// All that a step which has passed will do and reply, but for its new version. Only `judge` makes
 /// one, and it refers to neither the step's options nor the stored bytes.
 pub struct Plan<'a> {
     effect: Effect<'a>,
@@ -110,7 +110,7 @@ pub(super) fn judge<'a>(
     }
 }
 
-/// What [`judge`] says of the witness, the conditions and the selections alone. That is all that a
+/// What `judge` says of the witness, the conditions and the selections alone. That is all that a
 /// wait needs, or a step in a transaction that another step refuses.
 #[inline]
 pub fn status(case: &Case<'_, '_>, work: &Work) -> Result<Status> {

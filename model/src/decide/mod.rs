@@ -1,6 +1,6 @@
 //! From requests and stored bytes to writes and outcomes.
 //!
-//! A step and its entry make a [`case::Case`]. [`judge::judge`] gives a refusal, an error or a plan for
+//! A step and its entry make a [`case::Case`]. `judge::judge` gives a refusal, an error or a plan for
 //! it, and [`build::build`] stamps a plan, which makes it a write. Single commands, transactions and
 //! waits all go that way.
 

@@ -96,5 +96,6 @@ fn running_out_of_memory_does_not_stop_a_multi_at_its_splice() {
         c.multi(&[words!("SETRANGE filler 9000000 x"), words!("VSTATE.SPLICE k 5 14 6,1,1:6;")]);
     assert_eq!(replies[1], "+OK");
     run!(c, "VSTATE.SPLICE k 6 14 6,1,1:7;").assert_error("OOM");
-    c.multi(&[words!("VSTATE.SPLICE k 6 14 6,1,2:77;")])[0].assert_error("OOM");
+    run!(c, "EVAL", b"return redis.pcall(unpack(ARGV))", "0 VSTATE.SPLICE k 6 14 6,1,2:77;")
+        .assert_error("OOM");
 }

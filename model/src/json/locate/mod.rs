@@ -7,10 +7,10 @@
 //! A [`Query`] holds all the pointers of a step, or of many waiters, and a [`Search`] finds them in one
 //! pass. If the pass meets broken JSON, only the pointers that lead through that place fail. So one
 //! waiter's error doesn't become another's. A path with a filter, a wildcard, a slice or an index can
-//! match many values, and a [`walk`] gives them one at a time.
+//! match many values, and a `walk` gives them one at a time.
 //!
 //! Most such paths are some names and then a filter. The query holds those filters too, and the pass
-//! applies all that a list has in one go through it ([`shared`]). Their walks then visit only the
+//! applies all that a list has in one go through it (`shared.rs`). Their walks then visit only the
 //! records that passed.
 //!
 //! The modules below stand in groups, and each uses only its own group and the later ones.
