@@ -33,6 +33,8 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
         tracking.send(&words!("VSTATE.MWAIT 3 a b c ABSENT ABSENT 5 0 GET"));
         must!(c, "CONFIG SET vstate.write", ["native", "in-place"][seed as usize % 2]);
         random_traffic(&mut c, seed, scale(1_000, 20_000));
+        // The traffic may have left it low.
+        must!(c, "CONFIG SET vstate.max-work 512mb");
         run!(
             c,
             "VSTATE.CAS large ANY",
@@ -40,7 +42,6 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
             "EX 9"
         )
         .ok_version();
-        must!(c, "CONFIG SET vstate.max-work 512mb");
         assert_eq!(run!(c, "VSTATE.TXN 2 large feed EDIT ANY INCR /n 1 GET LOG NEW OLD")[0], "OK");
     }
     must!(c, "CONFIG SET vstate.validate shape");
