@@ -12,12 +12,13 @@ pub struct Alarm {
     /// The timer, and when it fires.
     set: Option<(raw::RedisModuleTimerID, i64)>,
     /// The first wait makes the alarm, so this is the thread of the event loop.
-    main_thread: libc::pthread_t,
+    main_thread: usize,
 }
 
-fn this_thread() -> libc::pthread_t {
+/// As a number, since on musl a thread's id is a pointer.
+fn this_thread() -> usize {
     // SAFETY: it takes no arguments, and can't fail.
-    unsafe { libc::pthread_self() }
+    unsafe { libc::pthread_self() as usize }
 }
 
 impl Default for Alarm {
