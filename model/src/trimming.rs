@@ -57,15 +57,15 @@ fn stretch(max_bytes: usize) -> usize {
 }
 
 /// How much trimming one command may still do, over all its streams.
-pub struct Allowance(StreamSize);
+pub struct TrimBudget(StreamSize);
 
-impl Default for Allowance {
+impl Default for TrimBudget {
     fn default() -> Self {
         Self(StreamSize { bytes: MOST_BYTES, records: MOST_RECORDS })
     }
 }
 
-impl Allowance {
+impl TrimBudget {
     /// Whether it covers measuring a stream of so many records, to which these were `added`. It always
     /// covers removing as much again.
     pub fn begin(&mut self, records: usize, added: StreamSize) -> bool {
@@ -109,16 +109,14 @@ mod tests {
 
     #[test]
     fn one_command_trims_only_so_much_but_keeps_up_with_what_it_adds() {
-        let removed = |allowance: &mut Allowance, len: usize, added: usize| {
+        let removed = |budget: &mut TrimBudget, len: usize, added: usize| {
             let size = StreamSize { bytes: len * 300_000, records: 300_000 };
-            let begun = allowance.begin(size.records, StreamSize { bytes: added, records: 1 });
-            if begun { allowance.excess_records(size, 1, 1, std::iter::repeat(len)) } else { 0 }
+            let begun = budget.begin(size.records, StreamSize { bytes: added, records: 1 });
+            if begun { budget.excess_records(size, 1, 1, std::iter::repeat(len)) } else { 0 }
         };
-        let mut allowance = Allowance::default();
-        assert!(
-            (1..=MOST_RECORDS).contains(&(0..1024).map(|_| removed(&mut allowance, 2, 2)).sum())
-        );
-        assert!(removed(&mut Allowance::default(), 1 << 20, 50 << 20) > 50);
+        let mut budget = TrimBudget::default();
+        assert!((1..=MOST_RECORDS).contains(&(0..1024).map(|_| removed(&mut budget, 2, 2)).sum()));
+        assert!(removed(&mut TrimBudget::default(), 1 << 20, 50 << 20) > 50);
     }
 
     #[test]
@@ -135,8 +133,12 @@ mod tests {
                     LIMIT,
                 ) {
                     let size = StreamSize { bytes, records: stream.len() };
-                    let count =
-                        Allowance::default().excess_records(size, LIMIT, 1, stream.iter().copied());
+                    let count = TrimBudget::default().excess_records(
+                        size,
+                        LIMIT,
+                        1,
+                        stream.iter().copied(),
+                    );
                     bytes -= stream.drain(..count).sum::<usize>();
                     measurements += 1;
                     if count > 0 {

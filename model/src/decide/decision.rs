@@ -51,7 +51,7 @@ pub enum PlainWrite<'a, B> {
     /// Adds 1 to this field of a hash.
     Count(&'a [u8]),
     /// Made before all other writes. The id of the last record then goes into the outcome.
-    Records(Records<B>),
+    Records(StreamWrite<B>),
     /// Holds the outcomes of so many of its transaction's steps, from the first on.
     Receipt(Label, usize, Expiry),
     /// Sends a stored receipt to replicas and the AOF again. Otherwise the server's `WAIT` after a
@@ -61,7 +61,7 @@ pub enum PlainWrite<'a, B> {
 
 /// One or more records for a stream.
 #[derive(Debug)]
-pub struct Records<B> {
+pub struct StreamWrite<B> {
     pub trim: Option<Trim>,
     pub max_bytes: Option<usize>,
     /// Each is its names and values in turn.

@@ -1,7 +1,7 @@
 //! Parses what only an `EDIT` has: its edits, and `FOR`.
 
 use crate::error::{Error, Result};
-use crate::json::edit::{Action, Choice, Edit, Elements, NewRecord};
+use crate::json::edit::{Action, Choice, Edit, NewElements, NewRecord};
 use crate::json::now::Now;
 use crate::json::operand::Operand;
 use crate::json::path::Path;
@@ -26,10 +26,10 @@ const EDITS: &[(&str, MakeAction)] = &[
     ("MAX", Some(|sent, now| bound(Ordering::Greater, Operand::parse_or_now(sent, now)?))),
 ];
 
-fn elements(sent: &[u8], now: Now) -> Result<Elements<'_>> {
+fn elements(sent: &[u8], now: Now) -> Result<NewElements<'_>> {
     match is_record_value(sent) {
-        true => Path::parse(sent, now).map(Elements::FromRecords),
-        false => Ok(Elements::Sent(Operand::parse_or_now(sent, now)?.text())),
+        true => Path::parse(sent, now).map(NewElements::FromRecords),
+        false => Ok(NewElements::Sent(Operand::parse_or_now(sent, now)?.text())),
     }
 }
 
@@ -140,7 +140,7 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
             }
             None => Action::Remove,
         };
-        if let Action::Append(Elements::FromRecords(from)) = &action {
+        if let Action::Append(NewElements::FromRecords(from)) = &action {
             self.hold(from.footprint())?;
         }
         Ok(Edit { path, optional: modifier == Some(Modifier::Optional), clause, action })

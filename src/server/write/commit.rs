@@ -18,7 +18,7 @@ use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::sessions::Latest;
 use model::splice::SpliceArguments;
-use model::trimming::Allowance;
+use model::trimming::TrimBudget;
 use model::wait::watchlist::Mark;
 use model::work::Work;
 
@@ -111,7 +111,7 @@ impl Ctx {
     ) -> Result<Vec<Outcome>> {
         let StagedTxn { mut writes, mut outcomes } = txn;
         self.rule_out_failures(keys, &writes, work)?;
-        let (mut made, mut trimming) = (0, Allowance::default());
+        let (mut made, mut trimming) = (0, TrimBudget::default());
         // Records go first: the first may still fail, and a receipt holds their ids.
         for (index, ((key, write), outcome)) in
             keys.iter().zip(&mut writes).zip(&mut outcomes).enumerate()

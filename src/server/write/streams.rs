@@ -5,10 +5,10 @@ use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use crate::server::write::native::Native;
-use model::decide::decision::{Records, Word};
+use model::decide::decision::{StreamWrite, Word};
 use model::decide::outcome::StreamId;
 use model::error::{Error, Result};
-use model::trimming::{self, Allowance, StreamSize};
+use model::trimming::{self, StreamSize, TrimBudget};
 use smallvec::SmallVec;
 
 /// The reply to `XINFO STREAM` is shorter than this, apart from the two records in it.
@@ -36,9 +36,9 @@ impl Ctx {
     pub(super) fn add_records(
         &mut self,
         key: &ServerString,
-        records: Records<OwnedString>,
+        records: StreamWrite<OwnedString>,
         made: &mut usize,
-        allowance: &mut Allowance,
+        budget: &mut TrimBudget,
     ) -> Option<StreamId> {
         let mut options = SmallVec::<[OwnedString; 4]>::new();
         if let Some(trim) = records.trim {
@@ -66,7 +66,7 @@ impl Ctx {
         if let Some(max_bytes) = records.max_bytes
             && trimming::is_due(last?, added, max_bytes)
         {
-            self.trim(key, max_bytes, added, allowance);
+            self.trim(key, max_bytes, added, budget);
         }
         last
     }
@@ -78,10 +78,10 @@ impl Ctx {
         key: &ServerString,
         max_bytes: usize,
         added: StreamSize,
-        allowance: &mut Allowance,
+        budget: &mut TrimBudget,
     ) -> Option<()> {
         let records = self.open(key, Purpose::Write).1.len();
-        allowance.begin(records, added).then_some(())?;
+        budget.begin(records, added).then_some(())?;
         let [usage, samples, groups] = [&b"USAGE"[..], b"SAMPLES", b"GROUPS"].map(OwnedString::new);
         let args = [&*usage, key, &samples, &OwnedString::number(trimming::MEASURED_NODES as i64)];
         let bytes = self.routed(
@@ -101,7 +101,7 @@ impl Ctx {
             trimming::without_groups(StreamSize { bytes, records }, claims, max_bytes, samples);
         let (_, mut stream) = self.open(key, Purpose::Write);
         let left = records
-            - allowance.excess_records(size, max_bytes, added.records, stream.record_sizes(false));
+            - budget.excess_records(size, max_bytes, added.records, stream.record_sizes(false));
         drop(stream);
         let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
         (left < records && self.native(Native::Xtrim, key, &args)).then_some(())

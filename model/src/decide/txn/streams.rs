@@ -2,7 +2,7 @@
 
 use super::{Part, Txn};
 use crate::buffer::Buffer;
-use crate::decide::decision::{Decision, EntryWrite, PlainWrite, Records, Write};
+use crate::decide::decision::{Decision, EntryWrite, PlainWrite, StreamWrite, Write};
 use crate::decide::outcome::{Reported, StreamId};
 use crate::decide::records::{Recorder, Transition, TransitionKind};
 use crate::entry::expiry::Expiry;
@@ -27,7 +27,7 @@ impl<'a> Txn<'_, 'a> {
             if let Some(decision) = decisions.get_mut(index).filter(|_| !each.is_empty()) {
                 let stream_exists = matches!(key.stored, KeyValue::Stream);
                 let records =
-                    Records { trim: emit.trim, max_bytes: emit.max_bytes, each, stream_exists };
+                    StreamWrite { trim: emit.trim, max_bytes: emit.max_bytes, each, stream_exists };
                 decision.write = Some(Write::Plain(PlainWrite::Records(records)));
                 // Until the server has given the real one.
                 decision.outcome.reported = Reported::Record(StreamId::LAST);

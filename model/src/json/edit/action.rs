@@ -18,13 +18,13 @@ pub enum Action<'a> {
     /// `MIN` or `MAX`, which puts its value if that stands in this order to the stored one.
     Bound(Ordering, Scalar<'static>, Cow<'a, [u8]>),
     Incr(Decimal),
-    Append(Elements<'a>),
+    Append(NewElements<'a>),
     Remove,
 }
 
 /// What an `APPEND` adds.
 #[derive(Debug)]
-pub enum Elements<'a> {
+pub enum NewElements<'a> {
     Sent(Cow<'a, [u8]>),
     /// What this path finds in each record.
     FromRecords(Path),
@@ -51,14 +51,14 @@ impl Action<'_> {
                 };
             }
             (Self::Append(elements), Some(stored)) if stored.kind != b'[' => {
-                let is_new = matches!(elements, Elements::New);
+                let is_new = matches!(elements, NewElements::New);
                 return Err(fault(Fault::FindsOther(if is_new {
                     "an array for OR"
                 } else {
                     "an array for APPEND"
                 })));
             }
-            (Self::Append(Elements::FromRecords(_) | Elements::New), _) => return Ok(None),
+            (Self::Append(NewElements::FromRecords(_) | NewElements::New), _) => return Ok(None),
             (Self::Bound(puts_if, own, text), Some(stored)) => {
                 const EXPECTED: &str = "two numbers or two strings for MIN or MAX";
                 let order =
@@ -68,7 +68,9 @@ impl Action<'_> {
                 }
                 text
             }
-            (Self::Put(text) | Self::Default(text) | Self::Append(Elements::Sent(text)), _) => text,
+            (Self::Put(text) | Self::Default(text) | Self::Append(NewElements::Sent(text)), _) => {
+                text
+            }
             (Self::Bound(.., text), None) => text,
         };
         Ok(Some(Cow::Borrowed(text)))

@@ -1,6 +1,6 @@
 //! The elements that an `APPEND` takes from records.
 
-use super::{Action, Edit, Elements};
+use super::{Action, Edit, NewElements};
 use crate::error::Result;
 use crate::json::locate::{Records, Value};
 use crate::work::{Work, price};
@@ -31,8 +31,8 @@ impl Appended<'_> {
             Ok(())
         };
         match &edit.action {
-            Action::Append(Elements::New) => self.new.map_or(Ok(()), push)?,
-            Action::Append(Elements::FromRecords(path)) => {
+            Action::Append(NewElements::New) => self.new.map_or(Ok(()), push)?,
+            Action::Append(NewElements::FromRecords(path)) => {
                 let records = if edit.path.is_from_record() {
                     self.records.around(value.span.start)
                 } else {

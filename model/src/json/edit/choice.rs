@@ -1,6 +1,6 @@
 //! `FOR`, which chooses the records of an `EDIT`.
 
-use super::{Action, Edit, Elements};
+use super::{Action, Edit, NewElements};
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
 use crate::json::locate::{Query, Record, Records, Search};
@@ -75,7 +75,8 @@ impl NewRecord {
             ));
         }
         let path = Path { selection: None, names, is_pointer: false };
-        let append = Edit { path, optional: false, clause, action: Action::Append(Elements::New) };
+        let append =
+            Edit { path, optional: false, clause, action: Action::Append(NewElements::New) };
         append.check(&[])?;
         Ok(Self { holder: Holder([br#""":"#, value, b"}"].concat()), append })
     }

@@ -8,7 +8,7 @@ mod choice;
 mod targets;
 mod writer;
 
-pub use action::{Action, Elements};
+pub use action::{Action, NewElements};
 pub use after::{Edited, Trail, can_follow};
 pub use choice::{Choice, NewRecord};
 pub use targets::Targets;
@@ -44,7 +44,7 @@ impl Edit<'_> {
     /// Whether its target or its value begins with `@`.
     pub fn uses_records(&self) -> bool {
         self.path.is_from_record()
-            || matches!(self.action, Action::Append(Elements::FromRecords(_)))
+            || matches!(self.action, Action::Append(NewElements::FromRecords(_)))
     }
 
     /// A `REMOVE` with a path skips a value that is the very target of another edit.

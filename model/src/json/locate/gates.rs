@@ -29,13 +29,13 @@ pub struct Gates<'f> {
 pub struct Gate<'f> {
     /// The names and indexes that lead from an item to the value.
     pub value: &'f [Selector],
-    tests: Vec<Test<'f>>,
+    tests: Vec<FirstTest<'f>>,
     /// The filters that ask for equality with each literal, beyond those in `tests`.
     by_literal: HashMap<Plain<'f>, SmallVec<[usize; 2]>>,
 }
 
 #[derive(Clone, Copy)]
-struct Test<'f> {
+struct FirstTest<'f> {
     /// `None` tests that the value exists.
     comparison: Option<(Orders, &'f Scalar<'static>)>,
     negated: bool,
@@ -59,7 +59,7 @@ impl<'a> Plain<'a> {
     }
 }
 
-type FirstTests<'f> = SmallVec<[(usize, Test<'f>); 2]>;
+type FirstTests<'f> = SmallVec<[(usize, FirstTest<'f>); 2]>;
 
 impl<'f> Gates<'f> {
     pub fn of(
@@ -80,7 +80,7 @@ impl<'f> Gates<'f> {
         Ok(gates)
     }
 
-    fn add(&mut self, value: &'f [Selector], test: Test<'f>) -> Option<()> {
+    fn add(&mut self, value: &'f [Selector], test: FirstTest<'f>) -> Option<()> {
         if self.each.len() < MOST_GATES && self.each.iter().all(|gate| gate.value != value) {
             self.each.push(Gate { value, tests: Vec::new(), by_literal: HashMap::default() });
         }
@@ -116,7 +116,7 @@ fn first_tests<'f>(
             return parts.try_for_each(|part| first_tests(part, negated, filter, tests));
         }
     };
-    tests.push((*value, Test { comparison, negated, filter }));
+    tests.push((*value, FirstTest { comparison, negated, filter }));
     Some(())
 }
 
