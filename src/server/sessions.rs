@@ -10,10 +10,7 @@ static SESSIONS: Global<Sessions> = Global::new();
 impl Ctx {
     pub fn note_call(&self, session: &ServerString, latest: Latest) {
         if self.has_flag(raw::REDISMODULE_CTX_FLAGS_EVICT) {
-            let known = SESSIONS.replace(self, None);
-            let mut sessions = known.unwrap_or_default();
-            sessions.note(self.db(), session.as_ref(), latest);
-            SESSIONS.replace(self, Some(sessions));
+            SESSIONS.with(self, |sessions| sessions.note(self.db(), session.as_ref(), latest));
         }
     }
 
@@ -24,6 +21,10 @@ impl Ctx {
         };
         SESSIONS.with(self, ask) == Some(true)
     }
+}
+
+pub(super) fn start(ctx: &Ctx) {
+    SESSIONS.replace(ctx, Some(Sessions::default()));
 }
 
 pub(super) fn stop(ctx: &Ctx) {

@@ -59,7 +59,8 @@ pub(super) fn deleted(case: &Case<'_, '_>, work: &Work) -> Result<Fetched> {
     })
 }
 
-/// For a step whose result is `payload`, with the `trail` of its edits if it has any and picks. It `is_stored` already if `IFCHANGED` leaves the write out.
+/// For a step whose result is `payload`, with the `trail` of its edits if it has any and picks.
+/// It `is_stored` already if `IFCHANGED` leaves the write out.
 #[inline]
 pub(super) fn result(
     case: &Case<'_, '_>,

@@ -87,6 +87,9 @@ impl<'a> Step<'a> {
 
     /// Fails if a clause has a path from `@`, and no `FOR` chooses its records.
     pub fn check_records(&self) -> Result<()> {
+        if self.choice.is_some() {
+            return Ok(());
+        }
         let picks = self
             .picks()
             .iter()
@@ -94,9 +97,7 @@ impl<'a> Step<'a> {
             .filter(|source| source.path.is_from_record());
         let edits = self.edits().iter().filter(|edit| edit.uses_records());
         let first = picks.map(|source| source.clause).chain(edits.map(|edit| edit.clause)).min();
-        first
-            .filter(|_| self.choice.is_none())
-            .map_or(Ok(()), |clause| Err(Error::NoFor.in_clause(clause)))
+        first.map_or(Ok(()), |clause| Err(Error::NoFor.in_clause(clause)))
     }
 
     pub fn has_was(&self) -> bool {

@@ -1,6 +1,6 @@
 //! `vstate.max-work`, which bounds both the time and the memory of one command.
 //!
-//! A unit of work covers one byte of memory, and little more than a nanosecond on the worst input that
+//! A unit of work covers one byte of memory, and about two nanoseconds on the worst input that
 //! the benchmark's search has found. Each routine that takes time or memory in proportion to its input
 //! charges for itself, and can't be called without a [`Work`]. So the code that drives them holds no
 //! charge, and can't forget one.

@@ -188,36 +188,44 @@ impl CallReply<'_> {
 
     /// The sum of the integers after `name`, in an array of arrays of names and values.
     pub fn total_of(&self, name: &[u8]) -> usize {
-        let Some(reply) = self.reply.map(NonNull::as_ptr) else { return 0 };
-        // SAFETY: the reply and its elements are live for as long as `self`, and each index is below
-        // its list's length. The server gives null for an element of what isn't a list.
+        let Some(reply) = self.reply else { return 0 };
+        // SAFETY: the reply and its elements are live for as long as `self`.
         unsafe {
-            let (len, element) =
-                (api!(RedisModule_CallReplyLength), api!(RedisModule_CallReplyArrayElement));
-            let value = |list: NonNull<raw::RedisModuleCallReply>| {
-                let list = list.as_ptr();
-                let at = (1..len(list))
-                    .step_by(2)
-                    .find(|&at| text_of(element(list, at - 1)) == Some(name))?;
-                usize::try_from(api!(RedisModule_CallReplyInteger)(
-                    NonNull::new(element(list, at))?.as_ptr(),
-                ))
-                .ok()
+            let integer = |index| {
+                let value = value_after(element(reply, index)?, name)?;
+                usize::try_from(api!(RedisModule_CallReplyInteger)(value.as_ptr())).ok()
             };
-            (0..len(reply)).filter_map(|index| value(NonNull::new(element(reply, index))?)).sum()
+            (0..api!(RedisModule_CallReplyLength)(reply.as_ptr())).filter_map(integer).sum()
         }
     }
 
     /// The string after `name`, in an array of names and values.
     pub fn field(&self, name: &[u8]) -> Option<&[u8]> {
-        let reply = self.reply?.as_ptr();
-        // SAFETY: the reply and its elements are live for as long as `self`. The server gives null
-        // for an element that isn't there, and a length of 0 for what isn't a list.
-        unsafe {
-            let text = |index| text_of(api!(RedisModule_CallReplyArrayElement)(reply, index));
-            let mut names = (0..api!(RedisModule_CallReplyLength)(reply)).step_by(2);
-            text(names.find(|&index| text(index) == Some(name))? + 1)
-        }
+        // SAFETY: the reply and its elements are live for as long as `self`.
+        unsafe { text_of(value_after(self.reply?, name)?.as_ptr()) }
+    }
+}
+
+type RawReply = NonNull<raw::RedisModuleCallReply>;
+
+/// # Safety
+/// `list` must be live. The result lives as long.
+unsafe fn element(list: RawReply, index: usize) -> Option<RawReply> {
+    // SAFETY: the caller vouches for the reply. The server gives null for an element that isn't there.
+    NonNull::new(unsafe { api!(RedisModule_CallReplyArrayElement)(list.as_ptr(), index) })
+}
+
+/// What follows `name` in an array of names and values.
+///
+/// # Safety
+/// As for [`element`].
+unsafe fn value_after(list: RawReply, name: &[u8]) -> Option<RawReply> {
+    // SAFETY: the caller vouches for the reply. The server gives a length of 0 for what isn't a list.
+    unsafe {
+        let is_name =
+            |&at: &usize| element(list, at).and_then(|own| text_of(own.as_ptr())) == Some(name);
+        let at = (0..api!(RedisModule_CallReplyLength)(list.as_ptr())).step_by(2).find(is_name)?;
+        element(list, at + 1)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::server::ffi::{ERR, OK};
 use crate::server::module::register::{Registration, register_acl_probe};
 use crate::server::module::unload::LOADED_TWICE;
 use crate::server::module::{config, info};
+use crate::server::sessions;
 use crate::server::write::{native, versions, words};
 use libc::c_int;
 use redis_module::raw;
@@ -50,6 +51,7 @@ fn start(ctx: &mut Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'
     }
     native::start(ctx);
     versions::start(ctx);
+    sessions::start(ctx);
     words::start(ctx);
     Ok(())
 }

@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether the query has the leading filter of this path.
-    pub fn shares(&self, path: &Path) -> bool {
+    pub(super) fn shares(&self, path: &Path) -> bool {
         path.leading_filter()
             .is_some_and(|(list, filter)| self.query.filter(list, filter).is_some())
     }
