@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     match SpliceArguments::parse(&[b"5", len.as_bytes(), second]) {
         Ok(command) => {
             result(&command.splice, old);
-            assert_eq!(&command.splice.encode()[..], second);
+            assert_eq!(&command.splice.rewrite.encode()[..], second);
         }
         Err(error) => check_error(&error),
     }

@@ -60,7 +60,8 @@ pub enum Error {
     RecordTooFar,
     #[error(
         "ERR a name would occur twice in a record: expected distinct FIELD names and PICK \
-         pointers, and in a LOG no FIELD named key, op, version, previous, more, new or old"
+         pointers, and in a LOG no FIELD named key, op, version, previous, more, new or old, \
+         nor changes beside CHANGES"
     )]
     RepeatedField,
 
@@ -108,6 +109,8 @@ pub enum Error {
     Counter,
     #[error("ERR nothing was written: the stream has run out of ids")]
     StreamExhausted,
+    #[error("ERR the feed's stream has run out of ids: delete it, and a new one begins")]
+    FeedExhausted,
     #[error(
         "TOOLATE this copy of the call changed nothing, but the outcome is unknown: \
          it came too late to tell whether an earlier copy was applied"
@@ -139,6 +142,8 @@ pub enum Error {
     Renamed(&'static str),
     #[error("TRYAGAIN nothing was written: a key is missing here while its slot moves")]
     SlotMoving,
+    #[error("TRYAGAIN the feed is incomplete until its slot has moved")]
+    FeedMoving,
     #[error("TRYAGAIN the wait has ended, but a key couldn't be checked while its slot moves")]
     UncheckedWhileMoving,
     #[error(

@@ -6,6 +6,7 @@ pub mod buffer;
 pub mod decide;
 pub mod entry;
 pub mod error;
+pub mod feeds;
 pub mod integer;
 pub mod json;
 pub mod request;

@@ -13,7 +13,7 @@ mod operation;
 pub mod outcome;
 mod picks;
 pub mod receipt;
-mod records;
+pub mod records;
 pub mod single;
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,5 @@
-//! The stream records of `LOG` and `EMIT`. They are built before any write, since they may quote
-//! a payload that the transaction replaces.
+//! The stream records of `LOG`, `EMIT` and `vstate.feeds`. A transaction's are built before any write, since
+//! they may quote a payload that it replaces.
 
 use crate::buffer::{Buffer, Pieces};
 use crate::decide::decision::{EntryWrite, Word};
@@ -9,8 +9,9 @@ use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use crate::error::{Error, Result, Subject};
 use crate::json::document::Document;
-use crate::request::stream::{Emit, Log, OWN_NAMES};
-use crate::settings::MAX_RECORD;
+use crate::request::stream::{CHANGES, Emit, Log, OWN_NAMES};
+use crate::settings::{MAX_RECORD, Settings};
+use crate::splice::changes;
 use crate::work::Work;
 use std::iter::once;
 
@@ -26,6 +27,49 @@ pub enum TransitionKind<'t> {
     Create(&'t EntryWrite<'t>),
     Update((Version, Entry<'t>), &'t EntryWrite<'t>),
     Delete((Version, Entry<'t>)),
+}
+
+/// What has happened to an entry under a recorded prefix.
+pub struct Change<B> {
+    pub key: Vec<u8>,
+    /// `None` if there was no entry, or its version isn't known.
+    pub previous: Option<Version>,
+    pub kind: ChangeKind<B>,
+}
+
+pub enum ChangeKind<B> {
+    /// With the payload.
+    Create(Version, B),
+    Update(Version, B),
+    /// An update, with the changes in place of the payload.
+    Splice(Version, B),
+    /// With the payload, if that is known.
+    Delete(Cause, Option<B>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Expired,
+    Evicted,
+    Removed,
+}
+
+const CREATE: &[u8] = b"create";
+const UPDATE: &[u8] = b"update";
+const DELETE: &[u8] = b"delete";
+
+/// The record that tells followers to take a new snapshot.
+pub fn reset<B>() -> Vec<Word<B>> {
+    vec![Word::Fixed(OWN_NAMES[1]), Word::Fixed(b"reset")]
+}
+
+/// The records of one command's changes. The feed has bounded those, so only the limit on one record applies.
+pub fn of_changes<B: Buffer>(changes: Vec<Change<B>>) -> Result<Vec<Vec<Word<B>>>> {
+    let unbounded = Settings { max_payload: usize::MAX, max_work: usize::MAX, ..Settings::DEFAULT };
+    let (work, count) = (Work::within(&unbounded), changes.len());
+    let mut recorder = Recorder::new(&work);
+    let numbered = changes.into_iter().zip((0..count).rev());
+    numbered.map(|(change, more)| recorder.change(change, more)).collect()
 }
 
 /// Builds the records of one transaction, within their limits.
@@ -64,29 +108,25 @@ impl<'w, B: Buffer> Recorder<'w, B> {
         transition: &Transition<'_>,
         more: usize,
     ) -> Result<Vec<Word<B>>> {
-        let [key, op, version, previous, more_name, new, old] = OWN_NAMES;
-        let (op_word, before, after): (&[u8], _, _) = match transition.kind {
-            TransitionKind::Create(after) => (b"create", None, Some(after)),
-            TransitionKind::Update(before, after) => (b"update", Some(before), Some(after)),
-            TransitionKind::Delete(before) => (b"delete", Some(before), None),
+        let [.., new, old] = OWN_NAMES;
+        let (op, before, after) = match transition.kind {
+            TransitionKind::Create(after) => (CREATE, None, Some(after)),
+            TransitionKind::Update(before, after) => (UPDATE, Some(before), Some(after)),
+            TransitionKind::Delete(before) => (DELETE, Some(before), None),
         };
-        let stored = before.map(|(_, entry)| entry);
+        let (previous, stored) = before.unzip();
         let picked = self.pick(log, transition.kind, stored)?;
         self.record.reserve(2 * (OWN_NAMES.len() + picked.len() + log.emit.fields.len()));
-        self.fixed(key)?.text(transition.key)?;
-        self.fixed(op)?.fixed(op_word)?;
-        if let Some(after) = after {
-            self.fixed(version)?.number(after.version.0)?;
-        }
-        if let Some((version, _)) = before {
-            self.fixed(previous)?.number(version.0)?;
-        }
-        match more {
-            0 => _ = self.fixed(more_name)?.fixed(b"0")?,
-            _ => self.fixed(more_name)?.number(more)?,
-        }
+        self.begin(transition.key, op, [after.map(|after| after.version), previous], more)?;
         if let Some(after) = after.filter(|_| log.new) {
-            self.fixed(new)?.built(after.payload.pieces(stored)?)?;
+            let base = before.filter(|&(previous, _)| {
+                log.changes && changes::is_unambiguous(previous, after.version)
+            });
+            let found = base.map(|(_, base)| changes::of_write(base, &after.payload, self.work));
+            match found.transpose()?.flatten() {
+                Some(found) => self.fixed(CHANGES)?.text(&found)?,
+                None => self.fixed(new)?.built(after.payload.pieces(stored)?)?,
+            }
         }
         if let Some(stored) = stored.filter(|_| log.old) {
             self.fixed(old)?.built(stored.payload_parts().into_iter())?;
@@ -95,6 +135,52 @@ impl<'w, B: Buffer> Recorder<'w, B> {
             text.iter().try_for_each(|text| self.text(name).and_then(|()| self.text(text)))?;
         }
         self.emit(&log.emit)
+    }
+
+    /// The record of a change, which `more` others follow.
+    fn change(&mut self, change: Change<B>, more: usize) -> Result<Vec<Word<B>>> {
+        let [.., new, old] = OWN_NAMES;
+        let (op, version, name, text, cause) = match change.kind {
+            ChangeKind::Create(version, text) => (CREATE, Some(version), new, Some(text), None),
+            ChangeKind::Update(version, text) => (UPDATE, Some(version), new, Some(text), None),
+            ChangeKind::Splice(version, text) => (UPDATE, Some(version), CHANGES, Some(text), None),
+            ChangeKind::Delete(cause, text) => (DELETE, None, old, text, Some(cause)),
+        };
+        self.record.reserve(2 * OWN_NAMES.len());
+        self.begin(&change.key, op, [version, change.previous], more)?;
+        if let Some(text) = text {
+            self.fixed(name)?.make_room(text.as_ref().len())?;
+            self.record.push(Word::Built(text));
+        }
+        if let Some(cause) = cause {
+            self.fixed(b"cause")?.fixed(match cause {
+                Cause::Expired => b"expired",
+                Cause::Evicted => b"evicted",
+                Cause::Removed => b"removed",
+            })?;
+        }
+        self.emit(&Emit::default())
+    }
+
+    /// The fields that every record of an entry begins with. The versions are those after and before.
+    #[inline]
+    fn begin(
+        &mut self,
+        entry_key: &[u8],
+        op_word: &'static [u8],
+        versions: [Option<Version>; 2],
+        more: usize,
+    ) -> Result<()> {
+        let [key, op, version, previous, more_name, ..] = OWN_NAMES;
+        self.fixed(key)?.text(entry_key)?;
+        self.fixed(op)?.fixed(op_word)?;
+        for (name, version) in [version, previous].into_iter().zip(versions) {
+            version.iter().try_for_each(|version| self.fixed(name)?.number(version.0))?;
+        }
+        match more {
+            0 => self.fixed(more_name)?.fixed(b"0").map(|_| ()),
+            _ => self.fixed(more_name)?.number(more),
+        }
     }
 
     /// A `WAS` picks from the payload before. A `PICK` does from the one after the write, or from the one

@@ -9,6 +9,9 @@ use std::borrow::Cow;
 /// The fields that `LOG` fills in itself.
 pub const OWN_NAMES: [&[u8]; 7] = [b"key", b"op", b"version", b"previous", b"more", b"new", b"old"];
 
+/// The field that it fills in only with `CHANGES`.
+pub const CHANGES: &[u8] = b"changes";
+
 /// What both steps take.
 #[derive(Debug, Default)]
 pub struct Emit<'a> {
@@ -23,6 +26,8 @@ pub struct Emit<'a> {
 pub struct Log<'a> {
     pub emit: Emit<'a>,
     pub new: bool,
+    /// `CHANGES`, which implies `new`.
+    pub changes: bool,
     pub old: bool,
     pub picks: Vec<Pick>,
     /// Each pointer or path as it was sent, after those of `WAS `, `FIRST ` and `COUNT ` that it has.
@@ -49,10 +54,12 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
     }
 
     pub(super) fn log(&mut self) -> Result<Log<'a>> {
-        let (mut log, mut new, mut old) = (Log::default(), None, None);
+        let (mut log, mut new, mut changes, mut old) = (Log::default(), None, None, None);
         loop {
             if self.accept("NEW") {
                 once(&mut new, (), "NEW")?;
+            } else if self.accept("CHANGES") {
+                once(&mut changes, (), "CHANGES")?;
             } else if self.accept("OLD") {
                 once(&mut old, (), "OLD")?;
             } else if let Some(was) = self.keyword(&[("PICK", false), ("WAS", true)]) {
@@ -69,10 +76,12 @@ impl<'a, A: AsRef<[u8]>> Parser<'a, A> {
         }
         let fields = log.emit.fields.iter().map(|[name, _]| *name);
         let names = fields.chain(log.pick_names.iter().map(|name| &**name));
-        if !all_differ(names.clone()) || names.into_iter().any(|name| OWN_NAMES.contains(&name)) {
+        let changes = changes.is_some();
+        let is_own = |name| OWN_NAMES.contains(&name) || changes && name == CHANGES;
+        if !all_differ(names.clone()) || names.into_iter().any(is_own) {
             return Err(Error::RepeatedField);
         }
-        Ok(Log { new: new.is_some(), old: old.is_some(), ..log })
+        Ok(Log { new: new.is_some() || changes, changes, old: old.is_some(), ..log })
     }
 
     fn trim_or_field(&mut self, emit: &mut Emit<'a>) -> Result<bool> {

@@ -53,21 +53,6 @@ impl<'a> SpliceArguments<'a> {
 }
 
 impl<'a> Splice<'a> {
-    /// The argument `changes`.
-    pub fn encode(&self) -> Vec<u8> {
-        let mut encoded = Vec::with_capacity(self.encoded_len());
-        for Replacement { range, text } in self.rewrite.replacements() {
-            for (number, mark) in [(range.start, b','), (range.len(), b','), (text.len(), b':')] {
-                // For so few bytes, a loop is quicker than `memcpy`.
-                itoa::Buffer::new().format(number).bytes().for_each(|digit| encoded.push(digit));
-                encoded.push(mark);
-            }
-            encoded.extend_from_slice(text);
-            encoded.push(b';');
-        }
-        encoded
-    }
-
     /// Whether `VSTATE.SPLICE` can carry these changes, in fewer bytes than `SET`.
     pub fn is_shorter_than_set(&self) -> bool {
         // Both have the same key and the same options. An argument is `$length\r\nbytes\r\n`.
@@ -77,7 +62,7 @@ impl<'a> Splice<'a> {
             "VSTATE.SPLICE".len(),
             version_len,
             digits(self.rewrite.old_len()),
-            self.encoded_len(),
+            self.rewrite.encoded_len(),
         ];
         self.rewrite.replacements().len() <= MAX_CHANGES
             && self.rewrite.new_len().max(self.rewrite.old_len()) <= MAX_STRING
@@ -85,7 +70,7 @@ impl<'a> Splice<'a> {
                 < argument(3) + argument(self.rewrite.new_len())
     }
 
-    fn decode(version: Version, old_len: usize, mut rest: &'a [u8]) -> Result<Self> {
+    pub(crate) fn decode(version: Version, old_len: usize, mut rest: &'a [u8]) -> Result<Self> {
         let mut rewrite = Rewrite::new(old_len);
         while !rest.is_empty() {
             if rewrite.replacements().len() == MAX_CHANGES {
@@ -113,12 +98,29 @@ impl<'a> Splice<'a> {
         }
         Ok(Self { old_version: version, rewrite })
     }
+}
 
-    fn encoded_len(&self) -> usize {
+impl Rewrite<'_> {
+    /// The argument `changes`.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut encoded = Vec::with_capacity(self.encoded_len());
+        for Replacement { range, text } in self.replacements() {
+            for (number, mark) in [(range.start, b','), (range.len(), b','), (text.len(), b':')] {
+                // For so few bytes, a loop is quicker than `memcpy`.
+                itoa::Buffer::new().format(number).bytes().for_each(|digit| encoded.push(digit));
+                encoded.push(mark);
+            }
+            encoded.extend_from_slice(text);
+            encoded.push(b';');
+        }
+        encoded
+    }
+
+    pub(super) fn encoded_len(&self) -> usize {
         let one = |Replacement { range, text }: &Replacement<'_>| {
             digits(range.start) + digits(range.len()) + digits(text.len()) + text.len() + 4
         };
-        self.rewrite.replacements().iter().map(one).sum()
+        self.replacements().iter().map(one).sum()
     }
 }
 

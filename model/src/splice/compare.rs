@@ -49,13 +49,23 @@ pub fn compare<'n>(
     let mut rewrite = Rewrite::new(frame_len + body.len());
     let same = common_prefix(old_digits, new_digits);
     rewrite.replace(FRAME_START.len() + same..digits_end, new_digits.get(same..)?.to_vec()).ok()?;
+    Some(Splice { old_version: version, rewrite: differences(rewrite, frame_len, body, ranges)? })
+}
+
+/// Adds to `rewrite` what differs between each text and its range of `body`, which lies at `offset`.
+pub(super) fn differences<'n>(
+    rewrite: Rewrite<'n>,
+    offset: usize,
+    body: &[u8],
+    ranges: impl IntoIterator<Item = (Range<usize>, &'n [u8])>,
+) -> Option<Rewrite<'n>> {
     let mut comparison =
         Comparison { rewrite, budget: BASE_BUDGET, unchanged: 0, quick_tries: QUICK_TRIES };
     for (range, text) in ranges {
         comparison.budget += text.len();
-        comparison.add_differences(frame_len + range.start, body.get(range)?, text);
+        comparison.add_differences(offset + range.start, body.get(range)?, text);
     }
-    Some(Splice { old_version: version, rewrite: comparison.rewrite })
+    Some(comparison.rewrite)
 }
 
 struct Comparison<'n> {

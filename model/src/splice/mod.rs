@@ -1,5 +1,7 @@
-//! A write as the few bytes that it changes in the stored string, for `vstate.write in-place`.
+//! A write as the few bytes that it changes: in the stored string for `vstate.write in-place`, and in the
+//! payload for the records of a feed.
 
+pub mod changes;
 mod command;
 pub(crate) mod common;
 mod compare;

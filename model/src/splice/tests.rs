@@ -46,7 +46,7 @@ fn distance(old: &[u8], new: &[u8]) -> usize {
     let stored = [OLD_FRAME, old].concat();
     let splice = compared(&stored, new);
     assert!(applied(&splice, &stored) == [NEW_FRAME, new].concat());
-    splice.encode().len()
+    splice.rewrite.encode().len()
 }
 
 fn record(id: usize, status: &str, note_len: usize) -> String {
@@ -68,7 +68,7 @@ proptest! {
     #[test]
     fn a_command_reads_back_as_it_was_written(len in 0..120u8, steps in steps(20, b'+'..b'<')) {
         let (splice, _) = splice_of(&vec![0; len.into()], &steps);
-        let args = [b"12345".to_vec(), len.to_string().into(), splice.encode().to_vec()];
+        let args = [b"12345".to_vec(), len.to_string().into(), splice.rewrite.encode().to_vec()];
         let parsed = SpliceArguments::parse(&args).unwrap();
         prop_assert_eq!(parsed, SpliceArguments { splice, expiry: Expiry::Clear });
     }
@@ -79,7 +79,7 @@ proptest! {
         let wire = |args: &[&[u8]]| -> usize {
             args.iter().map(|arg| format!("${}\r\n\r\n", arg.len()).len() + arg.len()).sum()
         };
-        let as_splice = wire(&[b"VSTATE.SPLICE", b"12345", len.to_string().as_bytes(), &splice.encode()]);
+        let as_splice = wire(&[b"VSTATE.SPLICE", b"12345", len.to_string().as_bytes(), &splice.rewrite.encode()]);
         prop_assert_eq!(splice.is_shorter_than_set(), as_splice < wire(&[b"SET", &new]));
     }
 

@@ -1,0 +1,210 @@
+//! The feeds of all rules in all databases, and what is due for each.
+
+use crate::buffer::Buffer;
+use crate::decide::records::Change;
+use crate::feeds::feed::{Feed, LEAST_ALLOWANCE, Recorded};
+use crate::feeds::ledger::{Coverage, Ledger};
+use crate::feeds::rules::{Rules, Stream};
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Bound;
+
+pub use crate::feeds::ledger::Traits;
+
+/// Valid until the rules change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FeedId {
+    pub db: i32,
+    stream: usize,
+}
+
+/// What is left to do at the end of a command.
+pub enum Step<B> {
+    /// Read this key, for [`Journal::settle`].
+    Read(FeedId, Vec<u8>),
+    Publish(Batch<B>),
+}
+
+pub struct Batch<B> {
+    pub feed: FeedId,
+    pub is_in_step: bool,
+    pub changes: Vec<Change<B>>,
+    /// How many other changes won't get a record.
+    pub lost: usize,
+}
+
+pub struct Journal<B> {
+    rules: Rules,
+    traits: Traits,
+    feeds: BTreeMap<FeedId, Feed<B>>,
+    /// Those that have something to publish. One may be there twice.
+    busy: VecDeque<FeedId>,
+    /// Every database that holds keys has its feeds, so a feed that is missing has no entries.
+    pub is_surveyed: bool,
+    /// The streams that have lost their rules, with their databases. Each gets a last reset.
+    pub retired: Vec<(i32, Stream)>,
+}
+
+impl<B: Buffer> Journal<B> {
+    pub fn new(traits: Traits) -> Self {
+        let (rules, feeds, busy, retired) = Default::default();
+        Self { rules, traits, feeds, busy, is_surveyed: false, retired }
+    }
+
+    #[inline]
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// A stream that keeps its prefixes goes on without a reset.
+    pub fn set_rules(&mut self, rules: Rules) {
+        let old = std::mem::replace(&mut self.rules, rules);
+        for (id, mut feed) in std::mem::take(&mut self.feeds) {
+            let Some(was) = old.streams().get(id.stream) else { continue };
+            match self.rules.stream_named(&was.name) {
+                Some(stream) if self.rules.prefixes_of(stream).eq(old.prefixes_of(id.stream)) => {
+                    let id = FeedId { stream, ..id };
+                    feed.allowance = self.max_bytes(id).max(LEAST_ALLOWANCE);
+                    self.feeds.insert(id, feed);
+                }
+                Some(_) => {}
+                None => self.retired.push((id.db, was.clone())),
+            }
+        }
+        self.busy = self.feeds.keys().copied().collect();
+        self.is_surveyed = false;
+    }
+
+    /// A database, or with `None` each, may hold any other keys now.
+    pub fn replaced(&mut self, db: Option<i32>) {
+        self.feeds_in(db).for_each(Feed::lose_track);
+        self.is_surveyed = false;
+    }
+
+    pub fn flushed(&mut self, db: Option<i32>) {
+        self.feeds_in(db).for_each(|feed| feed.start_over(Coverage::Complete));
+    }
+
+    /// Gives the database the feeds that it lacks.
+    pub fn add_feeds(&mut self, db: i32) {
+        for stream in 0..self.rules.streams().len() {
+            self.visit(FeedId { db, stream }, |_| ());
+        }
+    }
+
+    /// The feed that records a key.
+    #[inline]
+    pub fn locate<'k>(&self, db: i32, key: &'k [u8]) -> Option<(FeedId, Recorded<'k>)> {
+        let rule = self.rules.rule_for(key)?;
+        Some((FeedId { db, stream: rule.stream }, Recorded { key, has_changes: rule.has_changes }))
+    }
+
+    /// A key has come or gone. If it is a feed's stream, that needs a reset.
+    #[inline]
+    pub fn doubt_stream(&mut self, db: i32, name: &[u8]) {
+        let id = self.rules.stream_named(name).map(|stream| FeedId { db, stream });
+        if let Some(feed) = id.and_then(|id| self.feeds.get_mut(&id)) {
+            feed.is_in_step = false;
+        }
+    }
+
+    pub fn stream(&self, id: FeedId) -> Option<&Stream> {
+        self.rules.streams().get(id.stream)
+    }
+
+    pub fn feed(&self, id: FeedId) -> Option<&Feed<B>> {
+        self.feeds.get(&id)
+    }
+
+    pub fn ids(&self) -> Vec<FeedId> {
+        self.feeds.keys().copied().collect()
+    }
+
+    /// Lends a feed, which is made if need be, and notes whether that leaves it anything to publish.
+    #[inline]
+    pub fn visit<R>(&mut self, id: FeedId, visit: impl FnOnce(&mut Feed<B>) -> R) -> R {
+        let (traits, max_bytes) = (self.traits, self.max_bytes(id));
+        let coverage = if self.is_surveyed { Coverage::Complete } else { Coverage::NeedsScan };
+        let new = || Feed::new(Ledger::new(traits, coverage), max_bytes);
+        let feed = self.feeds.entry(id).or_insert_with(new);
+        let was_idle = feed.is_idle();
+        let result = visit(feed);
+        if was_idle && !feed.is_idle() {
+            self.busy.push_back(id);
+        }
+        result
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.busy.is_empty()
+    }
+
+    /// Has each feed published that owes a reset or a trimming, even if it has no change.
+    pub fn call_in_debts(&mut self) {
+        let owing = self.feeds.iter().filter(|(_, feed)| !feed.is_in_step || feed.is_untrimmed);
+        self.busy.extend(owing.map(|(id, _)| id));
+    }
+
+    pub fn next_step(&mut self) -> Option<Step<B>> {
+        let id = *self.busy.front()?;
+        let feed = self.feeds.get_mut(&id)?;
+        if let Some(key) = feed.first_open() {
+            return Some(Step::Read(id, key.to_vec()));
+        }
+        self.busy.pop_front();
+        let (changes, lost) = feed.take();
+        Some(Step::Publish(Batch { feed: id, is_in_step: feed.is_in_step, changes, lost }))
+    }
+
+    /// The answer to [`Step::Read`]: the key's string, or that it has none, or that it can't be read.
+    pub fn settle(&mut self, id: FeedId, key: &[u8], read: Option<Option<Vec<u8>>>) {
+        let entry = self.locate(id.db, key).map(|(_, entry)| entry);
+        self.visit(id, |feed| match entry.zip(read) {
+            // Reading it has made it expire, which has settled it.
+            _ if feed.first_open() != Some(key) => {}
+            Some((entry, stored)) => feed.written(entry, stored.as_deref(), false),
+            None => feed.miss(),
+        });
+    }
+
+    /// In a cluster: whether the feed's slot is all on this node. If not, keys come and go unseen.
+    pub fn set_local(&mut self, id: FeedId, is_local: bool) {
+        self.visit(id, |feed| match (is_local, feed.ledger.coverage) {
+            (true, Coverage::Elsewhere) => feed.ledger.coverage = Coverage::NeedsScan,
+            (true, _) => {}
+            (false, _) => feed.start_over(Coverage::Elsewhere),
+        });
+    }
+
+    /// A database whose keys are to be listed from now on, for its feeds to learn.
+    pub fn begin_scan(&mut self) -> Option<i32> {
+        let mut feeds = self.feeds.iter();
+        let db = feeds.find(|(_, feed)| feed.ledger.coverage == Coverage::NeedsScan)?.0.db;
+        self.advance(db, Coverage::NeedsScan, Coverage::Scanning);
+        Some(db)
+    }
+
+    pub fn end_scan(&mut self, db: i32) {
+        self.advance(db, Coverage::Scanning, Coverage::Complete);
+    }
+
+    /// So many of a feed's keys that can change without an event, from the one `after` on.
+    pub fn restless(&self, id: FeedId, after: Option<&[u8]>, count: usize) -> Vec<Vec<u8>> {
+        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
+        let keys = self.feed(id).into_iter().flat_map(|feed| feed.restless.range::<[u8], _>(range));
+        keys.take(count).cloned().collect()
+    }
+
+    fn advance(&mut self, db: i32, from: Coverage, to: Coverage) {
+        let coverages = self.feeds_in(Some(db)).map(|feed| &mut feed.ledger.coverage);
+        coverages.filter(|coverage| **coverage == from).for_each(|coverage| *coverage = to);
+    }
+
+    fn feeds_in(&mut self, db: Option<i32>) -> impl Iterator<Item = &mut Feed<B>> {
+        let is_in = move |id: &FeedId| db.is_none_or(|db| db == id.db);
+        self.feeds.iter_mut().filter(move |(id, _)| is_in(id)).map(|(_, feed)| feed)
+    }
+
+    fn max_bytes(&self, id: FeedId) -> usize {
+        self.stream(id).map_or(0, |stream| stream.max_bytes)
+    }
+}

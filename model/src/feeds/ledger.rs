@@ -1,0 +1,78 @@
+//! The version that each entry had when it was last recorded.
+//!
+//! `APPEND`, `SETRANGE`, `INCR` and their like tell of a change only once the old string is gone. So its
+//! version has to be remembered, for the record's `previous`.
+
+use crate::entry::frame::Entry;
+use crate::entry::version::Version;
+use std::collections::BTreeMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Whether a key that a ledger lacks is known to hold no entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// The slot isn't all on this node, so a scan would be wasted.
+    Elsewhere,
+    NeedsScan,
+    Scanning,
+    Complete,
+}
+
+/// What a ledger needs to know of its server.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// Random, so that nobody can make up two keys with one hash.
+    pub seed: u64,
+    /// A string of up to this length can't be read while it is being replaced, so it is kept whole.
+    pub longest_unreadable: usize,
+}
+
+enum Known {
+    Version(Version),
+    Whole(Box<[u8]>),
+}
+
+pub struct Ledger {
+    /// By the hash of the key. Unlike a hash table, a tree never stalls the server to grow.
+    entries: BTreeMap<u64, Known>,
+    traits: Traits,
+    pub coverage: Coverage,
+}
+
+impl Ledger {
+    pub fn new(traits: Traits, coverage: Coverage) -> Self {
+        Self { entries: BTreeMap::new(), traits, coverage }
+    }
+
+    pub fn forget(&mut self, coverage: Coverage) {
+        *self = Self::new(self.traits, coverage);
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.coverage == Coverage::Complete
+    }
+
+    /// The version, and the stored string if that is short.
+    pub fn get(&self, key: &[u8]) -> Option<(Version, Option<&[u8]>)> {
+        Some(match self.entries.get(&self.hash(key))? {
+            Known::Version(version) => (*version, None),
+            Known::Whole(stored) => (Entry::parse(stored).version(), Some(stored)),
+        })
+    }
+
+    pub fn set(&mut self, key: &[u8], version: Version, stored: &[u8]) {
+        let known = match stored.len() <= self.traits.longest_unreadable {
+            true => Known::Whole(stored.into()),
+            false => Known::Version(version),
+        };
+        self.entries.insert(self.hash(key), known);
+    }
+
+    pub fn remove(&mut self, key: &[u8]) {
+        self.entries.remove(&self.hash(key));
+    }
+
+    fn hash(&self, key: &[u8]) -> u64 {
+        xxh3_64_with_seed(key, self.traits.seed)
+    }
+}
