@@ -4,6 +4,7 @@ mod cas;
 mod check;
 mod del;
 mod edit;
+mod feed;
 mod get;
 mod mget;
 mod mwait;
@@ -31,5 +32,6 @@ pub const ALL: &[Registration] = &[
     Registration::of::<txn::TxnCommand>(),
     Registration::of::<wait::WaitCommand>(),
     Registration::of::<mwait::MwaitCommand>(),
+    Registration::of::<feed::FeedCommand>(),
     Registration::of::<splice::SpliceCommand>(),
 ];

@@ -34,7 +34,15 @@ const STEP: Param = Param::one_of(
         Param::block(c"count", &[Param::string(c"field"), INTO]).after(c"COUNT"),
         Param::block(
             c"log",
-            &[MAXLEN, MAXBYTES, NEW, OLD, PICK_OR_WAS.repeated().optional(), FIELDS.optional()],
+            &[
+                MAXLEN,
+                MAXBYTES,
+                NEW,
+                CHANGES,
+                OLD,
+                PICK_OR_WAS.repeated().optional(),
+                FIELDS.optional(),
+            ],
         )
         .after(c"LOG"),
         Param::block(c"emit", &[MAXLEN, MAXBYTES, FIELDS]).after(c"EMIT"),
@@ -64,6 +72,8 @@ const IDENTITY: Param = Param::one_of(
 .optional();
 
 const NEW: Param = Param::keyword(c"new", c"NEW").optional();
+
+const CHANGES: Param = Param::keyword(c"changes", c"CHANGES").optional();
 
 const OLD: Param = Param::keyword(c"old", c"OLD").optional();
 

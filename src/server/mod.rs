@@ -13,11 +13,14 @@ macro_rules! api {
 // Each group uses only itself and those below it.
 mod module;
 
+mod feeds;
+
 mod write;
 
 mod wait;
 
 mod acl;
+mod journal;
 mod replay;
 mod reply;
 mod routing;

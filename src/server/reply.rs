@@ -32,7 +32,7 @@ impl Ctx {
         };
     }
 
-    fn reply_bytes_or_nil(&self, bytes: Option<&[u8]>) {
+    pub fn reply_bytes_or_nil(&self, bytes: Option<&[u8]>) {
         bytes.map_or_else(|| self.reply_nil(), |bytes| self.reply_bytes(bytes));
     }
 

@@ -7,6 +7,7 @@ use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use model::error::{Error, Result};
+use model::feeds::rules::Stream;
 use redis_module::raw;
 
 impl Ctx {
@@ -41,6 +42,18 @@ impl Ctx {
         let is_local = self
             .routed(|ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, keys), |reply| reply.succeeded());
         is_local.then_some(()).ok_or(Error::SlotMoving)
+    }
+
+    /// Whether this node serves all of a stream's slot, of which no key is on its way.
+    pub(super) fn has_whole_slot(&mut self, stream: &Stream) -> bool {
+        if !compat::in_cluster() {
+            return true;
+        }
+        let [one, two] = stream.probes().map(|key| OwnedString::new(&key));
+        self.routed(
+            |ctx| ctx.call(c"VSTATE.MGET", Mode::DryRun, [&*one, &two]),
+            |reply| reply.succeeded(),
+        )
     }
 
     pub(super) fn is_missing(&mut self, key: &ServerString) -> bool {

@@ -19,10 +19,13 @@ pub enum Stat {
     InternalErrors,
     Splices,
     SpliceMismatches,
+    FeedRecords,
+    FeedResets,
+    FeedLosses,
 }
 
 /// The server puts `vstate_` in front of each.
-pub(super) const FIELDS: [(Stat, &CStr); 13] = [
+pub(super) const FIELDS: [(Stat, &CStr); 16] = [
     (Stat::Writes, c"writes"),
     (Stat::Stale, c"refused_stale"),
     (Stat::Missing, c"refused_missing"),
@@ -36,6 +39,9 @@ pub(super) const FIELDS: [(Stat, &CStr); 13] = [
     (Stat::InternalErrors, c"internal_errors"),
     (Stat::Splices, c"splices"),
     (Stat::SpliceMismatches, c"splice_mismatches"),
+    (Stat::FeedRecords, c"feed_records"),
+    (Stat::FeedResets, c"feed_resets"),
+    (Stat::FeedLosses, c"feed_losses"),
 ];
 
 /// Atomics, since a crash report may read them from any thread.

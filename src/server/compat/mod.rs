@@ -2,8 +2,7 @@
 
 mod identity;
 
-use crate::server::ffi::context::Ctx;
-use identity::{ask_version, is_valkey, version};
+use identity::{ask_version, has_several_databases, is_valkey, version};
 use libc::c_int;
 use redis_module::raw;
 
@@ -69,12 +68,24 @@ pub fn crashes_on_no_touch() -> bool {
 /// To deliver a keyspace event, Valkey 8.1 to 9.1.0 selects the event's database on the running
 /// client and leaves it there. After a `MOVE` or `COPY`, that client's next commands and what is
 /// propagated of this one then hit the wrong database.
-pub fn misplaces_client_on_events(ctx: &Ctx) -> bool {
-    let selected = ctx.db();
-    is_valkey()
-        && (0x08_01_00..0x09_01_01).contains(&version())
-        && ctx.select(1)
-        && ctx.select(selected)
+pub fn misplaces_client_on_events() -> bool {
+    is_valkey() && (0x08_01_00..0x09_01_01).contains(&version()) && has_several_databases()
+}
+
+/// Redis 7.0 has no way to write after an event's command. Up to 7.2.3 an expiry or an eviction is no command in
+/// this sense, so the write would come while the key is half deleted.
+pub fn can_write_after_events() -> bool {
+    version() >= 0x07_02_04
+}
+
+/// The longest string that the server may keep in an encoding from which it can't lend the bytes.
+pub fn longest_encoded_string() -> usize {
+    match (is_valkey(), version() >> 8) {
+        (false, ..=0x08_08) => 44,
+        (true, ..=0x09_01) => 128,
+        // What the length field of that encoding can hold.
+        _ => 255,
+    }
 }
 
 /// The keyspace events that change nothing, or that always come with another. Each would cost a

@@ -121,8 +121,10 @@ impl Ctx {
         (status == super::OK).then_some(()).ok_or(Error::Internal("a write couldn't be propagated"))
     }
 
-    /// Whether the server has the command that `words` spell, which must have a key.
-    pub(in crate::server) fn has_command(&mut self, words: &[OwnedString]) -> bool {
+    /// Whether the server has this command. The sample `args` must have a key.
+    pub(in crate::server) fn has_command(&mut self, name: &[u8], args: &str) -> bool {
+        let words = [name].into_iter().chain(args.split(' ').map(str::as_bytes));
+        let words: Vec<_> = words.map(OwnedString::new).collect();
         let mut argv: Vec<_> = words.iter().map(|word| word.raw()).collect();
         let Ok(argc @ 1..) = argv.len().try_into() else { return false };
         // SAFETY: `argv` holds `argc` live strings, and the array that comes back is ours to free.
@@ -184,6 +186,12 @@ impl CallReply<'_> {
     pub fn text(&self) -> Option<&[u8]> {
         // SAFETY: the reply is live for as long as `self`.
         unsafe { text_of(self.reply?.as_ptr()) }
+    }
+
+    /// The string that an array begins with.
+    pub fn first_text(&self) -> Option<&[u8]> {
+        // SAFETY: the reply and its elements are live for as long as `self`.
+        unsafe { text_of(element(self.reply?, 0)?.as_ptr()) }
     }
 
     /// The sum of the integers after `name`, in an array of arrays of names and values.

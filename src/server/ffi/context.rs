@@ -25,6 +25,32 @@ impl Lock {
         self.0
     }
 
+    /// Lends a context that has a client of its own.
+    pub(in crate::server) fn with_client<R>(&self, visit: impl FnOnce(&Ctx) -> R) -> R {
+        // SAFETY: this context is live, and shows that the lock is held, which is all that the other needs.
+        // That one is ours to free.
+        unsafe {
+            let own = api!(RedisModule_GetDetachedThreadSafeContext)(self.raw());
+            let result = visit(&Ctx::new(own));
+            api!(RedisModule_FreeThreadSafeContext)(own);
+            result
+        }
+    }
+
+    /// Whether writes are paused. The server aborts if anything is propagated then.
+    pub(in crate::server) fn is_paused(&self) -> bool {
+        // SAFETY: it takes no arguments.
+        unsafe { api!(RedisModule_AvoidReplicaTraffic)() != 0 }
+    }
+
+    /// Random bytes from the server.
+    pub(in crate::server) fn seed(&self) -> u64 {
+        let mut seed = [0; 8];
+        // SAFETY: the server fills exactly the bytes that it is given.
+        unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
+        u64::from_ne_bytes(seed)
+    }
+
     /// The wall clock in Unix milliseconds: from Redis 7.2, the reading that native commands use.
     pub fn now_ms(&self) -> i64 {
         // SAFETY: the API table is written only while loading, and neither call takes arguments.
@@ -83,6 +109,11 @@ impl Ctx {
     pub(in crate::server) fn db(&self) -> i32 {
         // SAFETY: the context is live, and has a client.
         unsafe { api!(RedisModule_GetSelectedDb)(self.raw()) }
+    }
+
+    pub(in crate::server) fn has_keys(&self) -> bool {
+        // SAFETY: the context is live, and has a client.
+        unsafe { api!(RedisModule_DbSize)(self.raw()) > 0 }
     }
 
     pub(in crate::server) fn client_id(&self) -> u64 {

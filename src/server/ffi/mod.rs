@@ -4,13 +4,17 @@
 mod alloc;
 pub mod call;
 pub mod context;
+pub mod events;
 pub mod filter;
 pub mod guard;
 pub mod in_place;
 pub mod join;
 pub mod key;
 pub mod keys;
+pub mod peek;
+pub mod scan;
 pub mod string;
+pub mod uncounted;
 
 use libc::c_int;
 use redis_module::raw;

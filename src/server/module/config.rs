@@ -3,6 +3,7 @@
 use crate::server::ffi::OK;
 use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::guard;
+use crate::server::module::feeds_config;
 use crate::server::settings::{
     DIGEST_LEGACY, MAX_PAYLOAD, MAX_WAIT_MEMORY, MAX_WORK, VALIDATE_JSON, WRITE_IN_PLACE,
 };
@@ -22,6 +23,7 @@ pub fn register(ctx: &Ctx) -> bool {
         && choice(ctx, c"validate", [c"shape", c"json"], defaults.validate_json, &VALIDATE_JSON)
         && choice(ctx, c"legacy", [c"zero", c"digest"], !defaults.zero_matches_legacy, &DIGEST_LEGACY)
         && choice(ctx, c"write", [c"native", c"in-place"], false, &WRITE_IN_PLACE)
+        && feeds_config::register(ctx)
         // SAFETY: the context is live.
         && unsafe { api!(RedisModule_LoadConfigs)(ctx.raw()) } == OK
 }

@@ -6,9 +6,9 @@ use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
 use crate::server::module::register::{Registration, register_acl_probe};
 use crate::server::module::unload::LOADED_TWICE;
-use crate::server::module::{config, info};
-use crate::server::sessions;
+use crate::server::module::{config, feeds_config, info};
 use crate::server::write::{native, versions, words};
+use crate::server::{feeds, sessions};
 use libc::c_int;
 use redis_module::raw;
 use std::ffi::{CStr, CString};
@@ -46,14 +46,16 @@ fn start(ctx: &mut Ctx, argc: c_int, commands: &[Registration]) -> Result<(), &'
     {
         return Err("the server refused one of its commands");
     }
+    native::start(ctx);
+    feeds::start(ctx);
     if !config::register(ctx) {
+        feeds_config::store(None);
         return Err("one of its configs has an invalid value");
     }
-    native::start(ctx);
     versions::start(ctx);
     sessions::start(ctx);
     words::start(ctx);
-    Ok(())
+    feeds_config::apply(ctx, true).then_some(()).ok_or("the server refused to send its events")
 }
 
 /// A second load, which may share the first one's statics and so leaves them as they are. A failed

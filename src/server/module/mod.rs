@@ -1,6 +1,7 @@
 //! Loading, registration, configs and `INFO`.
 
 mod config;
+mod feeds_config;
 mod info;
 mod key_specs;
 pub mod load;

@@ -1,11 +1,13 @@
 //! Unloading, which is refused wherever it could harm the server.
 
 use crate::server::ffi::context::Ctx;
+use crate::server::ffi::events;
 use crate::server::ffi::guard::{guard, warn};
 use crate::server::ffi::{ERR, OK};
+use crate::server::module::feeds_config;
 use crate::server::settings::{settings, writes_in_place};
 use crate::server::write::{versions, words};
-use crate::server::{sessions, wait};
+use crate::server::{feeds, sessions, wait};
 use libc::c_int;
 use model::settings::Settings;
 use redis_module::raw;
@@ -26,10 +28,13 @@ pub unsafe fn unload(ctx: *mut raw::RedisModuleCtx) -> c_int {
             warn(&format!("not unloaded: {reason}"));
             return false;
         }
-        if settings() != Settings::DEFAULT || writes_in_place() {
+        if settings() != Settings::DEFAULT || writes_in_place() || feeds::has_rules(&ctx) {
             warn("the unload resets its configs: give them again with MODULE LOADEX");
         }
+        feeds::stop(&mut ctx);
+        feeds_config::store(None);
         wait::stop(&ctx);
+        events::forget(&ctx);
         words::stop(&ctx);
         sessions::stop(&ctx);
         // SAFETY: this is the main thread, and the server's other threads don't use the environment.
@@ -44,7 +49,7 @@ fn obstacle(ctx: &mut Ctx) -> Option<&'static str> {
         return Some("it was loaded twice at startup, so restart the server instead");
     }
     match ctx.acl_names_vstate() {
-        Some(false) => None,
+        Some(false) => feeds::unload_obstacle(ctx),
         Some(true) => Some(
             "an ACL rule names a vstate command, and the server would abort without that command. \
              Restart the server instead, or reset those users first",

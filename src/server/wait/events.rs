@@ -3,12 +3,13 @@
 use crate::server::compat;
 use crate::server::ffi::OK;
 use crate::server::ffi::context::{Ctx, Lock};
+use crate::server::ffi::events::{self, Event, Listener};
 use crate::server::ffi::guard::guard;
 use crate::server::ffi::string::ServerString;
 use crate::server::stats::Stat;
 use crate::server::wait::state::{ArrivalWatch, STATE, State};
 use crate::server::wait::turn::update;
-use libc::{c_char, c_int, c_void};
+use libc::{c_char, c_int};
 use model::error::{Error, Result};
 use model::wait::watchlist::Mark;
 use redis_module::raw;
@@ -18,32 +19,33 @@ use std::ffi::CStr;
 const CROSS_DATABASE: c_int =
     raw::REDISMODULE_NOTIFY_GENERIC | raw::REDISMODULE_NOTIFY_NEW | raw::REDISMODULE_NOTIFY_EXPIRED;
 
+/// The first stands in for [`CROSS_DATABASE`], where those can't be used.
+const EVENTS: &[u64] = &[
+    raw::REDISMODULE_EVENT_KEY,
+    raw::REDISMODULE_EVENT_FLUSHDB,
+    raw::REDISMODULE_EVENT_SWAPDB,
+    raw::REDISMODULE_EVENT_LOADING,
+];
+
 /// Makes the state and subscribes, at the first wait.
 pub fn start(ctx: &Ctx) -> Result<()> {
     if STATE.with(ctx, |_| ()).is_some() {
         return Ok(());
     }
-    let mut events: Vec<(u64, raw::RedisModuleEventCallback)> = vec![
-        (raw::REDISMODULE_EVENT_FLUSHDB, Some(on_flush)),
-        (raw::REDISMODULE_EVENT_SWAPDB, Some(on_swap)),
-        (raw::REDISMODULE_EVENT_LOADING, Some(on_loading)),
-    ];
-    let (mut left_out, mut arrivals) = (compat::needless_events(), None);
-    if compat::misplaces_client_on_events(ctx) {
-        events.push((raw::REDISMODULE_EVENT_KEY, Some(on_key_unlinked)));
+    let (mut events, mut left_out, mut arrivals) =
+        (EVENTS.split_at(1).1, compat::needless_events(), None);
+    if compat::misplaces_client_on_events() {
+        events = EVENTS;
         left_out |= CROSS_DATABASE;
         arrivals = Some(ArrivalWatch { counts: Vec::new(), next_ms: 0 });
     }
-    // SAFETY: the context is live, and the server drops the subscriptions when it unloads.
-    let subscribed = unsafe {
-        // The server's own list, so that types newer than this build are covered.
-        let types = api!(RedisModule_GetKeyspaceNotificationFlagsAll)() & !left_out;
-        events.into_iter().all(|(id, callback)| {
-            let event = raw::RedisModuleEvent { id, dataver: 1 };
-            api!(RedisModule_SubscribeToServerEvent)(ctx.raw(), event, callback) == OK
-        }) && api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), types, Some(on_keyspace_event))
-            == OK
-    };
+    // SAFETY: the context is live, and the server drops the subscription when it unloads.
+    let subscribed = events::listen(ctx, Listener::Waits, events, on_event)
+        && unsafe {
+            // The server's own list, so that types newer than this build are covered.
+            let types = api!(RedisModule_GetKeyspaceNotificationFlagsAll)() & !left_out;
+            api!(RedisModule_SubscribeToKeyspaceEvents)(ctx.raw(), types, Some(on_keyspace_event))
+        } == OK;
     if !subscribed {
         return Err(Error::Internal("the server refused to send its events"));
     }
@@ -84,51 +86,12 @@ unsafe extern "C" fn on_keyspace_event(
     OK
 }
 
-/// A key is about to be deleted or overwritten, for whatever reason.
-unsafe extern "C" fn on_key_unlinked(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    _: u64,
-    info: *mut c_void,
-) {
-    // SAFETY: this event's data is a `KeyInfo` with an open key, and its context has that database.
-    guard(|| unsafe {
-        let key = (*info.cast::<raw::RedisModuleKeyInfo>()).key;
-        let name = ServerString::borrow(api!(RedisModule_GetKeyNameFromModuleKey)(key).cast_mut());
-        mark_key(&Ctx::new(ctx), &name, Mark::Anything);
-    });
-}
-
-unsafe extern "C" fn on_flush(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    _: u64,
-    info: *mut c_void,
-) {
-    // SAFETY: the server passes this event's context, and a `FlushInfo`.
-    let (lock, db) = unsafe { (Lock::new(ctx), (*info.cast::<raw::RedisModuleFlushInfo>()).dbnum) };
-    // `FLUSHALL` has -1.
-    guard(|| mark_db(&lock, (db >= 0).then_some(db)));
-}
-
-unsafe extern "C" fn on_swap(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    _: u64,
-    info: *mut c_void,
-) {
-    // SAFETY: the server passes this event's context, and a `SwapDbInfo`.
-    let (lock, swap) = unsafe { (Lock::new(ctx), *info.cast::<raw::RedisModuleSwapDbInfo>()) };
-    guard(|| [swap.dbnum_first, swap.dbnum_second].map(|db| mark_db(&lock, Some(db))));
-}
-
-unsafe extern "C" fn on_loading(
-    ctx: *mut raw::RedisModuleCtx,
-    _: raw::RedisModuleEvent,
-    _: u64,
-    _: *mut c_void,
-) {
-    // SAFETY: the server passes this event's context.
-    let lock = unsafe { Lock::new(ctx) };
-    guard(|| mark_all(&lock));
+fn on_event(ctx: &Ctx, event: &Event<'_>) {
+    match *event {
+        Event::Flushed(db) => mark_db(ctx, db),
+        Event::Swapped(dbs) => dbs.into_iter().for_each(|db| mark_db(ctx, Some(db))),
+        Event::Replaced => mark_all(ctx),
+        Event::Unlinking(key) => mark_key(ctx, &key.name, Mark::Anything),
+        Event::Tick | Event::ShuttingDown => {}
+    }
 }

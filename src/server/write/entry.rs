@@ -18,6 +18,9 @@ impl Ctx {
     #[inline]
     pub(super) fn write_entry(&mut self, key: &ServerString, route: Route<'_>) -> Result<bool> {
         let Route { content, in_place, expiry, adopts } = route;
+        if self.record(key.as_ref(), |feed, entry| feed.needs(entry.key)) == Some(true) {
+            self.tell_feed_of(key);
+        }
         let made = match (in_place, content) {
             (Some(old_len), content) if self.change_in_place(key, old_len, &content, expiry)? => {
                 true
@@ -30,6 +33,16 @@ impl Ctx {
         Stat::Writes.add(made.into());
         Stat::Adoptions.add((made && adopts).into());
         Ok(made)
+    }
+
+    /// The event of a `SET` can't show a short string as it was, so its feed must know it beforehand.
+    /// Gives the bytes that were read.
+    #[cold]
+    pub(in crate::server) fn tell_feed_of(&mut self, key: &ServerString) -> usize {
+        let (ctx, open) = self.open(key, Purpose::Watch);
+        let stored = open.stored().text().ok().flatten();
+        ctx.record(key.as_ref(), |feed, entry| feed.learn(entry.key, stored));
+        stored.map_or(0, <[u8]>::len)
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use crate::server::write::route::Content;
 use model::entry::expiry::Expiry;
 use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
+use model::rewrite::Rewrite;
 use model::splice::Splice;
 use redis_module::raw;
 
@@ -19,6 +20,10 @@ impl Content<'_> {
             Self::Whole(_) => stored.len() == old_len,
             Self::Splice(splice, _) => splice.check_match(KeyValue::Text(stored)).is_ok(),
         }
+    }
+
+    fn rewrite(&self) -> Option<&Rewrite<'_>> {
+        if let Self::Splice(splice, _) = self { Some(&splice.rewrite) } else { None }
     }
 
     /// `buffer` begins with the old string, and has room for the new one.
@@ -46,14 +51,22 @@ impl Ctx {
     ) -> Result<bool> {
         let new_len = content.new_len();
         let Some((ctx, mut string)) = self.open_string(key, true) else { return Ok(false) };
-        if !content.is_for(string.bytes(), old_len)
-            || new_len > old_len && !capacity::grow(&mut string, new_len)
-        {
+        if !content.is_for(string.bytes(), old_len) {
+            return Ok(false);
+        }
+        // No event shows the string as it was.
+        let before = ctx.record(key.as_ref(), |feed, entry| {
+            feed.rewriting(entry, string.bytes(), content.rewrite())
+        });
+        if new_len > old_len && !capacity::grow(&mut string, new_len) {
             return Ok(false);
         }
         content.apply(string.bytes()).ok_or(Error::Internal("a string is short of its length"))?;
         if new_len < old_len {
             string.resize(new_len);
+        }
+        if let Some(before) = before {
+            ctx.record(key.as_ref(), |feed, entry| feed.rewritten(entry, &before, string.bytes()));
         }
         match expiry {
             Expiry::Keep => {}
@@ -114,7 +127,7 @@ impl Ctx {
         let [mut version_text, mut len_text] = [itoa::Buffer::new(); 2];
         let (version, len) =
             (version_text.format(splice.old_version.0), len_text.format(splice.rewrite.old_len()));
-        let args = [version.as_bytes(), len.as_bytes(), &splice.encode()];
+        let args = [version.as_bytes(), len.as_bytes(), &splice.rewrite.encode()];
         Stat::Splices.add(1);
         self.replicate(c"VSTATE.SPLICE", key, &args, &self.set_options(expiry))
     }

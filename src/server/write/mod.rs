@@ -9,6 +9,6 @@ mod entry;
 mod in_place;
 pub mod native;
 mod route;
-mod streams;
+pub mod streams;
 pub mod versions;
 pub mod words;

@@ -1,4 +1,4 @@
-//! The server's own commands that vstate writes with. Each call tells whether it succeeded.
+//! The server's own commands that vstate writes and reads with. Each call tells whether it succeeded.
 
 use crate::server::compat;
 use crate::server::ffi::call::{CallReply, Mode};
@@ -22,10 +22,11 @@ pub enum Native {
     Xinfo,
     Xtrim,
     Memory,
+    Mget,
 }
 
 /// In the order of [`Native`]: each name, and sample arguments with which to ask if it exists.
-const NATIVES: [(&CStr, &str); 9] = [
+const NATIVES: [(&CStr, &str); 10] = [
     (c"SET", "k v"),
     (c"DEL", "k"),
     (c"HINCRBY", "k f 1"),
@@ -35,6 +36,7 @@ const NATIVES: [(&CStr, &str); 9] = [
     (c"XINFO", "STREAM k"),
     (c"XTRIM", "k MAXLEN 1"),
     (c"MEMORY", "USAGE k"),
+    (c"MGET", "k"),
 ];
 
 /// Which of them the server has. `rename-command` can take one away, but only at startup.
@@ -42,13 +44,12 @@ static EXISTS: [AtomicBool; NATIVES.len()] = [const { AtomicBool::new(false) }; 
 
 pub fn start(ctx: &mut Ctx) {
     for ((name, args), exists) in NATIVES.iter().zip(&EXISTS) {
-        let words = [name.to_bytes()].into_iter().chain(args.split(' ').map(str::as_bytes));
-        exists.store(ctx.has_command(&words.map(OwnedString::new).collect::<Vec<_>>()), Relaxed);
+        exists.store(ctx.has_command(name.to_bytes(), args), Relaxed);
     }
 }
 
 impl Native {
-    pub(super) fn name(self) -> &'static CStr {
+    pub(in crate::server) fn name(self) -> &'static CStr {
         NATIVES.get(self as usize).map_or(c"", |(name, _)| name)
     }
 
@@ -57,7 +58,7 @@ impl Native {
     }
 
     #[inline]
-    pub(super) fn require(self) -> Result<()> {
+    pub(in crate::server) fn require(self) -> Result<()> {
         match EXISTS.get(self as usize) {
             Some(exists) if exists.load(Relaxed) => Ok(()),
             _ => Err(Error::Renamed(self.label())),

@@ -1,4 +1,4 @@
-//! Adds the records of `LOG` and `EMIT`, and trims their streams.
+//! Adds the records of `LOG`, `EMIT` and `vstate.feeds`, and trims their streams.
 
 use crate::server::ffi::call::Mode;
 use crate::server::ffi::context::Ctx;
@@ -18,7 +18,11 @@ impl Ctx {
     /// Fails unless the stream has an id left for each of its new records. Asking makes the server
     /// copy the stream's first and last record, so this returns their rough size, to count as work.
     #[inline(never)]
-    pub(super) fn require_ids(&mut self, key: &ServerString, records: usize) -> Result<usize> {
+    pub(in crate::server) fn require_ids(
+        &mut self,
+        key: &ServerString,
+        records: usize,
+    ) -> Result<usize> {
         Native::Xinfo.require()?;
         // Nothing else tells the last id of a stream whose last record is gone.
         let about = OwnedString::new(b"STREAM");
@@ -33,7 +37,7 @@ impl Ctx {
 
     /// The id of the last record, or `None` if the server rejected one. `made` counts the writes.
     #[inline(never)]
-    pub(super) fn add_records(
+    pub(in crate::server) fn add_records(
         &mut self,
         key: &ServerString,
         records: StreamWrite<OwnedString>,
@@ -73,7 +77,7 @@ impl Ctx {
 
     /// Removes the oldest records of a stream that is past `max_bytes`, but none that were just `added`.
     #[cold]
-    fn trim(
+    pub(in crate::server) fn trim(
         &mut self,
         key: &ServerString,
         max_bytes: usize,

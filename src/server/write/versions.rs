@@ -19,11 +19,8 @@ static LAST: AtomicI64 = AtomicI64::new(0);
 const HANDOVER: &str = "VSTATE_LAST_STAMP";
 
 pub fn start(ctx: &Ctx) {
-    let mut seed = [0; 8];
-    // SAFETY: the server fills exactly the bytes that it is given.
-    unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
     let floor = std::env::var(HANDOVER).ok().and_then(|last| last.parse().ok());
-    let stamper = Stamper::new(u64::from_ne_bytes(seed), Version(floor.unwrap_or(0)));
+    let stamper = Stamper::new(ctx.seed(), Version(floor.unwrap_or(0)));
     LAST.store(stamper.last().0, Relaxed);
     STAMPER.replace(ctx, Some(stamper));
 }

@@ -1,0 +1,150 @@
+//! Adds a command's records to their stream, or makes sure that a reset takes their place.
+
+use crate::server::compat;
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::guard::warn;
+use crate::server::ffi::peek::Peeked;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::journal::{self, Feed};
+use crate::server::stats::Stat;
+use model::decide::decision::{StreamWrite, Word};
+use model::decide::records::{self, Cause, ChangeKind};
+use model::feeds::journal::{Batch, FeedId};
+use model::feeds::rules::Stream;
+use model::trimming::{StreamSize, TrimBudget};
+
+/// Why records weren't added.
+enum Loss {
+    /// The reset that follows mends it.
+    Passing,
+    /// The operator has to know.
+    Fault(&'static str),
+}
+
+/// Where a batch goes.
+struct Target<'t> {
+    id: FeedId,
+    stream: &'t Stream,
+    name: &'t ServerString,
+    budget: &'t mut TrimBudget,
+}
+
+impl Ctx {
+    pub(super) fn publish(
+        &mut self,
+        batch: Batch<OwnedString>,
+        is_tending: bool,
+        budget: &mut TrimBudget,
+    ) {
+        let (id, count) = (batch.feed, batch.changes.len() + batch.lost);
+        let stream = journal::with(self, |journal| journal.stream(id).cloned()).flatten();
+        let Some(stream) = stream.filter(|_| (count > 0 || is_tending) && self.select(id.db))
+        else {
+            return;
+        };
+        let name = &OwnedString::new(&stream.name);
+        let mut added = 0;
+        let target = Target { id, stream: &stream, name, budget };
+        let result = self.add_batch(batch, target, is_tending, &mut added);
+        Stat::FeedRecords.add(added as u64);
+        Stat::FeedLosses.add((count - added) as u64);
+        self.with_feed(id, |feed| match result {
+            Ok(()) => feed.has_warned = false,
+            Err(Loss::Fault(fault)) if !std::mem::replace(&mut feed.has_warned, true) => {
+                feed.is_in_step = false;
+                let name = stream.name.escape_ascii();
+                warn(&format!("the feed \"{name}\" in database {} loses records: {fault}", id.db));
+            }
+            Err(_) => feed.is_in_step = false,
+        });
+    }
+
+    fn add_batch(
+        &mut self,
+        Batch { mut is_in_step, mut changes, lost, .. }: Batch<OwnedString>,
+        target: Target<'_>,
+        is_tending: bool,
+        added: &mut usize,
+    ) -> Result<(), Loss> {
+        let Target { id, stream, name, budget } = target;
+        let is_removal = |kind: &_| matches!(kind, ChangeKind::Delete(Cause::Removed, _));
+        let is_sweep = |kind: &_| matches!(kind, ChangeKind::Delete(..)) && !is_removal(kind);
+        // The server may be in the middle of its search for expired keys, which no other key's deletion must
+        // disturb. Or it is out of memory, and a new stream would be evicted again.
+        let is_sweeping =
+            !is_tending && lost == 0 && changes.iter().all(|change| is_sweep(&change.kind));
+        let may_open = !(is_sweeping && compat::crashes_on_no_touch());
+        if self.is_paused() || is_sweeping && !is_in_step {
+            return Err(Loss::Passing);
+        }
+        match may_open.then(|| self.peek(name, usize::MAX).1) {
+            None | Some(Peeked::Stream) => {}
+            Some(Peeked::Missing) if is_in_step => {
+                // Whatever took it without an event may have taken entries too.
+                self.with_feed(id, Feed::lose_track);
+                (is_in_step, changes) = (false, Vec::new());
+                (!is_sweeping).then_some(()).ok_or(Loss::Passing)?;
+            }
+            Some(Peeked::Missing) => {}
+            Some(_) => return Err(Loss::Fault("its key holds another type than a stream")),
+        }
+        // `MIGRATE` looks like any other deletion, but the entry lives on.
+        if changes.iter().any(|change| is_removal(&change.kind)) && !self.has_whole_slot(stream) {
+            (is_in_step, changes) = (false, Vec::new());
+        }
+        let max_bytes = Some(stream.max_bytes).filter(|_| may_open);
+        if !is_in_step {
+            self.add_reset(name, max_bytes, budget).ok_or_else(|| self.refusal(stream))?;
+        }
+        let was_untrimmed = self.with_feed(id, |feed| {
+            feed.is_in_step |= !is_in_step;
+            std::mem::replace(&mut feed.is_untrimmed, !may_open)
+        });
+        if was_untrimmed == Some(true) && may_open {
+            self.trim(name, stream.max_bytes, StreamSize { bytes: 0, records: 1 }, budget);
+        }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let each = records::of_changes(changes).map_err(|_| Loss::Fault("one is over 512 MB"))?;
+        let last = self.add_records(name, stream_write(each, max_bytes), added, budget);
+        last.map(|_| ()).ok_or_else(|| self.refusal(stream))
+    }
+
+    /// The last reset of a stream that has lost its rule.
+    pub(super) fn retire(&mut self, db: i32, stream: &Stream) {
+        let name = OwnedString::new(&stream.name);
+        if self.select(db) && self.peek(&name, usize::MAX).1 == Peeked::Stream {
+            self.add_reset(&name, None, &mut TrimBudget::default());
+        }
+    }
+
+    fn add_reset(
+        &mut self,
+        name: &ServerString,
+        max_bytes: Option<usize>,
+        budget: &mut TrimBudget,
+    ) -> Option<()> {
+        let reset = stream_write(vec![records::reset()], max_bytes);
+        self.add_records(name, reset, &mut 0, budget).map(|_| Stat::FeedResets.add(1))
+    }
+
+    #[cold]
+    fn refusal(&mut self, stream: &Stream) -> Loss {
+        match self.has_whole_slot(stream) {
+            true => Loss::Fault("the server rejects XADD, as it does when a stream is out of ids"),
+            false => Loss::Passing,
+        }
+    }
+
+    fn with_feed<R>(&self, id: FeedId, visit: impl FnOnce(&mut Feed) -> R) -> Option<R> {
+        journal::with(self, |journal| journal.visit(id, visit))
+    }
+}
+
+fn stream_write(
+    each: Vec<Vec<Word<OwnedString>>>,
+    max_bytes: Option<usize>,
+) -> StreamWrite<OwnedString> {
+    StreamWrite { trim: None, max_bytes, each, stream_exists: true }
+}

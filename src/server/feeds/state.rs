@@ -1,0 +1,25 @@
+//! What is kept between callbacks, besides the journal.
+
+use crate::server::ffi::context::Global;
+use crate::server::ffi::scan::Cursor;
+use model::feeds::arrivals::Arrivals;
+use model::feeds::journal::FeedId;
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub struct State {
+    /// The server has a job of vstate's to run.
+    pub has_job: bool,
+    /// That job will run between commands or at the end of one, where it may touch any key.
+    pub may_tend: bool,
+    /// The database whose keys are being listed.
+    pub scan: Option<(i32, Cursor)>,
+    /// The last key that was looked at, of those in each feed that can change without an event.
+    pub looked_at: BTreeMap<FeedId, Vec<u8>>,
+    pub arrivals: Arrivals,
+    /// The server sends its keyspace events.
+    pub is_subscribed: bool,
+}
+
+/// Unset, and subscribed to nothing, until the first rule: a subscription taxes every write.
+pub static STATE: Global<State> = Global::new();
