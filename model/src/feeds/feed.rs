@@ -55,8 +55,7 @@ struct Open {
 pub struct Feed<B> {
     /// The stream has had a reset, and has missed nothing since.
     pub is_in_step: bool,
-    /// Its records haven't been trimmed, or a loss has been logged. Both are for the caller to keep.
-    pub is_untrimmed: bool,
+    /// A loss has been logged.
     pub has_warned: bool,
     pub(super) ledger: Ledger,
     /// The HyperLogLogs that `PFCOUNT` would change, which it does without an event.
@@ -74,7 +73,6 @@ impl<B: Buffer> Feed<B> {
     pub(super) fn new(ledger: Ledger, max_bytes: usize) -> Self {
         Self {
             is_in_step: false,
-            is_untrimmed: false,
             has_warned: false,
             ledger,
             restless: BTreeSet::new(),

@@ -138,9 +138,9 @@ impl<B: Buffer> Journal<B> {
         !self.busy.is_empty()
     }
 
-    /// Has each feed published that owes a reset or a trimming, even if it has no change.
+    /// Has each feed published that owes a reset, even if it has no change.
     pub fn call_in_debts(&mut self) {
-        let owing = self.feeds.iter().filter(|(_, feed)| !feed.is_in_step || feed.is_untrimmed);
+        let owing = self.feeds.iter().filter(|(_, feed)| !feed.is_in_step);
         self.busy.extend(owing.map(|(id, _)| id));
     }
 

@@ -50,6 +50,9 @@ pub enum Flaw {
     Incomplete,
     #[error("its prefix ends in *, but a prefix is not a pattern: leave the * out")]
     Pattern,
+    /// Valkey 8.1.1 also can't start after a `CONFIG REWRITE` of those.
+    #[error("its words can't be quoted or escaped, so they can hold no \" and no \\")]
+    Quoted,
     #[error("its third word must be the stream's size, such as 64mb")]
     Size,
     #[error("its fourth word must be new or changes")]
@@ -135,6 +138,9 @@ fn parse_rule(
     in_cluster: bool,
     earlier: &[(Rule, Stream)],
 ) -> Result<(Rule, Stream), Flaw> {
+    if [prefix, name].iter().any(|word| memchr::memchr2(b'"', b'\\', word).is_some()) {
+        return Err(Flaw::Quoted);
+    }
     let max_bytes = parse_size(size).ok_or(Flaw::Size)?;
     let has_changes = mode.eq_ignore_ascii_case(b"changes");
     if !has_changes && !mode.eq_ignore_ascii_case(b"new") {

@@ -16,6 +16,8 @@ fn a_bad_rule_is_named_by_its_number() {
         ("a: feed 1mb", 1, Flaw::Incomplete),
         ("a: feed 1mb new b:", 2, Flaw::Incomplete),
         ("a:* feed 1mb new", 1, Flaw::Pattern),
+        (r#""a b" feed 1mb new"#, 1, Flaw::Quoted),
+        (r"a: fe\x20ed 1mb new", 1, Flaw::Quoted),
         ("a: feed 0 new", 1, Flaw::Size),
         ("a: feed -1 new", 1, Flaw::Size),
         ("a: feed 1tb new", 1, Flaw::Size),

@@ -5,9 +5,9 @@ use crate::server::ffi::OK;
 use crate::server::ffi::context::{Ctx, Lock};
 use crate::server::ffi::guard::guard;
 use crate::server::journal;
+use crate::server::write::streams::Trimmer;
 use libc::c_void;
 use model::feeds::journal::Step;
-use model::trimming::TrimBudget;
 use std::ptr::null_mut;
 
 /// Has the server run the job, if the journal has work for it.
@@ -64,7 +64,7 @@ impl Ctx {
             self.tend_feeds();
         }
         self.look_for_arrivals();
-        let mut budget = TrimBudget::default();
+        let mut trimmer = Trimmer::default();
         // Other modules' callbacks may add steps meanwhile.
         while let Some(step) = journal::with(self, |journal| journal.next_step()).flatten() {
             match step {
@@ -73,7 +73,7 @@ impl Ctx {
                     let stored = self.read_string(&key).ok();
                     journal::with(self, |journal| journal.settle(id, &key, stored));
                 }
-                Step::Publish(batch) => self.publish(batch, may_tend, &mut budget),
+                Step::Publish(batch) => self.publish(batch, may_tend, &mut trimmer),
             }
         }
     }

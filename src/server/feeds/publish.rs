@@ -7,11 +7,11 @@ use crate::server::ffi::peek::Peeked;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use crate::server::journal::{self, Feed};
 use crate::server::stats::Stat;
+use crate::server::write::streams::Trimmer;
 use model::decide::decision::{StreamWrite, Word};
 use model::decide::records::{self, Cause, ChangeKind};
 use model::feeds::journal::{Batch, FeedId};
 use model::feeds::rules::Stream;
-use model::trimming::{StreamSize, TrimBudget};
 
 /// Why records weren't added.
 enum Loss {
@@ -26,7 +26,7 @@ struct Target<'t> {
     id: FeedId,
     stream: &'t Stream,
     name: &'t ServerString,
-    budget: &'t mut TrimBudget,
+    trimmer: &'t mut Trimmer,
 }
 
 impl Ctx {
@@ -34,17 +34,17 @@ impl Ctx {
         &mut self,
         batch: Batch<OwnedString>,
         is_tending: bool,
-        budget: &mut TrimBudget,
+        trimmer: &mut Trimmer,
     ) {
         let (id, count) = (batch.feed, batch.changes.len() + batch.lost);
         let stream = journal::with(self, |journal| journal.stream(id).cloned()).flatten();
-        let Some(stream) = stream.filter(|_| (count > 0 || is_tending) && self.select(id.db))
-        else {
+        let has_work = count > 0 || is_tending && !self.is_paused();
+        let Some(stream) = stream.filter(|_| has_work && self.select(id.db)) else {
             return;
         };
         let name = &OwnedString::new(&stream.name);
         let mut added = 0;
-        let target = Target { id, stream: &stream, name, budget };
+        let target = Target { id, stream: &stream, name, trimmer };
         let result = self.add_batch(batch, target, is_tending, &mut added);
         Stat::FeedRecords.add(added as u64);
         Stat::FeedLosses.add((count - added) as u64);
@@ -66,18 +66,18 @@ impl Ctx {
         is_tending: bool,
         added: &mut usize,
     ) -> Result<(), Loss> {
-        let Target { id, stream, name, budget } = target;
+        let Target { id, stream, name, trimmer } = target;
         let is_removal = |kind: &_| matches!(kind, ChangeKind::Delete(Cause::Removed, _));
         let is_sweep = |kind: &_| matches!(kind, ChangeKind::Delete(..)) && !is_removal(kind);
         // The server may be in the middle of its search for expired keys, which no other key's deletion must
         // disturb. Or it is out of memory, and a new stream would be evicted again.
         let is_sweeping =
             !is_tending && lost == 0 && changes.iter().all(|change| is_sweep(&change.kind));
-        let may_open = !(is_sweeping && compat::crashes_on_no_touch());
+        trimmer.is_blind = is_sweeping && compat::crashes_on_no_touch();
         if self.is_paused() || is_sweeping && !is_in_step {
             return Err(Loss::Passing);
         }
-        match may_open.then(|| self.peek(name, usize::MAX).1) {
+        match (!trimmer.is_blind).then(|| self.peek(name, usize::MAX).1) {
             None | Some(Peeked::Stream) => {}
             Some(Peeked::Missing) if is_in_step => {
                 // Whatever took it without an event may have taken entries too.
@@ -92,22 +92,16 @@ impl Ctx {
         if changes.iter().any(|change| is_removal(&change.kind)) && !self.has_whole_slot(stream) {
             (is_in_step, changes) = (false, Vec::new());
         }
-        let max_bytes = Some(stream.max_bytes).filter(|_| may_open);
+        let max_bytes = Some(stream.max_bytes);
         if !is_in_step {
-            self.add_reset(name, max_bytes, budget).ok_or_else(|| self.refusal(stream))?;
-        }
-        let was_untrimmed = self.with_feed(id, |feed| {
-            feed.is_in_step |= !is_in_step;
-            std::mem::replace(&mut feed.is_untrimmed, !may_open)
-        });
-        if was_untrimmed == Some(true) && may_open {
-            self.trim(name, stream.max_bytes, StreamSize { bytes: 0, records: 1 }, budget);
+            self.add_reset(name, max_bytes, trimmer).ok_or_else(|| self.refusal(stream))?;
+            self.with_feed(id, |feed| feed.is_in_step = true);
         }
         if changes.is_empty() {
             return Ok(());
         }
         let each = records::of_changes(changes).map_err(|_| Loss::Fault("one is over 512 MB"))?;
-        let last = self.add_records(name, stream_write(each, max_bytes), added, budget);
+        let last = self.add_records(name, stream_write(each, max_bytes), added, trimmer);
         last.map(|_| ()).ok_or_else(|| self.refusal(stream))
     }
 
@@ -115,7 +109,7 @@ impl Ctx {
     pub(super) fn retire(&mut self, db: i32, stream: &Stream) {
         let name = OwnedString::new(&stream.name);
         if self.select(db) && self.peek(&name, usize::MAX).1 == Peeked::Stream {
-            self.add_reset(&name, None, &mut TrimBudget::default());
+            self.add_reset(&name, None, &mut Trimmer::default());
         }
     }
 
@@ -123,10 +117,10 @@ impl Ctx {
         &mut self,
         name: &ServerString,
         max_bytes: Option<usize>,
-        budget: &mut TrimBudget,
+        trimmer: &mut Trimmer,
     ) -> Option<()> {
         let reset = stream_write(vec![records::reset()], max_bytes);
-        self.add_records(name, reset, &mut 0, budget).map(|_| Stat::FeedResets.add(1))
+        self.add_records(name, reset, &mut 0, trimmer).map(|_| Stat::FeedResets.add(1))
     }
 
     #[cold]

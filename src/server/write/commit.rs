@@ -10,6 +10,7 @@ use crate::server::stats::Stat;
 use crate::server::wait;
 use crate::server::write::native::Native;
 use crate::server::write::route::Route;
+use crate::server::write::streams::Trimmer;
 use model::decide::decision::{Decision, PlainWrite, Write};
 use model::decide::outcome::{Fetched, Outcome, Reported};
 use model::decide::receipt::{self, Label};
@@ -18,7 +19,6 @@ use model::entry::frame::KeyValue;
 use model::error::{Error, Result};
 use model::sessions::Latest;
 use model::splice::SpliceArguments;
-use model::trimming::TrimBudget;
 use model::wait::watchlist::Mark;
 use model::work::Work;
 
@@ -111,7 +111,7 @@ impl Ctx {
     ) -> Result<Vec<Outcome>> {
         let StagedTxn { mut writes, mut outcomes } = txn;
         self.rule_out_failures(keys, &writes, work)?;
-        let (mut made, mut trimming) = (0, TrimBudget::default());
+        let (mut made, mut trimming) = (0, Trimmer::default());
         // Records go first: the first may still fail, and a receipt holds their ids.
         for (index, ((key, write), outcome)) in
             keys.iter().zip(&mut writes).zip(&mut outcomes).enumerate()

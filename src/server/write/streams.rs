@@ -14,6 +14,14 @@ use smallvec::SmallVec;
 /// The reply to `XINFO STREAM` is shorter than this, apart from the two records in it.
 const ORDINARY_INFO: usize = 1024;
 
+/// How one command's streams are trimmed.
+#[derive(Default)]
+pub struct Trimmer {
+    budget: TrimBudget,
+    /// Opening a key might crash the server now, so its records are taken to be all of one size.
+    pub is_blind: bool,
+}
+
 impl Ctx {
     /// Fails unless the stream has an id left for each of its new records. Asking makes the server
     /// copy the stream's first and last record, so this returns their rough size, to count as work.
@@ -42,7 +50,7 @@ impl Ctx {
         key: &ServerString,
         records: StreamWrite<OwnedString>,
         made: &mut usize,
-        budget: &mut TrimBudget,
+        trimmer: &mut Trimmer,
     ) -> Option<StreamId> {
         let mut options = SmallVec::<[OwnedString; 4]>::new();
         if let Some(trim) = records.trim {
@@ -70,21 +78,27 @@ impl Ctx {
         if let Some(max_bytes) = records.max_bytes
             && trimming::is_due(last?, added, max_bytes)
         {
-            self.trim(key, max_bytes, added, budget);
+            self.trim(key, max_bytes, added, trimmer);
         }
         last
     }
 
     /// Removes the oldest records of a stream that is past `max_bytes`, but none that were just `added`.
     #[cold]
-    pub(in crate::server) fn trim(
+    fn trim(
         &mut self,
         key: &ServerString,
         max_bytes: usize,
         added: StreamSize,
-        budget: &mut TrimBudget,
+        Trimmer { budget, is_blind }: &mut Trimmer,
     ) -> Option<()> {
-        let records = self.open(key, Purpose::Write).1.len();
+        let records = match is_blind {
+            true => self.routed(
+                |ctx| ctx.call(Native::Xlen.name(), Mode::Local, [key]),
+                |reply| reply.integer()?.try_into().ok(),
+            )?,
+            false => self.open(key, Purpose::Write).1.len(),
+        };
         budget.begin(records, added).then_some(())?;
         let [usage, samples, groups] = [&b"USAGE"[..], b"SAMPLES", b"GROUPS"].map(OwnedString::new);
         let args = [&*usage, key, &samples, &OwnedString::number(trimming::MEASURED_NODES as i64)];
@@ -98,15 +112,22 @@ impl Ctx {
             |reply| reply.total_of(b"pending") + reply.total_of(b"consumers"),
         );
         let samples = [false, true].map(|newest_first| {
+            if *is_blind {
+                return Vec::new();
+            }
             let (_, mut stream) = self.open(key, Purpose::Write);
             stream.record_sizes(newest_first).take(trimming::SAMPLES.min(claims)).collect()
         });
         let size =
             trimming::without_groups(StreamSize { bytes, records }, claims, max_bytes, samples);
-        let (_, mut stream) = self.open(key, Purpose::Write);
-        let left = records
-            - budget.excess_records(size, max_bytes, added.records, stream.record_sizes(false));
-        drop(stream);
+        let excess = if *is_blind {
+            let average = size.bytes.checked_div(records)?;
+            budget.excess_records(size, max_bytes, added.records, std::iter::repeat(average))
+        } else {
+            let (_, mut stream) = self.open(key, Purpose::Write);
+            budget.excess_records(size, max_bytes, added.records, stream.record_sizes(false))
+        };
+        let left = records - excess;
         let args = [self.word(b"MAXLEN"), OwnedString::number(left.try_into().ok()?)];
         (left < records && self.native(Native::Xtrim, key, &args)).then_some(())
     }
