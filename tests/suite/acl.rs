@@ -2,7 +2,8 @@
 
 use testkit::{Client, Server, run};
 
-const READS: [&str; 5] = ["GET k", "MGET k", "CHECK k ANY", "WAIT k 1 1", "MWAIT 1 k 1 1"];
+const READS: [&str; 6] =
+    ["GET k", "FEED k", "MGET k", "CHECK k ANY", "WAIT k 1 1", "MWAIT 1 k 1 1"];
 pub const WRITES: [&str; 7] = [
     "SET k {}",
     "CAS k ANY {}",

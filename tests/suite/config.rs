@@ -91,6 +91,7 @@ fn info_counts_writes_refusals_adoptions_and_replays() {
     run!(c, "VSTATE.SET k []").assert_error("BADJSON the payload must be a JSON object");
     let expected = "# vstate vstate_writes:3 vstate_refused_stale:3 vstate_refused_missing:2 vstate_refused_exists:1 \
         vstate_refused_malformed:1 vstate_refused_unmet:2 vstate_legacy_adoptions:1 vstate_replays:1 vstate_waiters:0 vstate_wait_memory:0 vstate_internal_errors:0 \
-        vstate_splices:0 vstate_splice_mismatches:0 vstate_stamp_lead_ms:0";
+        vstate_splices:0 vstate_splice_mismatches:0 vstate_feed_records:0 vstate_feed_resets:0 vstate_feed_losses:0 \
+        vstate_stamp_lead_ms:0";
     assert_eq!(run!(c, "INFO vstate").text().lines().collect::<Vec<_>>().join(" "), expected);
 }

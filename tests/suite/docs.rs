@@ -53,10 +53,18 @@ fn transcripts_are_what_a_user_sees() {
         let translate = |text: &str, live: &HashMap<&str, String>| {
             live.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
         };
-        for block in text.split("```redis\n> ").skip(1) {
-            for exchange in block[..block.find("\n```").unwrap()].split("\n> ") {
+        for section in text.split("\n## ") {
+            let blocks = section.split("```redis\n> ").skip(1);
+            for exchange in
+                blocks.flat_map(|block| block[..block.find("\n```").unwrap()].split("\n> "))
+            {
                 let (command, expected) = exchange.split_once('\n').unwrap();
                 let output = cli(&server, &translate(command, &live));
+                // The rest of its section depends on the rule.
+                if command.starts_with("CONFIG SET vstate.feeds") && !server.can_record() {
+                    assert!(output.contains("recording needs Redis 7.2.4"), "{output}");
+                    break;
+                }
                 for (documented, actual) in versions(expected).zip(versions(&output)) {
                     live.entry(documented).or_insert(actual.to_owned());
                 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use std::collections::BTreeSet;
 use std::thread;
-use testkit::{Client, Follower, Proxy, Server, must, run, scale, words};
+use testkit::{Client, Documents, Follower, Proxy, Server, must, run, scale, words};
 
 const KEYS: [&str; 4] = ["a", "b", "c", "d"];
 
@@ -152,4 +152,25 @@ fn a_stream_that_is_short_of_ids_takes_none_of_the_records() {
     assert_eq!(last[2], format!("[OK {max}-{max}]"));
     assert_spent("2 a feed DEL ANY LOG", 2);
     assert_spent("3 other feed a EMIT FIELD f v EMIT FIELD f v DEL ANY", 2);
+}
+
+#[test]
+fn a_feed_of_changes_rebuilds_the_store() {
+    let server = Server::start();
+    let mut c = server.client();
+    for write in Documents::new(4).writes(scale(1500, 50_000)) {
+        let Some(verb) = write[0].strip_prefix(b"VSTATE.") else { continue };
+        let steps = match verb {
+            b"TXN" => continue,
+            b"SET" => words!("CAS ANY", write[2..].to_vec()),
+            _ => words!(verb, write[2..].to_vec()),
+        };
+        must!(c, "VSTATE.TXN 2", write[1], "feed", steps, "LOG CHANGES");
+    }
+    let follower = Follower::replay(&run!(c, "XRANGE feed - +"));
+    assert_eq!(follower.difference(&Follower::snapshot(&mut c, "{b}")), None);
+    assert!(follower.seen["changes"] > 500, "{:?}", follower.seen);
+    let clash = run!(c, "VSTATE.TXN 2 k feed DEL ANY LOG CHANGES FIELD changes 1");
+    clash.assert_error("ERR a name would occur twice");
+    must!(c, "VSTATE.TXN 2 k feed DEL ANY LOG NEW FIELD changes 1");
 }

@@ -39,6 +39,7 @@ mod now;
 mod once;
 mod patch;
 mod paths;
+mod recording;
 mod renew;
 mod replication;
 mod stamp_lead;

@@ -2,7 +2,7 @@
 
 use testkit::{Reply, Server, project_path, run};
 
-const COMMANDS: [(&str, i64, &str, &str); 13] = [
+const COMMANDS: [(&str, i64, &str, &str); 14] = [
     ("get", -2, "readonly fast", "k"),
     ("mget", -2, "readonly fast", "k"),
     ("set", -3, "write denyoom", "k {}"),
@@ -15,6 +15,7 @@ const COMMANDS: [(&str, i64, &str, &str); 13] = [
     ("mwait", -5, "readonly blocking movablekeys", "1 k 1 0"),
     ("wait", -4, "readonly blocking", "k 1 0"),
     ("splice", -5, "write", "k 5 9 0,0,0:;"),
+    ("feed", 2, "readonly fast", "k"),
     ("txn", -5, "write denyoom movablekeys", "1 k DEL ANY"),
 ];
 

@@ -151,6 +151,12 @@ impl Server {
         (parts.next().unwrap(), parts.next().unwrap())
     }
 
+    /// Whether the manual says that this server takes a rule in `vstate.feeds`.
+    pub fn can_record(&self) -> bool {
+        let version = self.client().info("server", "redis_version").unwrap();
+        self.redis_version() >= (7, 2) && !(0..4).any(|patch| version == format!("7.2.{patch}"))
+    }
+
     /// Starts a replica of this server, and waits until it follows the stream.
     pub fn replica(&self, launch: Launch) -> Server {
         self.replica_through(self, launch)

@@ -85,6 +85,7 @@ const DEADLINES: &[&str] = &["PERSIST", "EX 100", "PX 1", "PXAT 1"];
 const RECORDS: &[&str] = &[
     "",
     "NEW OLD",
+    "CHANGES",
     "MAXLEN 0",
     "MAXLEN ~ 2 PICK /a FIELD g h",
     "PICK COUNT $.* PICK $.b[?@.a]",
@@ -176,7 +177,7 @@ impl Generator {
 
     fn plain_operands(&mut self, verb: &str) -> Vec<Vec<u8>> {
         match verb {
-            "GET" => vec![],
+            "GET" | "FEED" => vec![],
             "EDIT" => words!(
                 self.word(WITNESSES),
                 self.pick(CHOICES),
@@ -240,7 +241,7 @@ impl Generator {
     fn command(&mut self) -> Vec<Vec<u8>> {
         let mut command = match self.pick(&[
             "GET", "MGET", "SET", "CAS", "PATCH", "DEL", "CHECK", "WAIT", "TXN", "TXN", "TXN",
-            "EDIT", "EDIT", "RENEW", "MWAIT", "SPLICE", "other", "other", "other",
+            "EDIT", "EDIT", "RENEW", "MWAIT", "SPLICE", "FEED", "other", "other", "other",
         ]) {
             "TXN" => self.transaction(),
             "MWAIT" => words!("VSTATE.MWAIT 2", self.word(KEYS), self.operands("MWAIT")),
