@@ -15,7 +15,9 @@ pub fn report() {
         "Server CPU, this build over the baseline",
         &[&[""][..], &SIZES.map(|(name, _)| name)].concat(),
     );
-    for op in [Op::Get, Op::Set, Op::Cas, Op::Check, Op::RefusedCas, Op::Patch, Op::Txn] {
+    for op in
+        [Op::PlainSet, Op::Get, Op::Set, Op::Cas, Op::Check, Op::RefusedCas, Op::Patch, Op::Txn]
+    {
         let ratios = SIZES.map(|(_, size)| {
             let mut drivers = servers
                 .each_ref()

@@ -14,13 +14,14 @@ mod measure;
 mod members;
 mod operation;
 mod paths;
+mod recording;
 mod records;
 mod scaling;
 mod search;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 16] = [
+const SECTIONS: [(&str, fn()); 17] = [
     ("targets", costs::targets),
     ("floor", floor::report),
     ("base", base::report),
@@ -28,6 +29,7 @@ const SECTIONS: [(&str, fn()); 16] = [
     ("paths", paths::report),
     ("records", records::report),
     ("feeds", feeds::report),
+    ("recording", recording::report),
     ("in-place", in_place::report),
     ("scaling", scaling::report),
     ("contention", contention::report),
