@@ -82,9 +82,10 @@ test-platforms: build dist-all ## Try dist-all's archives on arm64, musl and gli
 	@$(call with_server,redis-8.8) VSTATE_DIST="$(DIST)" cargo test --locked --test platforms -- $(ONLY)
 	@scripts/test-arm64-model
 
-test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis
+test-valgrind: build ## Run random traffic under valgrind, on Debian's Redis and, with a rule, on its Valkey
 	@scripts/need valgrind
-	@$(call with_server,debian) cargo test --locked --test valgrind -- --nocapture
+	@$(call with_server,debian) cargo test --locked --test valgrind -- --nocapture without_a_rule
+	@$(call with_server,valkey-for-valgrind) cargo test --locked --test valgrind -- --nocapture with_a_rule
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS
 	@scripts/fuzz $(FUZZ_SECONDS)
@@ -92,7 +93,7 @@ fuzz: ## Fuzz each parser for FUZZ_SECONDS
 soak: export VSTATE_SOAK = 1
 soak: build ## Run the long form of the fault tests, valgrind and the fuzzers: about 90 minutes
 	@$(call with_server,$(SERVER)) timeout 3600 cargo test --locked --test suite -- --nocapture \
-		linearizability:: crashes:: failover:: cluster:: feed:: hostile:: in_place::consistency::
+		linearizability:: crashes:: failover:: cluster:: feed:: recording::traffic:: hostile:: in_place::consistency::
 	@$(MAKE) --no-print-directory test-valgrind fuzz
 
 bench: build ## Measure against the alternatives (SERVER, by default redis-8.8; ONLY picks sections; BASELINE)

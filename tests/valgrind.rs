@@ -1,13 +1,26 @@
 //! Random traffic, waits and an unload under valgrind. It needs a server whose allocator valgrind
 //! can replace, such as Debian's, so it stands apart from the suite.
 
-use testkit::{Documents, Launch, eventually, must, random_traffic, run, scale, words};
+use testkit::{
+    Documents, Launch, Natives, Server, c_library, eventually, must, random_traffic, run, scale,
+    words,
+};
+
+fn under_valgrind(config: &str) -> Server {
+    let dir = tempfile::tempdir().unwrap();
+    let preload = format!(
+        "LD_PRELOAD={}",
+        c_library("sized_free", "SIZED_FREE=sdallocx", dir.path()).display()
+    );
+    let valgrind = "valgrind --trace-children=yes --soname-synonyms=somalloc=*jemalloc* --keep-debuginfo=yes --num-callers=40 --leak-check=full --show-leak-kinds=definite,indirect";
+    let launch =
+        Launch::new(&format!("enable-module-command yes\njemalloc-bg-thread no\n{config}"));
+    launch.under(&valgrind.split(' ').collect::<Vec<_>>()).under(&["env", &preload]).start_in(dir)
+}
 
 #[test]
-fn the_module_makes_no_invalid_access_and_leaves_no_block() {
-    let valgrind = "valgrind --soname-synonyms=somalloc=*jemalloc* --keep-debuginfo=yes --num-callers=40 --leak-check=full --show-leak-kinds=definite,indirect";
-    let launch = Launch::new("enable-module-command yes\njemalloc-bg-thread no");
-    let mut server = launch.under(&valgrind.split(' ').collect::<Vec<_>>()).start();
+fn without_a_rule() {
+    let server = under_valgrind("");
     let mut c = server.client();
     for seed in 0..10 {
         let waits = [
@@ -52,6 +65,58 @@ fn the_module_makes_no_invalid_access_and_leaves_no_block() {
         assert_eq!(reply == "+OK", changes.starts_with("6,1,2") || changes.starts_with('0'));
     }
     assert!(c.stat("vstate", "vstate_splices") > 100);
+    assert_no_invalid_access_and_no_block_left(server);
+}
+
+/// On Valkey 8.1 the module learns of a new key from a command filter.
+#[test]
+fn with_a_rule_and_several_databases() {
+    record("databases 2");
+}
+
+/// Here it learns from an event, as it does on Redis.
+#[test]
+fn with_a_rule_and_one_database() {
+    record("databases 1");
+}
+
+fn record(config: &str) {
+    let server = under_valgrind(&format!("maxmemory-policy allkeys-random\n{config}"));
+    let (mut c, mut waiter) = (server.client(), server.client());
+    must!(c, r#"SET outside {"@v":3}"#);
+    let mut natives = Natives::new(1, run!(c, "DUMP outside").bytes());
+    let mut documents = Documents::new(1).expiring();
+    waiter.send(&words!("VSTATE.WAIT untouched ABSENT 0"));
+    for round in 0..scale(8, 200) {
+        let mode = ["new", "changes"][round / 2 % 2];
+        let rules =
+            format!("{{b}} {{b}}recorded 100kb {mode} a feed 1mb changes {round} feed 1mb new");
+        must!(
+            c,
+            "CONFIG SET vstate.write",
+            ["native", "in-place"][round % 2],
+            "vstate.feeds",
+            rules.as_bytes()
+        );
+        for _ in 0..60 {
+            _ = c.pipeline(&[natives.burst(), natives.burst(), documents.writes(1)].concat());
+        }
+        random_traffic(&mut c, round as u64, 200);
+        must!(c, "CONFIG SET vstate.max-work 512mb vstate.validate shape");
+        let upsets = ["CONFIG SET maxmemory 1", "SWAPDB 0 1", "FLUSHALL", "DEL {b}recorded"];
+        _ = c.pipeline(&[
+            words!(upsets[round % 4]),
+            words!("PING"),
+            words!("CONFIG SET maxmemory 0"),
+        ]);
+    }
+    assert!(c.stat("vstate", "vstate_feed_records") > 1000 && c.stat("stats", "evicted_keys") > 0);
+    drop(waiter);
+    assert_no_invalid_access_and_no_block_left(server);
+}
+
+fn assert_no_invalid_access_and_no_block_left(mut server: Server) {
+    let mut c = server.client();
     eventually("the module unloads", || run!(c, "MODULE UNLOAD vstate") == "+OK");
     assert!(server.shut_down());
 

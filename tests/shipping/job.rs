@@ -1,6 +1,6 @@
 //! What a server on another platform is put through. A new command gets a line here.
 
-use testkit::{Server, frame, must, run, words};
+use testkit::{Follower, Server, frame, must, run, words};
 
 pub fn run_on(server: &Server) {
     let (mut c, mut waiter) = (server.client(), server.client());
@@ -51,6 +51,19 @@ pub fn run_on(server: &Server) {
     assert_eq!(run!(c, "XRANGE feed - +")[0][1].field("/status").unwrap(), &r#""done""#);
     let renewed = run!(c, "VSTATE.RENEW job", edited, "EX 900 PICK /notes/0");
     assert_eq!(renewed, format!(r#"[OK {edited} ["{notes}"]]"#));
+
+    let ruled = run!(c, "CONFIG SET vstate.feeds", b"job recorded 1mb changes");
+    assert_eq!(ruled == "+OK", server.can_record());
+    assert_eq!(run!(c, "VSTATE.FEED job"), if ruled == "+OK" { "recorded" } else { "nil" });
+    if ruled == "+OK" {
+        let mut follower = Follower::snapshot(&mut c, "job");
+        must!(c, "VSTATE.EDIT job PRESENT INCR /cost 1");
+        follower.apply(run!(c, "XRANGE recorded - +").items());
+        assert_eq!(
+            (follower.entry("job"), follower.seen["changes"]),
+            (run!(c, "VSTATE.GET job"), 1)
+        );
+    }
 
     assert_eq!(c.stat("vstate", "vstate_internal_errors"), 0);
 }

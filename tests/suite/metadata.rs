@@ -102,7 +102,7 @@ fn command_docs_have_every_keyword_of_a_command() {
 #[test]
 fn command_docs_give_the_syntax_of_the_reference() {
     let server = Server::start();
-    let reference = ["commands", "members", "stored-form", "transactions", "waiting"]
+    let reference = ["commands", "feeds", "members", "stored-form", "transactions", "waiting"]
         .map(|page| std::fs::read_to_string(project_path(&format!("docs/{page}.md"))).unwrap())
         .concat();
     for (name, ..) in COMMANDS {
