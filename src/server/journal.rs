@@ -51,6 +51,11 @@ impl Ctx {
         )
     }
 
+    /// As [`with`], and gives the default before the first rule.
+    pub(super) fn journal<R: Default>(&self, visit: impl FnOnce(&mut Journal) -> R) -> R {
+        with(self, visit).unwrap_or_default()
+    }
+
     /// Lends the feed that records a key of the selected database, if one does.
     #[inline]
     pub(super) fn record<R>(

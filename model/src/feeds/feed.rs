@@ -9,7 +9,7 @@ use crate::feeds::ledger::{Coverage, Ledger};
 use crate::rewrite::Rewrite;
 use crate::splice::changes;
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::iter::once;
 
 /// One command's changes may take this many bytes, or the stream's size if that is more. Past that a
@@ -17,6 +17,8 @@ use std::iter::once;
 pub(super) const LEAST_ALLOWANCE: usize = 128 << 20;
 /// What a change takes besides its key and its text, until it has been propagated.
 const CHANGE_OVERHEAD: usize = 512;
+/// The digest of a longer string takes too long to be worked out again and again.
+const LONGEST_CHECKED: usize = 1 << 20;
 
 /// A key under a recorded prefix.
 #[derive(Clone, Copy)]
@@ -58,8 +60,6 @@ pub struct Feed<B> {
     /// A loss has been logged.
     pub has_warned: bool,
     pub(super) ledger: Ledger,
-    /// The HyperLogLogs that `PFCOUNT` would change, which it does without an event.
-    pub(super) restless: BTreeSet<Vec<u8>>,
     pub(super) allowance: usize,
     changes: Vec<Option<Change<B>>>,
     open: BTreeMap<Vec<u8>, Open>,
@@ -75,7 +75,6 @@ impl<B: Buffer> Feed<B> {
             is_in_step: false,
             has_warned: false,
             ledger,
-            restless: BTreeSet::new(),
             allowance: max_bytes.max(LEAST_ALLOWANCE),
             changes: Vec::new(),
             open: BTreeMap::new(),
@@ -177,10 +176,27 @@ impl<B: Buffer> Feed<B> {
         }
     }
 
+    /// The same, for a check that is made again and again. Gives the bytes that it went through.
+    pub fn check(&mut self, entry: Recorded<'_>, stored: Option<&[u8]>) -> usize {
+        let digested = match stored.map(Entry::parse) {
+            Some(Entry::Legacy(text)) => text.len(),
+            _ => 0,
+        };
+        if digested > LONGEST_CHECKED && self.has(entry.key) {
+            return 0;
+        }
+        self.found(entry, stored);
+        digested
+    }
+
+    pub fn knows_all(&self) -> bool {
+        self.ledger.is_complete()
+    }
+
     /// The key holds this string or none, as it has since before the ledger began.
     pub fn learn(&mut self, key: &[u8], stored: Option<&[u8]>) {
         if let Some(stored) = as_entry(stored).filter(|_| self.needs(key)) {
-            self.remember(key, Entry::parse(stored).version(), stored);
+            self.ledger.set(key, Entry::parse(stored).version(), stored);
         }
     }
 
@@ -201,7 +217,7 @@ impl<B: Buffer> Feed<B> {
     pub(super) fn start_over(&mut self, coverage: Coverage) {
         self.is_in_step = false;
         self.ledger.forget(coverage);
-        (self.changes, self.open, self.restless) = Default::default();
+        (self.changes, self.open) = Default::default();
     }
 
     /// A change that it can't be told of, since the key couldn't be read.
@@ -283,12 +299,11 @@ impl<B: Buffer> Feed<B> {
         let kind = match after {
             Ok(stored) => {
                 let version = Entry::parse(stored).version();
-                self.remember(entry.key, version, stored);
+                self.ledger.set(entry.key, version, stored);
                 before.leading_to(Entry::parse(stored), version, entry.has_changes)
             }
             Err(cause) => {
                 self.ledger.remove(entry.key);
-                self.restless.remove(entry.key);
                 ChangeKind::Delete(cause, before.stored().map(payload))
             }
         };
@@ -297,16 +312,6 @@ impl<B: Buffer> Feed<B> {
         match place.and_then(|place| self.changes.get_mut(place)) {
             Some(place) => *place = change,
             None => self.changes.push(change),
-        }
-    }
-
-    fn remember(&mut self, key: &[u8], version: Version, stored: &[u8]) {
-        self.ledger.set(key, version, stored);
-        // That bit says that the count in the header is out of date.
-        if stored.starts_with(b"HYLL") && stored.get(15).is_some_and(|flags| flags & 0x80 != 0) {
-            self.restless.insert(key.to_vec());
-        } else {
-            self.restless.remove(key);
         }
     }
 }

@@ -6,7 +6,6 @@ use crate::feeds::feed::{Feed, LEAST_ALLOWANCE, Recorded};
 use crate::feeds::ledger::{Coverage, Ledger};
 use crate::feeds::rules::{Rules, Stream};
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Bound;
 
 pub use crate::feeds::ledger::Traits;
 
@@ -187,11 +186,9 @@ impl<B: Buffer> Journal<B> {
         self.advance(db, Coverage::Scanning, Coverage::Complete);
     }
 
-    /// So many of a feed's keys that can change without an event, from the one `after` on.
-    pub fn restless(&self, id: FeedId, after: Option<&[u8]>, count: usize) -> Vec<Vec<u8>> {
-        let range = (after.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded);
-        let keys = self.feed(id).into_iter().flat_map(|feed| feed.restless.range::<[u8], _>(range));
-        keys.take(count).cloned().collect()
+    /// The next database that has a feed.
+    pub fn db_after(&self, db: i32) -> Option<i32> {
+        self.feeds.range(FeedId { db, stream: usize::MAX }..).next().map(|(id, _)| id.db)
     }
 
     fn advance(&mut self, db: i32, from: Coverage, to: Coverage) {

@@ -13,8 +13,10 @@ mod filter;
 
 mod job;
 
-mod publish;
 mod tending;
+
+mod listing;
+mod publish;
 
 mod state;
 

@@ -60,7 +60,6 @@ pub fn apply(lock: &Lock, rules: Rules, is_loading: bool) -> bool {
         STATE.replace(lock, Some(State::default()));
     }
     journal::with(lock, |journal| journal.set_rules(rules));
-    STATE.with(lock, |state| state.looked_at.clear());
     lock.with_client(|ctx| {
         filter::set(ctx, has_rules && compat::misplaces_client_on_events());
         let is_subscribed = events::subscribe(ctx, has_rules);

@@ -3,8 +3,6 @@
 use crate::server::ffi::context::Global;
 use crate::server::ffi::scan::Cursor;
 use model::feeds::arrivals::Arrivals;
-use model::feeds::journal::FeedId;
-use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub struct State {
@@ -14,8 +12,8 @@ pub struct State {
     pub may_tend: bool,
     /// The database whose keys are being listed.
     pub scan: Option<(i32, Cursor)>,
-    /// The last key that was looked at, of those in each feed that can change without an event.
-    pub looked_at: BTreeMap<FeedId, Vec<u8>>,
+    /// The one in which changes without an event are being looked for.
+    pub patrol: Option<(i32, Cursor)>,
     pub arrivals: Arrivals,
     /// The server sends its keyspace events.
     pub is_subscribed: bool,

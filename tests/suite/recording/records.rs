@@ -222,3 +222,34 @@ fn the_aof_has_a_change_and_its_record_in_one_unit_and_needs_no_module() {
     server.restart();
     assert_eq!(run!(server.client(), "XRANGE feed - +"), before);
 }
+
+#[test]
+fn a_change_that_raises_no_event_is_found_and_recorded() {
+    let Some((server, mut c, _)) = recording("", "new") else { return };
+    let (mut other, mut tail, mut follower) =
+        (in_database(&server, 2), Tail::of("feed"), Follower::default());
+    must!(c, "DEBUG POPULATE 200 outside");
+    other.must_pipeline(&[words!("SET k1 hello"), words!("PFADD k2 a")]);
+    for silent in [
+        "BITFIELD k1 OVERFLOW FAIL INCRBY u2 100 9",
+        "PFCOUNT k2",
+        "PFDEBUG TODENSE k2",
+        "DEBUG POPULATE 2 k",
+    ] {
+        must!(other, silent);
+        tail.catch_up(&mut other, &mut follower, "k");
+    }
+}
+
+#[test]
+fn a_key_that_a_command_from_before_the_rule_brings_is_recorded() {
+    let server = Server::start();
+    let (mut c, mut early, mut tail) = (server.client(), server.client(), Tail::of("feed"));
+    early.must_pipeline(&[words!("SET outside {}"), words!("MULTI"), words!("RENAME outside k")]);
+    if !set_rules(&server, "k feed 1gb new") {
+        return;
+    }
+    tail.await_reset(&mut c);
+    must!(early, "EXEC");
+    tail.catch_up(&mut c, &mut Follower::default(), "k");
+}

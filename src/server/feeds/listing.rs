@@ -1,0 +1,74 @@
+//! Goes through the keys of the databases, a few at each tick.
+
+use crate::server::feeds::state::STATE;
+use crate::server::ffi::context::Ctx;
+use crate::server::ffi::key::Purpose;
+use crate::server::ffi::scan::Cursor;
+use crate::server::ffi::string::{OwnedString, ServerString};
+use crate::server::journal::{Feed, Journal};
+
+/// This keeps one turn of a scan to a few milliseconds.
+const SCANNED_KEYS: usize = 8192;
+/// A patrol never ends, so it is slower.
+const PATROLLED_KEYS: usize = 128;
+/// A long string counts as several keys.
+const BYTES_PER_KEY: usize = 4096;
+
+impl Ctx {
+    /// Goes on listing the entries that the feeds don't know yet.
+    pub(super) fn scan_on(&mut self) {
+        let (mut scan, mut left) =
+            (STATE.with(self, |state| state.scan.take()).flatten(), SCANNED_KEYS);
+        while left > 0 {
+            let begin = || Some((self.journal(Journal::begin_scan)?, Cursor::new()));
+            let Some((db, mut cursor)) = scan.take().or_else(begin) else { break };
+            match self.walk(db, &mut cursor, &mut left, Feed::needs, Self::tell_feed_of) {
+                true => scan = Some((db, cursor)),
+                false => self.journal(|journal| journal.end_scan(db)),
+            }
+        }
+        STATE.with(self, |state| state.scan = scan);
+    }
+
+    /// Looks for changes that raised no event, as those of `PFCOUNT`, of debugging commands and of careless modules.
+    pub(super) fn patrol(&mut self) {
+        let at = STATE.with(self, |state| state.patrol.take()).flatten();
+        let (db, mut cursor) = at.unwrap_or_else(|| (0, Cursor::new()));
+        let check = |ctx: &mut Self, key: &ServerString| {
+            let (ctx, open) = ctx.open(key, Purpose::Watch);
+            let stored = open.stored().text().ok().flatten();
+            ctx.record(key.as_ref(), |feed, entry| feed.check(entry, stored)).unwrap_or(0)
+        };
+        let is_known = |feed: &Feed, _: &[u8]| feed.knows_all();
+        let next = match self.walk(db, &mut cursor, &mut { PATROLLED_KEYS }, is_known, check) {
+            true => Some((db, cursor)),
+            false => self.journal(|journal| journal.db_after(db)).map(|db| (db, Cursor::new())),
+        };
+        STATE.with(self, |state| state.patrol = next);
+    }
+
+    /// Reads each recorded key that is wanted, until nothing is `left`. `read` gives the bytes that it went
+    /// through. False at the end of the database.
+    fn walk(
+        &mut self,
+        db: i32,
+        cursor: &mut Cursor,
+        left: &mut usize,
+        is_wanted: impl Fn(&Feed, &[u8]) -> bool,
+        read: impl Fn(&mut Self, &ServerString) -> usize,
+    ) -> bool {
+        let mut goes_on = self.select(db);
+        while goes_on && *left > 0 {
+            let (mut wanted, mut cost) = (Vec::new(), 1);
+            goes_on = cursor.step(self, &mut |key| {
+                cost += 1;
+                if self.record(key, |feed, _| is_wanted(feed, key)) == Some(true) {
+                    wanted.push(OwnedString::new(key));
+                }
+            });
+            cost += wanted.iter().map(|key| read(self, key) / BYTES_PER_KEY).sum::<usize>();
+            *left = left.saturating_sub(cost);
+        }
+        goes_on
+    }
+}
