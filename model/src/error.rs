@@ -142,6 +142,8 @@ pub enum Error {
     Renamed(&'static str),
     #[error("TRYAGAIN nothing was written: a key is missing here while its slot moves")]
     SlotMoving,
+    #[error("READONLY this is a replica, which can't tell what is recorded: ask its primary")]
+    FeedOnReplica,
     #[error("TRYAGAIN the feed is incomplete until its slot has moved")]
     FeedMoving,
     #[error("TRYAGAIN the wait has ended, but a key couldn't be checked while its slot moves")]

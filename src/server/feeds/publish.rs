@@ -46,6 +46,8 @@ impl Ctx {
         let mut added = 0;
         let target = Target { id, stream: &stream, name, trimmer };
         let result = self.add_batch(batch, target, is_tending, &mut added);
+        // The next tick can see the cause.
+        let result = result.map_err(|loss| if trimmer.is_blind { Loss::Passing } else { loss });
         Stat::FeedRecords.add(added as u64);
         Stat::FeedLosses.add((count - added) as u64);
         self.with_feed(id, |feed| match result {
@@ -73,7 +75,8 @@ impl Ctx {
         // disturb. Or it is out of memory, and a new stream would be evicted again.
         let is_sweeping =
             !is_tending && lost == 0 && changes.iter().all(|change| is_sweep(&change.kind));
-        trimmer.is_blind = is_sweeping && compat::crashes_on_no_touch();
+        // The job may follow an eviction, or another module's callback, with no command running.
+        trimmer.is_blind = !is_tending && compat::crashes_on_no_touch();
         if self.is_paused() || is_sweeping && !is_in_step {
             return Err(Loss::Passing);
         }

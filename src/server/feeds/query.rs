@@ -9,6 +9,9 @@ use model::error::{Error, Result};
 impl Ctx {
     /// The name of the stream that records a key. It fails while that can't tell a follower what it misses.
     pub fn feed_of(&mut self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        if !self.is_recording() {
+            return Err(Error::FeedOnReplica);
+        }
         let found = journal::with(self, |journal| {
             let (id, _) = journal.locate(self.db(), key)?;
             Some((

@@ -24,16 +24,13 @@ pub fn start(ctx: &mut Ctx) {
 }
 
 pub fn parse(text: &[u8]) -> Result<Rules, BadRule> {
-    let needed =
-        [Native::Xadd, Native::Xlen, Native::Xtrim, Native::Xinfo, Native::Memory, Native::Mget];
+    let needed = [Native::Xadd, Native::Xtrim, Native::Xinfo, Native::Memory, Native::Mget];
     let obstacle = if !compat::can_write_after_events() {
         Some(
             "recording needs Redis 7.2.4 or later, or Valkey: this server can't write a record after its change",
         )
     } else if needed.into_iter().any(|native| native.require().is_err()) {
-        Some(
-            "recording needs XADD, XLEN, XTRIM, XINFO, MEMORY and MGET, and one is renamed or disabled",
-        )
+        Some("recording needs XADD, XTRIM, XINFO, MEMORY and MGET, and one is renamed or disabled")
     } else if HIDES_ARRIVALS.load(Relaxed) {
         Some(
             "before Valkey 9.1.1, recording needs RENAME, RENAMENX, COPY, MOVE and RESTORE under their own names, or databases 1",

@@ -199,12 +199,25 @@ impl CallReply<'_> {
         let Some(reply) = self.reply else { return 0 };
         // SAFETY: the reply and its elements are live for as long as `self`.
         unsafe {
-            let integer = |index| {
-                let value = value_after(element(reply, index)?, name)?;
-                usize::try_from(api!(RedisModule_CallReplyInteger)(value.as_ptr())).ok()
-            };
+            let integer = |index| count_after(element(reply, index)?, name);
             (0..api!(RedisModule_CallReplyLength)(reply.as_ptr())).filter_map(integer).sum()
         }
+    }
+
+    /// The integer after `name`, in an array of names and values.
+    pub fn count(&self, name: &[u8]) -> Option<usize> {
+        // SAFETY: the reply and its elements are live for as long as `self`.
+        unsafe { count_after(self.reply?, name) }
+    }
+
+    /// The bytes of whatever follows `name`, in an array of names and values.
+    pub fn size_of(&self, name: &[u8]) -> Option<usize> {
+        let mut len = 0;
+        // SAFETY: the reply and its elements are live for as long as `self`.
+        unsafe {
+            api!(RedisModule_CallReplyProto)(value_after(self.reply?, name)?.as_ptr(), &mut len)
+        };
+        Some(len)
     }
 
     /// The string after `name`, in an array of names and values.
@@ -235,6 +248,13 @@ unsafe fn value_after(list: RawReply, name: &[u8]) -> Option<RawReply> {
         let at = (0..api!(RedisModule_CallReplyLength)(list.as_ptr())).step_by(2).find(is_name)?;
         element(list, at + 1)
     }
+}
+
+/// # Safety
+/// As for [`element`].
+unsafe fn count_after(list: RawReply, name: &[u8]) -> Option<usize> {
+    // SAFETY: the caller vouches for the reply. The server gives a negative number for what isn't an integer.
+    unsafe { api!(RedisModule_CallReplyInteger)(value_after(list, name)?.as_ptr()).try_into().ok() }
 }
 
 /// # Safety

@@ -23,11 +23,10 @@ pub enum Native {
     Xtrim,
     Memory,
     Mget,
-    Xlen,
 }
 
 /// In the order of [`Native`]: each name, and sample arguments with which to ask if it exists.
-const NATIVES: [(&CStr, &str); 11] = [
+const NATIVES: [(&CStr, &str); 10] = [
     (c"SET", "k v"),
     (c"DEL", "k"),
     (c"HINCRBY", "k f 1"),
@@ -38,7 +37,6 @@ const NATIVES: [(&CStr, &str); 11] = [
     (c"XTRIM", "k MAXLEN 1"),
     (c"MEMORY", "USAGE k"),
     (c"MGET", "k"),
-    (c"XLEN", "k"),
 ];
 
 /// Which of them the server has. `rename-command` can take one away, but only at startup.

@@ -18,7 +18,7 @@ const ORDINARY_INFO: usize = 1024;
 #[derive(Default)]
 pub struct Trimmer {
     budget: TrimBudget,
-    /// Opening a key might crash the server now, so its records are taken to be all of one size.
+    /// Opening a key might crash the server now, so the sizes of its records are estimated.
     pub is_blind: bool,
 }
 
@@ -92,12 +92,18 @@ impl Ctx {
         added: StreamSize,
         Trimmer { budget, is_blind }: &mut Trimmer,
     ) -> Option<()> {
-        let records = match is_blind {
+        let (records, oldest_size) = match is_blind {
             true => self.routed(
-                |ctx| ctx.call(Native::Xlen.name(), Mode::Local, [key]),
-                |reply| reply.integer()?.try_into().ok(),
+                |ctx| {
+                    ctx.call(
+                        Native::Xinfo.name(),
+                        Mode::Local,
+                        [&*OwnedString::new(b"STREAM"), key],
+                    )
+                },
+                |info| info.count(b"length").zip(info.size_of(b"first-entry")),
             )?,
-            false => self.open(key, Purpose::Write).1.len(),
+            false => (self.open(key, Purpose::Write).1.len(), 0),
         };
         budget.begin(records, added).then_some(())?;
         let [usage, samples, groups] = [&b"USAGE"[..], b"SAMPLES", b"GROUPS"].map(OwnedString::new);
@@ -121,8 +127,8 @@ impl Ctx {
         let size =
             trimming::without_groups(StreamSize { bytes, records }, claims, max_bytes, samples);
         let excess = if *is_blind {
-            let average = size.bytes.checked_div(records)?;
-            budget.excess_records(size, max_bytes, added.records, std::iter::repeat(average))
+            let likely = size.bytes.checked_div(records)?.max(oldest_size);
+            budget.excess_records(size, max_bytes, added.records, std::iter::repeat(likely))
         } else {
             let (_, mut stream) = self.open(key, Purpose::Write);
             budget.excess_records(size, max_bytes, added.records, stream.record_sizes(false))

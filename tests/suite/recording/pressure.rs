@@ -127,6 +127,23 @@ fn a_client_that_touches_no_key_or_caches_them_is_recorded_like_any_other() {
 }
 
 #[test]
+fn such_a_client_may_bring_keys_between_evictions() {
+    let config = "maxmemory-policy volatile-lru\nlazyfree-lazy-eviction no";
+    let Some((_server, mut c, mut tail)) = recording(config, "new") else { return };
+    let spare = |n| words!(format!("SETEX spare{n} 900"), "x".repeat(5000));
+    c.must_pipeline(&(0..2000).map(spare).collect::<Vec<_>>());
+    c.must_pipeline(&[words!("SET outside {}"), words!("CLIENT NO-TOUCH ON")]);
+    let used = c.stat("memory", "used_memory");
+    must!(c, "CONFIG SET maxmemory", used);
+    let pair =
+        |n| [words!(format!("SETRANGE large{n} 100000 x")), words!(format!("COPY outside k{n}"))];
+    c.must_pipeline(&(0..20).flat_map(pair).collect::<Vec<_>>());
+    let mut follower = Follower::default();
+    tail.catch_up(&mut c, &mut follower, "k");
+    assert!(follower.seen["create"] == 20 && c.stat("stats", "evicted_keys") > 100);
+}
+
+#[test]
 fn recording_a_long_string_counts_as_no_hit_or_miss() {
     let Some((_server, mut c, _)) = recording("", "new") else { return };
     let writes = [words!("SET k1", long(1)), words!("SET k1", long(2)), words!("DEL k1")];

@@ -172,6 +172,12 @@ fn a_stream_stays_at_about_its_size() {
         assert!((400_000..1_250_000).contains(&bytes), "{bytes}");
     }
     assert_eq!(counts(&mut c), [15_000, 1, 0]);
+    // Few large records, and then many small ones.
+    for (count, size) in [(40, 50_000), (3000, 10)] {
+        c.must_pipeline(&vec![words!("SET k", "x".repeat(size)); count]);
+        let bytes = run!(c, "MEMORY USAGE feed SAMPLES 0").int();
+        assert!((400_000..1_250_000).contains(&bytes), "{bytes}");
+    }
 }
 
 #[test]

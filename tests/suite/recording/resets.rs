@@ -90,6 +90,7 @@ fn after_a_promotion_and_until_then_a_replica_records_nothing() {
     must!(on_replica, "SET k1", frame(9, &long(2)));
     assert_eq!(run!(on_replica, "XRANGE feed - +"), run!(c, "XRANGE feed - +"));
     assert_eq!(counts(&mut on_replica), before);
+    run!(on_replica, "VSTATE.FEED k").assert_error("READONLY this is a replica");
     tail.read(&mut on_replica);
     must!(on_replica, "REPLICAOF NO ONE");
     assert_recovers(&mut on_replica, &mut tail);
@@ -121,6 +122,7 @@ fn after_records_could_not_be_added_which_fails_no_write() {
         must!(c, block);
         fill(&mut c, 5);
         assert_eq!(counts(&mut c), [0, 1, 4]);
+        eventually("the loss is logged", || server.log().contains("loses records"));
         assert_eq!(
             server.log().matches(&format!("in database 0 loses records: {cause}")).count(),
             1
