@@ -95,7 +95,7 @@ impl StreamId {
         Some(Self { ms: ms.parse().ok()?, sequence: sequence.parse().ok()? })
     }
 
-    fn text(self) -> Vec<u8> {
+    pub fn text(self) -> Vec<u8> {
         let [mut ms, mut sequence] = [itoa::Buffer::new(); 2];
         [ms.format(self.ms), "-", sequence.format(self.sequence)].map(str::as_bytes).concat()
     }

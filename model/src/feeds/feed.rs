@@ -1,6 +1,7 @@
 //! One stream in one database: the changes that the running command, `MULTI` or script has made for it.
 
 use crate::buffer::Buffer;
+use crate::decide::outcome::StreamId;
 use crate::decide::receipt::starts_like_receipt;
 use crate::decide::records::{Cause, Change, ChangeKind};
 use crate::entry::frame::Entry;
@@ -17,6 +18,7 @@ use std::iter::once;
 pub(super) const LEAST_ALLOWANCE: usize = 128 << 20;
 /// What a change takes besides its key and its text, until it has been propagated.
 const CHANGE_OVERHEAD: usize = 512;
+const FARTHEST_LEAD_MS: u64 = 24 * 3_600_000;
 /// The digest of a longer string takes too long to be worked out again and again.
 const LONGEST_CHECKED: usize = 1 << 20;
 
@@ -59,6 +61,8 @@ pub struct Feed<B> {
     pub is_in_step: bool,
     /// A loss has been logged.
     pub has_warned: bool,
+    /// Of the last record that was added, which a follower may have read.
+    pub last_id: Option<StreamId>,
     pub(super) ledger: Ledger,
     pub(super) allowance: usize,
     changes: Vec<Option<Change<B>>>,
@@ -74,6 +78,7 @@ impl<B: Buffer> Feed<B> {
         Self {
             is_in_step: false,
             has_warned: false,
+            last_id: None,
             ledger,
             allowance: max_bytes.max(LEAST_ALLOWANCE),
             changes: Vec::new(),
@@ -187,6 +192,16 @@ impl<B: Buffer> Feed<B> {
         }
         self.found(entry, stored);
         digested
+    }
+
+    /// A new stream would number its records from this millisecond's first id again, and a follower that waits
+    /// past that would miss the reset. An id that is far ahead isn't the clock's, and ends with its stream.
+    pub fn id_of_reset(&self, now_ms: u64) -> Option<StreamId> {
+        let last = self.last_id.filter(|last| last.ms.saturating_sub(now_ms) < FARTHEST_LEAD_MS)?;
+        Some(match last.ms < now_ms {
+            true => StreamId { ms: now_ms, sequence: 0 },
+            false => StreamId { sequence: last.sequence.checked_add(1)?, ..last },
+        })
     }
 
     pub fn knows_all(&self) -> bool {

@@ -5,7 +5,7 @@ use crate::decide::records::Change;
 use crate::feeds::feed::{Feed, LEAST_ALLOWANCE, Recorded};
 use crate::feeds::ledger::{Coverage, Ledger};
 use crate::feeds::rules::{Rules, Stream};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub use crate::feeds::ledger::Traits;
 
@@ -39,8 +39,8 @@ pub struct Journal<B> {
     busy: VecDeque<FeedId>,
     /// Every database that holds keys has its feeds, so a feed that is missing has no entries.
     pub is_surveyed: bool,
-    /// The streams that have lost their rules, with their databases. Each gets a last reset.
-    pub retired: Vec<(i32, Stream)>,
+    /// The streams that have lost their rules. Each gets a last reset, in every database that has it.
+    pub retired: BTreeSet<Vec<u8>>,
 }
 
 impl<B: Buffer> Journal<B> {
@@ -57,17 +57,19 @@ impl<B: Buffer> Journal<B> {
     /// A stream that keeps its prefixes goes on without a reset.
     pub fn set_rules(&mut self, rules: Rules) {
         let old = std::mem::replace(&mut self.rules, rules);
-        for (id, mut feed) in std::mem::take(&mut self.feeds) {
-            let Some(was) = old.streams().get(id.stream) else { continue };
-            match self.rules.stream_named(&was.name) {
-                Some(stream) if self.rules.prefixes_of(stream).eq(old.prefixes_of(id.stream)) => {
-                    let id = FeedId { stream, ..id };
-                    feed.allowance = self.max_bytes(id).max(LEAST_ALLOWANCE);
-                    self.feeds.insert(id, feed);
-                }
-                Some(_) => {}
-                None => self.retired.push((id.db, was.clone())),
+        let names = old.streams().iter().map(|stream| &stream.name);
+        self.retired.extend(names.filter(|name| self.rules.stream_named(name).is_none()).cloned());
+        for (was, mut feed) in std::mem::take(&mut self.feeds) {
+            let name = old.streams().get(was.stream).map(|stream| &stream.name);
+            let Some(stream) = name.and_then(|name| self.rules.stream_named(name)) else {
+                continue;
+            };
+            if !self.rules.prefixes_of(stream).eq(old.prefixes_of(was.stream)) {
+                feed.lose_track();
             }
+            let id = FeedId { stream, ..was };
+            feed.allowance = self.max_bytes(id).max(LEAST_ALLOWANCE);
+            self.feeds.insert(id, feed);
         }
         self.busy = self.feeds.keys().copied().collect();
         self.is_surveyed = false;

@@ -9,6 +9,7 @@ use crate::server::journal::{self, Feed};
 use crate::server::stats::Stat;
 use crate::server::write::streams::Trimmer;
 use model::decide::decision::{StreamWrite, Word};
+use model::decide::outcome::StreamId;
 use model::decide::records::{self, Cause, ChangeKind};
 use model::feeds::journal::{Batch, FeedId};
 use model::feeds::rules::Stream;
@@ -97,33 +98,41 @@ impl Ctx {
         }
         let max_bytes = Some(stream.max_bytes);
         if !is_in_step {
-            self.add_reset(name, max_bytes, trimmer).ok_or_else(|| self.refusal(stream))?;
-            self.with_feed(id, |feed| feed.is_in_step = true);
+            let now_ms = self.now_ms().try_into().unwrap_or(0);
+            let chosen = self.with_feed(id, |feed| feed.id_of_reset(now_ms)).flatten();
+            // The stream rejects that id if it has a higher one, and then its own choice is as good.
+            let last = (chosen.and_then(|_| self.add_reset(name, chosen, max_bytes, trimmer)))
+                .or_else(|| self.add_reset(name, None, max_bytes, trimmer));
+            let last = last.ok_or_else(|| self.refusal(stream))?;
+            self.with_feed(id, |feed| (feed.is_in_step, feed.last_id) = (true, Some(last)));
         }
         if changes.is_empty() {
             return Ok(());
         }
         let each = records::of_changes(changes).map_err(|_| Loss::Fault("one is over 512 MB"))?;
-        let last = self.add_records(name, stream_write(each, max_bytes), added, trimmer);
-        last.map(|_| ()).ok_or_else(|| self.refusal(stream))
+        let last = self.add_records(name, stream_write(each, max_bytes), None, added, trimmer);
+        let last = last.ok_or_else(|| self.refusal(stream))?;
+        self.with_feed(id, |feed| feed.last_id = Some(last));
+        Ok(())
     }
 
-    /// The last reset of a stream that has lost its rule.
-    pub(super) fn retire(&mut self, db: i32, stream: &Stream) {
-        let name = OwnedString::new(&stream.name);
-        if self.select(db) && self.peek(&name, usize::MAX).1 == Peeked::Stream {
-            self.add_reset(&name, None, &mut Trimmer::default());
+    /// The last reset of a stream of the selected database that has lost its rule.
+    pub(super) fn retire(&mut self, name: &[u8]) {
+        let name = OwnedString::new(name);
+        if self.peek(&name, usize::MAX).1 == Peeked::Stream {
+            self.add_reset(&name, None, None, &mut Trimmer::default());
         }
     }
 
     fn add_reset(
         &mut self,
         name: &ServerString,
+        id: Option<StreamId>,
         max_bytes: Option<usize>,
         trimmer: &mut Trimmer,
-    ) -> Option<()> {
+    ) -> Option<StreamId> {
         let reset = stream_write(vec![records::reset()], max_bytes);
-        self.add_records(name, reset, &mut 0, trimmer).map(|_| Stat::FeedResets.add(1))
+        self.add_records(name, reset, id, &mut 0, trimmer).inspect(|_| Stat::FeedResets.add(1))
     }
 
     #[cold]

@@ -72,12 +72,12 @@ pub fn has_rules(lock: &Lock) -> bool {
 }
 
 pub fn unload_obstacle(ctx: &Ctx) -> Option<&'static str> {
-    let owes = |journal: &mut Journal| !(journal.ids().is_empty() && journal.retired.is_empty());
+    let owes = has_rules(ctx) || ctx.journal(|journal| !journal.retired.is_empty());
     if job::is_scheduled(ctx) {
         Some(
             "a feed's records are waiting for the end of this command, so send it again, by itself",
         )
-    } else if ctx.is_paused() && journal::with(ctx, owes) == Some(true) {
+    } else if owes && ctx.is_paused() && ctx.is_recording() {
         Some("writes are paused, and its feeds need a last reset")
     } else {
         None

@@ -43,8 +43,13 @@ impl Ctx {
     }
 
     pub(super) fn retire_streams(&mut self) {
-        for (db, stream) in self.journal(|journal| std::mem::take(&mut journal.retired)) {
-            self.retire(db, &stream);
+        let retired = self.journal(|journal| std::mem::take(&mut journal.retired));
+        let mut db = 0;
+        while !retired.is_empty() && self.select(db) {
+            if self.has_keys() {
+                retired.iter().for_each(|name| self.retire(name));
+            }
+            db += 1;
         }
     }
 

@@ -119,7 +119,8 @@ impl Ctx {
             if let Some(Staged::Plain(PlainWrite::Records(records))) =
                 write.take_if(|write| matches!(write, Staged::Plain(PlainWrite::Records(_))))
             {
-                let Some(id) = self.add_records(key, records, &mut made, &mut trimming) else {
+                let Some(id) = self.add_records(key, records, None, &mut made, &mut trimming)
+                else {
                     return Err(self.failure(key, Native::Xadd, made).in_step(index));
                 };
                 outcome.reported = Reported::Record(id);

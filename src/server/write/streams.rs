@@ -43,12 +43,14 @@ impl Ctx {
         last.leaves_room_for(records).then_some(copied).ok_or(Error::StreamExhausted)
     }
 
-    /// The id of the last record, or `None` if the server rejected one. `made` counts the writes.
+    /// The id of the last record, or `None` if the server rejected one. `made` counts the writes. Only a
+    /// single record can be given an `id`.
     #[inline(never)]
     pub(in crate::server) fn add_records(
         &mut self,
         key: &ServerString,
         records: StreamWrite<OwnedString>,
+        id: Option<StreamId>,
         made: &mut usize,
         trimmer: &mut Trimmer,
     ) -> Option<StreamId> {
@@ -58,7 +60,7 @@ impl Ctx {
             options.extend(trim.approximate.then(|| self.word(b"~")));
             options.push(OwnedString::number(trim.max_len));
         }
-        options.push(self.word(b"*"));
+        options.push(id.map_or_else(|| self.word(b"*"), |id| OwnedString::new(&id.text())));
         let bytes = records.each.iter().flatten().map(|word| word.as_ref().len()).sum();
         let (added, mut last) = (StreamSize { bytes, records: records.each.len() }, None);
         for record in records.each {

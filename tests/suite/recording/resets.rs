@@ -151,3 +151,27 @@ fn after_a_script_whose_records_would_fill_the_memory() {
     assert_recovers(&mut c, &mut tail);
     assert_eq!(counts(&mut c)[2], 1000);
 }
+
+#[test]
+fn with_an_id_above_any_that_a_follower_has_read() {
+    let Some((server, mut c, _)) = recording("", "new") else { return };
+    must!(in_database(&server, 1), "SET k {}");
+    let mut follower = server.client();
+    for upset in ["FLUSHALL", "FLUSHDB ASYNC", "SWAPDB 0 1", "DEL feed"].repeat(10) {
+        follower.send(&words!("XREAD BLOCK 0 STREAMS feed $"));
+        eventually("the follower waits", || c.stat("clients", "blocked_clients") == 1);
+        c.must_pipeline(&[words!("MSET k1 1 k2 2"), words!(upset), words!("SET k3 3")]);
+        let read = follower.receive()[0][1].items().to_vec();
+        let mut tail = Tail { stream: "feed", after: read.last().unwrap()[0].to_string() };
+        assert!(tail.shown(&mut c).contains(&RESET.to_owned()), "{upset}");
+    }
+}
+
+#[test]
+fn after_a_rule_is_removed_just_as_the_server_is_promoted() {
+    let Some((server, _, mut tail)) = recording("", "new") else { return };
+    let replica = server.replica(Launch::new("vstate.feeds \"k feed 1gb new\""));
+    let mut c = replica.client();
+    c.must_pipeline(&[words!("REPLICAOF NO ONE"), words!("CONFIG SET vstate.feeds", b"")]);
+    tail.await_reset(&mut c);
+}
