@@ -14,7 +14,7 @@ pub type Feed = feed::Feed<OwnedString>;
 struct State {
     journal: Journal,
     /// The database, the key and the string of an eviction that the journal hasn't been told of.
-    evicted: Option<(i32, Uncounted, Uncounted)>,
+    evicted: Option<(i32, Uncounted, Held<Uncounted>)>,
 }
 
 // SAFETY: its strings are only made and freed under the server's lock, whose thread doesn't matter.
@@ -31,10 +31,10 @@ pub(super) fn replace(lock: &Lock, journal: Option<Journal>) {
 #[inline]
 pub(super) fn with<R>(lock: &Lock, visit: impl FnOnce(&mut Journal) -> R) -> Option<R> {
     STATE.with(lock, |state| {
-        if let Some((db, key, stored)) = state.evicted.take()
+        if let Some((db, key, held)) = state.evicted.take()
             && let Some((id, entry)) = state.journal.locate(db, key.as_ref())
         {
-            let held = Held::Text(stored.as_ref());
+            let held = held.as_ref();
             state.journal.visit(id, |feed| feed.unlinking(entry, held, Some(Cause::Evicted)));
         }
         visit(&mut state.journal)
@@ -71,10 +71,15 @@ impl Ctx {
 
     /// The server evicts until the deletions have freed enough. If it saw the record's copy of an entry
     /// among them, it would take that for freeing nothing, and go on to the next.
-    pub(super) fn record_eviction(&self, key: &[u8], stored: &[u8]) {
-        match Uncounted::copy_of(key).zip(Uncounted::copy_of(stored)) {
-            Some((key, stored)) => {
-                STATE.with(self, |state| state.evicted = Some((self.db(), key, stored)))
+    pub(super) fn record_eviction(&self, key: &[u8], held: Held<&[u8]>) {
+        let copy = match held {
+            Held::Text(stored) => Uncounted::copy_of(stored).map(Held::Text),
+            Held::UnreadableText => Some(Held::UnreadableText),
+            Held::OtherType => Some(Held::OtherType),
+        };
+        match Uncounted::copy_of(key).zip(copy) {
+            Some((key, held)) => {
+                STATE.with(self, |state| state.evicted = Some((self.db(), key, held)))
             }
             None => self.record(key, |feed, _| feed.miss()),
         };

@@ -32,10 +32,20 @@ pub struct Recorded<'k> {
 
 /// What a key holds that is about to be replaced or deleted.
 #[derive(Clone, Copy)]
-pub enum Held<'s> {
-    Text(&'s [u8]),
+pub enum Held<T> {
+    Text(T),
     UnreadableText,
     OtherType,
+}
+
+impl<T: AsRef<[u8]>> Held<T> {
+    pub fn as_ref(&self) -> Held<&[u8]> {
+        match self {
+            Self::Text(text) => Held::Text(text.as_ref()),
+            Self::UnreadableText => Held::UnreadableText,
+            Self::OtherType => Held::OtherType,
+        }
+    }
 }
 
 /// What a key held before a change.
@@ -90,13 +100,21 @@ impl<B: Buffer> Feed<B> {
     }
 
     /// The key is about to be deleted for this `cause`, or with `None` to be replaced.
-    pub fn unlinking(&mut self, entry: Recorded<'_>, held: Held<'_>, cause: Option<Cause>) {
+    pub fn unlinking(&mut self, entry: Recorded<'_>, held: Held<&[u8]>, cause: Option<Cause>) {
         if self.is_overfull() {
             self.lost += usize::from(cause.is_some());
             return;
         }
         let stored = match held {
-            Held::UnreadableText if self.open.contains_key(entry.key) => return,
+            // Nobody has seen this string, so its change merges with the one that ends it.
+            Held::UnreadableText if self.open.contains_key(entry.key) => {
+                if let Some(cause) = cause
+                    && let Some(open) = self.open.remove(entry.key)
+                {
+                    self.close(entry, &open.before, Err(cause), Some(open.place));
+                }
+                return;
+            }
             Held::Text(text) => as_entry(Some(text)),
             Held::UnreadableText | Held::OtherType => None,
         };

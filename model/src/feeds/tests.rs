@@ -156,7 +156,7 @@ fn a_key_that_comes_and_goes_within_a_command_has_both_records() {
     let mut events = Events::new(true);
     events.on("k", |feed, entry| feed.arriving(entry));
     events.on("k", |feed, entry| {
-        feed.unlinking(entry, Held::Text(br#"{"@v":5}"#), Some(Cause::Removed));
+        feed.unlinking(entry, Held::Text(&br#"{"@v":5}"#[..]), Some(Cause::Removed));
     });
     let expected = [
         "key k op create version 5 more 1 new {}",

@@ -113,15 +113,15 @@ impl Ctx {
         if !(is_recorded == Some(true) && self.is_recording()) {
             return;
         }
-        let held = match (key.held(compat::longest_encoded_string() + 1), key.cause) {
-            // The job is left to the keyspace event that follows, since it too takes memory.
-            (Peeked::Text(stored), Some(Cause::Evicted)) => {
-                return self.record_eviction(name, stored);
-            }
-            (Peeked::Text(stored), _) => Held::Text(stored),
-            (Peeked::ShortText, _) => Held::UnreadableText,
+        let held = match key.held(compat::longest_encoded_string() + 1) {
+            Peeked::Text(stored) => Held::Text(stored),
+            Peeked::ShortText => Held::UnreadableText,
             _ => Held::OtherType,
         };
+        if key.cause == Some(Cause::Evicted) {
+            // The job is left to the keyspace event that follows, since it too takes memory.
+            return self.record_eviction(name, held);
+        }
         self.record(name, |feed, entry| feed.unlinking(entry, held, key.cause));
         job::follow_up(self);
     }

@@ -64,12 +64,11 @@ pub fn forget(lock: &Lock) {
 }
 
 impl Unlinking {
-    /// A string that is replaced is lent only if it has at least `shortest` bytes. To lend a shorter one the
-    /// server looks the key up again, which can move it from the place that the command is about to write.
+    /// A string is lent only if it has at least `shortest` bytes. To lend a shorter one the server looks the key
+    /// up again. That can move it from the place that the command is about to write, or search the wrong slot.
     pub fn held(&self, shortest: usize) -> Peeked<'_> {
-        // SAFETY: the handle is open, and its value stays until the event has ended. While the server
-        // deletes a key it moves none, and expects that its value may be lent.
-        unsafe { Peeked::through(self.handle, if self.cause.is_some() { 0 } else { shortest }) }
+        // SAFETY: the handle is open, and its value stays until the event has ended.
+        unsafe { Peeked::through(self.handle, shortest) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rules in a cluster, where a feed goes with its slot.
 
-use super::{RESET, Tail, counts, set_rules};
+use super::{RESET, Tail, counts, long, set_rules};
 use testkit::{Client, Cluster, Documents, Follower, eventually, must, run, words};
 
 const STREAM: &str = "{b}recorded";
@@ -96,4 +96,26 @@ fn a_feed_goes_on_after_a_reset_wherever_its_slot_has_moved() {
     assert_follows(&cluster, target, 0);
     eventually("the source has nothing left", || run!(source, "DBSIZE") == ":1");
     assert!(cluster.nodes.iter().all(|node| !node.log().contains("loses records")));
+}
+
+#[test]
+fn an_entry_may_expire_amid_a_multi_on_another_slot() {
+    let cluster = Cluster::with(1, false, "enable-debug-command yes");
+    if !set_rules(&cluster.nodes[0], "{b} {b}recorded 1gb new") {
+        return;
+    }
+    let (mut c, mut tail, mut follower) =
+        (cluster.nodes[0].client(), Tail::of(STREAM), Follower::default());
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    for finder in ["RANDOMKEY", "SCAN 0 COUNT 100000"] {
+        for value in ["7", "short", &long(1)] {
+            must!(c, "SET {b}1", value, "PX 2");
+            eventually("the key has expired", || {
+                c.must_multi(&[words!("GET {x}"), words!(finder)]);
+                run!(c, "DBSIZE") == ":1"
+            });
+        }
+    }
+    tail.catch_up(&mut c, &mut follower, "{b}");
+    assert_eq!([follower.seen["expired"], follower.seen["reset"]], [6, 1]);
 }

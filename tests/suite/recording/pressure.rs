@@ -27,6 +27,25 @@ fn an_eviction_is_recorded_and_its_record_evicts_no_other_entry() {
 }
 
 #[test]
+fn nor_does_that_of_a_short_entry() {
+    let config = "maxmemory-policy volatile-random\nmaxmemory-eviction-tenacity 100";
+    let Some((server, mut c, _)) = recording(config, "new") else {
+        return;
+    };
+    assert!(super::set_rules(&server, "k feed 100kb new"));
+    c.must_pipeline(
+        &(0..20_000).map(|n| words!(format!("SETEX k{n} 9000 short"))).collect::<Vec<_>>(),
+    );
+    let used = c.stat("memory", "used_memory");
+    must!(c, "CONFIG SET maxmemory", used - 100_000);
+    eventually("there is room", || run!(c, "SET outside 1") == "+OK");
+    must!(c, "CONFIG SET maxmemory 0");
+    let evicted = c.stat("stats", "evicted_keys");
+    assert!((1..5000).contains(&evicted), "{evicted}");
+    assert_eq!(counts(&mut c), [20_000 + evicted, 1, 0]);
+}
+
+#[test]
 fn a_deletion_is_recorded_when_the_memory_is_full() {
     let Some((_server, mut c, mut tail)) = recording("", "new") else { return };
     must!(c, r#"SET k {"@v":5}"#);
