@@ -23,12 +23,28 @@
 //! - A follower sends `{"record": {"id", "fields"}}` for each record. With `hold` it first sends
 //!   `{"called": true}` after the call, and waits for a line before it iterates.
 //! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
+//!
+//! A `mirror` has its prefix in `key`. With `typed` its values are the accounts of `records`. With
+//! `sentinel`, `port` is that of a Sentinel, which knows the primary as `m`.
+//!
+//! - With `listen`, each call of the listener sends `{"changes": [{"key", "op", "version", "value",
+//!   "cause", "error"}], "caughtUp", "size"}`, with null for what is absent. With `hold` the listener
+//!   then waits for `{"go": true}`, or for `{"throw": true}`, which makes it throw.
+//! - `{"ready": true}` is sent when the store has returned the mirror.
+//! - From then on, also while the listener is held, `{"ask": true}` is answered by `{"entries": {key:
+//!   {"version", "value"}}, "errors": [sorted keys], "caughtUp"}`, or `{"dead": text}` if reading fails.
+//! - `{}` cancels the mirror, and `{"close": true}` closes it, which ends the call with null.
+//! - If the mirror fails, the last line is `{"error": text}`. It also has `"dead": true` if the store
+//!   had returned the mirror, and reading that fails too.
 
 use crate::rig::{DATABASE, Rig};
+use crate::shell::Shell;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::thread;
 use testkit::{Client, PATIENCE, must};
 
 pub struct Driver {
@@ -37,15 +53,33 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn start(rig: &Rig, line: &str) -> Self {
-        let child =
-            rig.shell.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
+    pub fn start(shell: &Shell, line: &str) -> Self {
+        let child = shell.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
         let mut driver = Self { child, port: 0 };
         let mut port = String::new();
         BufReader::new(driver.child.stdout.as_mut().unwrap()).read_line(&mut port).unwrap();
         driver.port = port.trim().parse().expect("the driver prints its port");
         driver
     }
+
+    pub fn begin(&self, request: Value) -> Call {
+        let defaults = json!({
+            "cluster": false, "when": [], "attempts": 100_000, "windowMs": 60_000, "pauseMs": 5,
+            "ttlMs": 900_000, "timeoutMs": 60_000,
+        });
+        let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut call = Call(BufReader::new(stream));
+        call.send(with(defaults, request));
+        call
+    }
+}
+
+/// The members of both.
+pub fn with(mut arguments: Value, more: Value) -> Value {
+    arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    arguments
 }
 
 impl Drop for Driver {
@@ -67,6 +101,21 @@ impl Call {
         let mut line = String::new();
         self.0.read_line(&mut line).unwrap();
         serde_json::from_str(&line).unwrap()
+    }
+
+    /// Has a thread read the lines from now on, so that the driver never waits to send one.
+    pub fn lines(&self) -> Receiver<Value> {
+        let (stream, (sender, receiver)) = (self.0.get_ref().try_clone().unwrap(), channel());
+        thread::spawn(move || {
+            let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+            lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
+        receiver
+    }
+
+    /// Sends a line that cancels, whether or not the call has ended.
+    pub fn abandon(&mut self) {
+        let _ = self.0.get_mut().write_all(b"{}\n");
     }
 
     #[track_caller]
@@ -115,19 +164,11 @@ pub struct Store<'a> {
 
 impl Store<'_> {
     pub fn begin(&self, op: &str, key: &str, arguments: Value) -> Call {
-        let mut request = json!({
+        let request = json!({
             "store": self.name, "cluster": self.cluster, "port": self.rig.port(self.cluster),
-            "op": op, "key": key, "when": [],
-            "attempts": 100_000, "windowMs": 60_000, "pauseMs": 5, "ttlMs": 900_000,
-            "timeoutMs": 60_000,
+            "op": op, "key": key,
         });
-        request.as_object_mut().unwrap().extend(arguments.as_object().unwrap().clone());
-        let stream = TcpStream::connect(("127.0.0.1", self.driver.port)).unwrap();
-        stream.set_nodelay(true).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let mut call = Call(BufReader::new(stream));
-        call.send(request);
-        call
+        self.driver.begin(with(request, arguments))
     }
 
     #[track_caller]

@@ -16,6 +16,12 @@ pub struct Rig {
     proxies: Vec<Proxy>,
 }
 
+/// A shell in a package's folder.
+pub fn package_shell(language: &str) -> Shell {
+    let variables = vec![("VSTATE_DB", DATABASE.to_string())];
+    Shell { folder: project_path("clients").join(language), variables }
+}
+
 /// Has the nodes send clients to their proxies.
 fn announce(cluster: &Cluster, proxies: &[Proxy]) {
     for (node, proxy) in cluster.nodes.iter().zip(proxies) {
@@ -36,12 +42,11 @@ impl Rig {
         let lossy = |server| network.proxy_to(server);
         let (front, proxies) = (lossy(&single), Vec::from_iter(cluster.nodes.iter().map(lossy)));
         announce(&cluster, &proxies);
-        let variables = vec![
+        let mut shell = package_shell(language);
+        shell.variables.extend([
             ("VSTATE_PORT", front.port.to_string()),
             ("VSTATE_CLUSTER_PORT", proxies[0].port.to_string()),
-            ("VSTATE_DB", DATABASE.to_string()),
-        ];
-        let shell = Shell { folder: project_path("clients").join(language), variables };
+        ]);
         Self { single, cluster, network, shell, front, proxies }
     }
 

@@ -133,7 +133,7 @@ fn the_store_outlives_failovers_and_a_restart_of_its_factory() {
         project_path("").display()
     ));
     let (_, path) = report.lines().rev().find_map(|line| line.split_once("path=")).unwrap();
-    let driver = Driver::start(&rig, &format!("{JAVA} -cp '{path}' vstate.Driver"));
+    let driver = Driver::start(&rig.shell, &format!("{JAVA} -cp '{path}' vstate.Driver"));
     let store = Store { rig: &rig, driver: &driver, name: "spring", cluster: false };
     thread::scope(|scope| {
         for (name, case) in [

@@ -5,6 +5,8 @@ mod blocking;
 mod faults;
 mod feeds;
 mod many;
+mod mirror_faults;
+mod mirrors;
 mod operations;
 mod paths;
 mod receipts;
@@ -15,10 +17,13 @@ mod transactions;
 mod updates;
 mod values;
 
-use crate::driver::{Driver, Store};
+use crate::driver::{Driver, Store, with};
 use crate::rig::Rig;
+use crate::shell::Shell;
+use crate::watcher::Subject;
 use serde_json::{Value, json};
 use std::thread;
+use testkit::Server;
 
 /// Is given a key of its own, which doesn't exist yet. Keys that start with it share its slot.
 type Case = fn(Store, &str);
@@ -42,12 +47,6 @@ impl PartialEq<Refused> for Value {
     }
 }
 
-/// The members of both.
-fn with(mut arguments: Value, more: Value) -> Value {
-    arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    arguments
-}
-
 #[track_caller]
 fn assert_ending(ending: &Value, kind: &str, part: &str) {
     assert!(ending[kind].as_str().is_some_and(|text| text.contains(part)), "{ending}");
@@ -67,7 +66,7 @@ fn run<'a>(stores: impl Iterator<Item = Store<'a>>, cases: &[Case]) {
 }
 
 pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
-    let driver = &Driver::start(rig, driver);
+    let driver = &Driver::start(&rig.shell, driver);
     let both = |name| [false, true].map(|cluster| Store { rig, driver, name, cluster });
     let cases = [
         operations::CASES,
@@ -114,4 +113,27 @@ pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
         names.join(" and "),
         cases.len() + on_own_servers.len() + while_a_slot_moves.len() + 1
     );
+}
+
+/// The mirror's cases start servers of their own, and run side by side.
+pub fn check_mirrors(shell: &Shell, driver: &str, names: &[&str]) {
+    let driver = &Driver::start(shell, driver);
+    let stores = &Vec::from_iter(names.iter().map(|name| Subject { driver, name }));
+    stores.iter().copied().for_each(mirrors::a_prefix_without_a_rule_is_refused);
+    if Server::start().redis_version() < (7, 2) {
+        return println!("{}: this server can't record, and mirrors say so", names.join(" and "));
+    }
+    thread::scope(|scope| {
+        for fault in mirror_faults::CASES {
+            scope.spawn(move || fault(stores));
+        }
+        for (&store, cases) in
+            stores.iter().flat_map(|s| mirrors::CASES.iter().map(move |c| (s, c)))
+        {
+            let work = move || cases.iter().for_each(|case| case(store));
+            thread::Builder::new().name(store.name.into()).spawn_scoped(scope, work).unwrap();
+        }
+    });
+    let count = 1 + mirrors::CASES.concat().len() + mirror_faults::CASES.len();
+    println!("{}: {count} shared cases of the mirror passed", names.join(" and "));
 }
