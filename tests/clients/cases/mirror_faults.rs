@@ -4,15 +4,17 @@
 use super::with;
 use crate::load::Load;
 use crate::rig::DATABASE;
-use crate::watcher::{FEED, Subject, Watcher, database, key, padded, recording};
+use crate::watcher::{FEED, Subject, Watcher, database, key, padded};
 use serde_json::{Value, json};
 use testkit::{Client, Cluster, Launch, Server, eventually, must, run, words};
 
-pub const CASES: &[fn(&[Subject])] = &[
+/// Each is given the lines of redis.conf that record the prefix.
+pub const CASES: &[fn(&[Subject], &str)] = &[
     a_crash_that_loses_writes,
     a_sentinel_failover_that_loses_writes,
     a_failover_to_a_primary_without_the_rule,
     a_cluster_failover_that_loses_writes,
+    a_cluster_failover_whose_old_primary_lives_on,
     a_flush_a_swap_and_a_deleted_stream,
     a_full_memory,
     a_slot_that_moves_in_both_ways,
@@ -89,8 +91,8 @@ fn cut_off(primary: &Server, replica: &Server) {
     must!(primary.client(), "CLIENT KILL TYPE replica");
 }
 
-fn a_crash_that_loses_writes(stores: &[Subject]) {
-    let mut server = Server::with(&recording("in-place"));
+fn a_crash_that_loses_writes(stores: &[Subject], config: &str) {
+    let mut server = Server::with(config);
     let mut client = database(&server);
     seed(&mut client);
     let mut mirrors = Mirrors::start(stores, server.port, json!({}));
@@ -143,8 +145,8 @@ impl Watched {
     }
 }
 
-fn a_sentinel_failover_that_loses_writes(stores: &[Subject]) {
-    let mut servers = Watched::start(&recording("native"), &recording("native"));
+fn a_sentinel_failover_that_loses_writes(stores: &[Subject], config: &str) {
+    let mut servers = Watched::start(config, config);
     servers.mirrors(stores).survive(&[servers.primary.port, servers.replica.port], |mirrors, _| {
         cut_off(&servers.primary, &servers.replica);
         mirrors.see_doomed_writes(&mut database(&servers.primary));
@@ -154,15 +156,15 @@ fn a_sentinel_failover_that_loses_writes(stores: &[Subject]) {
     assert_doomed_writes_are_lost(&mut database(&servers.replica));
 }
 
-fn a_failover_to_a_primary_without_the_rule(stores: &[Subject]) {
-    let mut servers = Watched::start(&recording("in-place"), "");
+fn a_failover_to_a_primary_without_the_rule(stores: &[Subject], config: &str) {
+    let mut servers = Watched::start(config, "");
     let mut mirrors = servers.mirrors(stores);
     Load::around(&[servers.primary.port, servers.replica.port], |_| servers.fail_over());
     mirrors.0.iter_mut().for_each(|mirror| mirror.assert_unrecorded(true));
 }
 
-fn a_cluster_failover_that_loses_writes(stores: &[Subject]) {
-    let mut cluster = Cluster::with(2, true, &recording("in-place"));
+fn a_cluster_failover_that_loses_writes(stores: &[Subject], config: &str) {
+    let mut cluster = Cluster::with(2, true, config);
     let ports = Vec::from_iter(cluster.nodes.iter().map(|node| node.port));
     let mut old = cluster.nodes[0].client();
     seed(&mut old);
@@ -179,8 +181,22 @@ fn a_cluster_failover_that_loses_writes(stores: &[Subject]) {
     assert_doomed_writes_are_lost(&mut cluster.nodes[2].client());
 }
 
-fn a_flush_a_swap_and_a_deleted_stream(stores: &[Subject]) {
-    let server = Server::with(&recording("native"));
+/// No connection is lost, and the old primary's stream goes on as a replica's.
+fn a_cluster_failover_whose_old_primary_lives_on(stores: &[Subject], config: &str) {
+    let cluster = Cluster::with(2, true, config);
+    let (old, new) = (&cluster.nodes[0], &cluster.nodes[2]);
+    seed(&mut old.client());
+    let mut mirrors = Mirrors::start(stores, old.port, json!({"cluster": true}));
+    mirrors.survive(&[old.port, new.port], |_, _| {
+        old.sync(new);
+        must!(new.client(), "CLUSTER FAILOVER TAKEOVER");
+        eventually("the old primary has stepped down", || run!(old.client(), "ROLE")[0] == "slave");
+        new.client()
+    });
+}
+
+fn a_flush_a_swap_and_a_deleted_stream(stores: &[Subject], config: &str) {
+    let server = Server::with(config);
     let (mut client, mut other) = (database(&server), server.client());
     let mut mirrors = None;
     let hidden = words!("VSTATE.EDIT", key("changed"), "PRESENT INCR /n 1");
@@ -201,12 +217,16 @@ fn a_flush_a_swap_and_a_deleted_stream(stores: &[Subject]) {
             database(&server)
         });
     }
-    must!(client, "FLUSHALL");
-    mirrors.unwrap().await_equal(&mut client);
+    // Without load, no later record gives these away.
+    let mut mirrors = mirrors.unwrap();
+    for fault in [words!("DEL", FEED), words!("XTRIM", FEED, "MAXLEN 0"), words!("FLUSHALL")] {
+        client.must_multi(&[words!("VSTATE.EDIT", key("changed"), "PRESENT INCR /n 1"), fault]);
+        mirrors.await_equal(&mut client);
+    }
 }
 
-fn a_full_memory(stores: &[Subject]) {
-    let server = Server::with(&recording("in-place"));
+fn a_full_memory(stores: &[Subject], config: &str) {
+    let server = Server::with(config);
     let mut client = database(&server);
     seed(&mut client);
     let mut mirrors = Mirrors::start(stores, server.port, json!({}));
@@ -228,8 +248,8 @@ fn a_full_memory(stores: &[Subject]) {
     assert!(mirrors.0[0].history().contains(&"delete removed evicted".into()));
 }
 
-fn a_slot_that_moves_in_both_ways(stores: &[Subject]) {
-    let config = recording("native") + "cluster-require-full-coverage no";
+fn a_slot_that_moves_in_both_ways(stores: &[Subject], config: &str) {
+    let config = format!("{config}cluster-require-full-coverage no");
     let mut cluster = Cluster::with(3, false, &config);
     let (ports, slot) = ([0, 1].map(|node| cluster.nodes[node].port), cluster.slot(FEED));
     let [mut first, mut second] = [0, 1].map(|node| cluster.nodes[node].client());

@@ -25,8 +25,9 @@ pub const CASES: &[&[fn(Subject)]] = &[
         an_empty_database_needs_no_stream,
         a_rule_can_move_to_another_stream,
     ],
+    &[a_slow_listener_leaves_the_backlog_on_the_server, an_emptied_stream_is_a_gap],
     &[a_mirror_ends_with_its_rule, a_stream_of_another_type_ends_the_mirror],
-    &[cancelling_and_closing_end_its_commands, a_wrong_address_fails],
+    &[cancelling_and_closing_end_its_commands, a_wrong_address_fails, it_ends_during_an_outage],
 ];
 
 /// A server whose stream has begun, and which has the entry "a".
@@ -237,6 +238,35 @@ fn a_slow_listener_gets_every_change_in_order(store: Subject) {
     mirror.send(json!({"go": true}));
 }
 
+/// What the server hasn't sent can't be in the mirror's memory.
+fn a_slow_listener_leaves_the_backlog_on_the_server(store: Subject) {
+    let (server, mut client) = start("native");
+    let mut mirror = held(store, &server);
+    // 32 MB of records, since no payload is like the one before.
+    for letter in ["x", "y"].repeat(160) {
+        must!(client, "SET", key("a"), format!(r#"{{"pad":"{}"}}"#, letter.repeat(100_000)));
+    }
+    for _ in 0..50 {
+        assert_eq!(go(&mut mirror), ["update a"]);
+    }
+    let sent = client.stat("stats", "total_net_output_bytes");
+    assert!((5_000_000..12_000_000).contains(&sent), "{sent} bytes were sent");
+}
+
+fn an_emptied_stream_is_a_gap(store: Subject) {
+    let (server, mut client) = start("in-place");
+    let mut mirror = held(store, &server);
+    must!(client, "SET", key("hidden"), "{}");
+    must!(client, "XTRIM", FEED, "MAXLEN 0");
+    assert_eq!(go(&mut mirror), ["stale"]);
+    assert_eq!(go(&mut mirror), ["create hidden"]);
+
+    // This one has no record to start from.
+    let mut later = store.mirror(server.port, json!({}));
+    must!(client, "DEL", key("hidden"));
+    later.await_equal(&mut client);
+}
+
 fn a_listener_that_is_trimmed_past_gets_the_differences(store: Subject) {
     let (server, mut client) = start("native");
     let mut mirror = held(store, &server);
@@ -346,6 +376,21 @@ fn cancelling_and_closing_end_its_commands(store: Subject) {
         let mut others = clients.text().lines().filter(|line| !line.contains("cmd=client|list"));
         others.all(|line| !line.contains(" idle=0 ") && !line.contains(" idle=1 "))
     });
+}
+
+fn it_ends_during_an_outage(store: Subject) {
+    let (mut server, _) = start("native");
+    let [mut cancelled, mut closed] = [(); 2].map(|()| store.mirror(server.port, json!({})));
+    server.kill();
+    cancelled.await_stale();
+    closed.await_stale();
+    closed.send(json!({"close": true}));
+    assert_eq!(closed.answer(), json!({"ok": null}));
+    // The second has never caught up.
+    for mut mirror in [cancelled, store.begin(server.port, json!({}))] {
+        mirror.send(json!({}));
+        assert_eq!(mirror.answer(), json!({"cancelled": true}));
+    }
 }
 
 fn a_wrong_address_fails(store: Subject) {

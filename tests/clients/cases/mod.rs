@@ -20,7 +20,7 @@ mod values;
 use crate::driver::{Driver, Store, with};
 use crate::rig::Rig;
 use crate::shell::Shell;
-use crate::watcher::Subject;
+use crate::watcher::{Subject, recording};
 use serde_json::{Value, json};
 use std::thread;
 use testkit::Server;
@@ -117,15 +117,17 @@ pub fn check(rig: &Rig, driver: &str, names: &[&str]) {
 
 /// The mirror's cases start servers of their own, and run side by side.
 pub fn check_mirrors(shell: &Shell, driver: &str, names: &[&str]) {
-    let driver = &Driver::start(shell, driver);
-    let stores = &Vec::from_iter(names.iter().map(|name| Subject { driver, name }));
+    // In one process, Python's threads would starve its event loop.
+    let drivers = Vec::from_iter(names.iter().map(|name| (name, Driver::start(shell, driver))));
+    let stores = &Vec::from_iter(drivers.iter().map(|(name, driver)| Subject { driver, name }));
     stores.iter().copied().for_each(mirrors::a_prefix_without_a_rule_is_refused);
     if Server::start().redis_version() < (7, 2) {
         return println!("{}: this server can't record, and mirrors say so", names.join(" and "));
     }
     thread::scope(|scope| {
         for fault in mirror_faults::CASES {
-            scope.spawn(move || fault(stores));
+            // In turn, since each brings a load that all its mirrors must keep up with.
+            scope.spawn(move || ["native", "in-place"].map(|way| fault(stores, &recording(way))));
         }
         for (&store, cases) in
             stores.iter().flat_map(|s| mirrors::CASES.iter().map(move |c| (s, c)))
