@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import re
+import socket
 import socketserver
 import threading
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, partial
@@ -14,6 +16,7 @@ from inspect import isawaitable
 
 import redis
 import redis.asyncio
+from mirror_call import MirrorCall, MirrorFailedError
 
 import vstate
 from vstate import AsyncStore, Change, Edit, Entry, Log, Retry, Store
@@ -24,14 +27,17 @@ connecting = threading.Lock()
 
 
 @cache
-def connect(sync, cluster, port, shared):
+def connect(sync, cluster, port, shared, sentinel):
     """The stores of a client share its sessions, so each name in `shared` has a client."""
     clients = redis if sync else redis.asyncio
     if cluster:
         return clients.RedisCluster(
             "127.0.0.1", port, **({} if sync else {"reinitialize_steps": 0})
         )
-    return clients.Redis(host="127.0.0.1", port=port, db=int(os.environ["VSTATE_DB"]))
+    db = int(os.environ["VSTATE_DB"])
+    if sentinel:
+        return clients.Sentinel([("127.0.0.1", port)]).master_for("m", db=db)
+    return clients.Redis(host="127.0.0.1", port=port, db=db)
 
 
 @dataclass
@@ -130,18 +136,23 @@ class Call(socketserver.StreamRequestHandler):
     def setup(self):
         super().setup()
         self.cancel, self.task = threading.Event(), None
+        self.sending = threading.Lock()
 
     def send(self, **message):
-        self.wfile.write(json.dumps(message).encode() + b"\n")
+        with self.sending:
+            self.wfile.write(json.dumps(message).encode() + b"\n")
 
     def listen_for_cancel(self):
         def listen():
             self.rfile.readline()
-            self.cancel.set()
-            if self.task:
-                loop.call_soon_threadsafe(self.task.cancel)
+            self.interrupt()
 
         threading.Thread(target=listen, daemon=True).start()
+
+    def interrupt(self):
+        self.cancel.set()
+        if self.task:
+            loop.call_soon_threadsafe(self.task.cancel)
 
     def change(self, value):
         self.send(change=value)
@@ -158,9 +169,10 @@ class Call(socketserver.StreamRequestHandler):
             self.task.cancel()
         return await coroutine
 
-    def done(self, result):
+    def done(self, result, cancels=True):
         if isawaitable(result):
-            return asyncio.run_coroutine_threadsafe(self.as_task(result), loop).result()
+            coroutine = self.as_task(result) if cancels else result
+            return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
         return result
 
     def each(self, items):
@@ -215,7 +227,7 @@ class Call(socketserver.StreamRequestHandler):
     def run(self, r):
         sync = r["store"] == "redis-py"
         with connecting:
-            client = connect(sync, r["cluster"], r["port"], r.get("shared"))
+            client = connect(sync, r["cluster"], r["port"], r.get("shared"), r.get("sentinel"))
         retry = Retry(r["attempts"], r["windowMs"] / 1000, *[r["pauseMs"] / 1000] * 2)
         store = (Store if sync else AsyncStore)(client, retry, feed=r.get("feed"))
         if "log" in r:
@@ -248,6 +260,9 @@ class Call(socketserver.StreamRequestHandler):
             ),
             "position": lambda: store.position(key),
             "follow": lambda: self.follow(store.follow(key, r["after"], **cancel), r.get("hold")),
+            "mirror": lambda: MirrorCall(self, r).run(
+                replace(store, model=Account) if r.get("typed") else store, cancel
+            ),
             "records": lambda: self.records(store, r),
             "narrow": lambda: self.narrow(store, r),
             "copy": lambda: self.copy(store, r),
@@ -259,6 +274,12 @@ class Call(socketserver.StreamRequestHandler):
             "exact": lambda: self.exact(store, key),
         }
         return shown(self.done(operations.get(r["op"], lambda: write(store, r, once=once))()))
+
+    def finish(self):
+        # Closing the file would wait for a thread that still reads from it.
+        with suppress(OSError):
+            self.connection.shutdown(socket.SHUT_RD)
+        super().finish()
 
     def handle(self):
         try:
@@ -277,6 +298,8 @@ class Call(socketserver.StreamRequestHandler):
             self.send(unknown=str(error))
         except vstate.UnconfirmedError as error:
             self.send(unconfirmed=str(error))
+        except MirrorFailedError as error:
+            self.send(**error.args[0])
         except CancelledError:
             self.send(cancelled=True)
         except Exception as error:

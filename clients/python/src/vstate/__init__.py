@@ -24,13 +24,15 @@ from .errors import (
     UnknownOutcomeError,
 )
 from .json_text import encode
+from .mirror import AsyncMirror, Mirror
 from .paths import path, pointer
-from .results import Change, Entry, Json, Record, version_time
+from .results import Change, Entry, Json, MirrorChange, Record, version_time
 from .retry import Confirm, Retry
 from .store import Store
 from .transaction import Step, Transaction
 
 __all__ = [
+    "AsyncMirror",
     "AsyncStore",
     "Change",
     "Condition",
@@ -41,6 +43,8 @@ __all__ = [
     "GaveUpError",
     "Json",
     "Log",
+    "Mirror",
+    "MirrorChange",
     "ReceiptError",
     "Record",
     "RefusedError",

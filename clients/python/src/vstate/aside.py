@@ -1,5 +1,6 @@
 """Sending a command on a line of its own, with the routing and the resends of the client."""
 
+from collections import deque
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -71,20 +72,34 @@ def _resends(store: BaseStore[Any], line: Line | None, error: Exception, resent:
     return line is not None and isinstance(error, _LOST) and resent != line.retries()
 
 
+def own_line(store: BaseStore[Any], key: str, reroute: bool) -> Operation[Line]:
+    """A line to the key's primary, not yet open, for a caller that keeps it and retries itself."""
+    if reroute and store._cluster:
+        yield store.redis.nodes_manager.initialize
+    pool, _ = yield from _pool(store, key, None)
+    line = store._LINE(pool, deque())
+    line.fail_fast()
+    return line
+
+
 def _borrow(store: BaseStore[Any], key: str, node: Any) -> Operation[Line]:
-    redis = store.redis
-    if store._cluster:
-        if hasattr(redis, "initialize"):
-            yield redis.initialize
-        node = node or redis.get_node_from_key(key)
-        # A node of the asyncio client is its own pool.
-        own = hasattr(node, "connection_class")
-        pool = node if own else redis.get_redis_connection(node).connection_pool
-    else:
-        pool = redis.connection_pool
-    idle = shared_by(redis).idle_lines(store._LINE.scope(), node and node.name)
+    pool, name = yield from _pool(store, key, node)
+    idle = shared_by(store.redis).idle_lines(store._LINE.scope(), name)
     with suppress(IndexError):
         return idle.pop()
     line = store._LINE(pool, idle)
     yield line.open
     return line
+
+
+def _pool(store: BaseStore[Any], key: str, node: Any) -> Operation[tuple[Any, str | None]]:
+    """The pool whose settings a line takes, and in a cluster its node's name."""
+    redis = store.redis
+    if not store._cluster:
+        return redis.connection_pool, None
+    if hasattr(redis, "initialize"):
+        yield redis.initialize
+    node = node or redis.get_node_from_key(key)
+    # A node of the asyncio client is its own pool.
+    own = hasattr(node, "connection_class")
+    return node if own else redis.get_redis_connection(node).connection_pool, node.name

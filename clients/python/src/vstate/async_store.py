@@ -18,7 +18,8 @@ from .base import BaseStore, Operation, R, slot_is_moving
 from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
 from .lines import AsyncLine, shielded
-from .results import Change, Entry, Json, Record, T
+from .mirror import AsyncMirror
+from .results import Change, Entry, Json, MirrorChange, Record, T
 from .retry import Attempts
 from .transaction import Transaction
 from .updates import Update
@@ -180,6 +181,13 @@ class AsyncStore(BaseStore[T]):
 
     def follow(self, feed: str, after: str = "0") -> AsyncGenerator[Record, None]:
         return self._records(feeds.Follower(self, feed, after))
+
+    async def mirror(
+        self,
+        prefix: str,
+        listener: Callable[[list[MirrorChange[T]], AsyncMirror[T]], object] | None = None,
+    ) -> AsyncMirror[T]:
+        return await AsyncMirror(self, prefix, listener)._start(self._run)
 
     async def _records(self, follower: feeds.Follower) -> AsyncGenerator[Record, None]:
         while True:

@@ -7,10 +7,14 @@ from collections.abc import AsyncGenerator, Awaitable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from redis.backoff import NoBackoff
+
 from .clauses import Words
 
 R = TypeVar("R")
 _IDLE_S = 10
+# What redis-py 8 has by default. Earlier ones wait for ever.
+_TIMEOUT_S = 5
 
 
 class Line:
@@ -29,6 +33,13 @@ class Line:
     def retries(self) -> int:
         """How often the client would resend. Below 0 that has no end."""
         return int(self._connection.retry.get_retries())
+
+    def fail_fast(self) -> None:
+        """Makes it try only once to connect, and notice a server that has fallen silent."""
+        connection = self._connection
+        connection.retry = type(connection.retry)(NoBackoff(), 0)
+        connection.socket_timeout = connection.socket_timeout or _TIMEOUT_S
+        connection.socket_connect_timeout = connection.socket_connect_timeout or _TIMEOUT_S
 
     def open(self) -> Any:
         self._connection.connect()

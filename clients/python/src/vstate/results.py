@@ -1,7 +1,7 @@
 """What operations give."""
 
 from datetime import datetime, timedelta, timezone
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 from typing_extensions import NamedTuple, TypeVar
 
@@ -24,6 +24,20 @@ class Change(NamedTuple, Generic[T]):
     key: str
     status: str
     entry: Entry[T] | None
+
+
+class MirrorChange(NamedTuple, Generic[T]):
+    """A change to a mirror. It has an entry, or else the error that decoding it gave.
+
+    A delete has what the mirror last held, and its cause: "expired", "evicted", "removed", or None
+    if a listing found the key gone.
+    """
+
+    key: str
+    op: Literal["create", "update", "delete"]
+    entry: Entry[T] | None
+    cause: str | None
+    error: Exception | None
 
 
 class Record(NamedTuple):

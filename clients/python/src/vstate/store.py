@@ -16,7 +16,8 @@ from . import feeds, reads, writes
 from .base import BaseStore, Operation, R, slot_is_moving
 from .clauses import Condition, Edit, Witness, Words, swap_words
 from .keys import starting_with
-from .results import Change, Entry, Json, Record, T
+from .mirror import Mirror
+from .results import Change, Entry, Json, MirrorChange, Record, T
 from .retry import Attempts, check_cancel
 from .transaction import Transaction
 from .updates import Update
@@ -214,6 +215,21 @@ class Store(BaseStore[T]):
         follower = feeds.Follower(self, feed, after)
         self._run(follower.start_now(), cancel)
         return self._records(follower, cancel)
+
+    def mirror(
+        self,
+        prefix: str,
+        listener: Callable[[list[MirrorChange[T]], Mirror[T]], object] | None = None,
+        *,
+        cancel: threading.Event | None = None,
+    ) -> Mirror[T]:
+        """A map of the entries under a prefix that `vstate.feeds` records. It returns when the map
+        has caught up, and a thread then keeps it current.
+
+        That thread calls `listener(changes, mirror)`: for each listing, for each transaction, and
+        with no changes when the mirror falls behind. An exception from it ends the mirror.
+        """
+        return Mirror(self, prefix, listener)._start(self._run, cancel)
 
     def _records(
         self, follower: feeds.Follower, cancel: threading.Event | None
