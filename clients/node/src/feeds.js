@@ -6,7 +6,8 @@ import { borrow } from "./waiters.js";
 
 /** @typedef {{ id: string, fields: Record<string, string> }} FeedRecord */
 
-const [OLDEST, BEGINNING, PAGE] = ["0", "0-0", 100];
+export const BEGINNING = "0-0";
+const [OLDEST, PAGE] = ["0", 100];
 
 /**
  * The id that the feed gave last, and how many records it has lost.
@@ -84,7 +85,7 @@ async function* recordsFrom({ redis, options, key: feed, signal }, start) {
  * A map comes as its names and values in turn, unless the client has `replyMapping: "resp3"`.
  * @param {any[] | Record<string, any>} map @returns {Record<string, any>}
  */
-function named(map) {
+export function named(map) {
   if (!Array.isArray(map)) return map;
   return Object.fromEntries(map.flatMap((name, i) => (i % 2 ? [] : [[name, map[i + 1]]])));
 }

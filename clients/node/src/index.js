@@ -16,6 +16,8 @@ export { Step, Transaction } from "./transaction.js";
 
 /** @template T @typedef {import("./codec.js").Entry<T>} Entry */
 /** @template T @typedef {import("./reads.js").Change<T>} Change */
+/** @template T @typedef {import("./mirror.js").Mirror<T>} Mirror */
+/** @template T @typedef {import("./mirror.js").MirrorChange<T>} MirrorChange */
 /** @typedef {import("./codec.js").Picked} Picked */
 /** @typedef {import("./clauses.js").Condition} Condition */
 /** @typedef {import("./clauses.js").Edit} Edit */

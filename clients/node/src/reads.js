@@ -18,7 +18,8 @@ import { borrow } from "./waiters.js";
  */
 
 // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
-const [SCAN_COUNT, BATCH] = [1000, 100];
+export const SCAN_COUNT = 1000;
+const BATCH = 100;
 // A brace alone doesn't tell: an index often holds a key that begins with a hash tag.
 const OBJECT = /^\s*\{\s*["}]/;
 

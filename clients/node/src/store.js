@@ -3,6 +3,7 @@ import { logWords, pickWords } from "./clauses.js";
 import { entry, picked } from "./codec.js";
 import { RefusedError } from "./errors.js";
 import { extent, follow } from "./feeds.js";
+import { Mirror } from "./mirror.js";
 import { withDefaults } from "./options.js";
 import { fetchAll, scan, waitAny } from "./reads.js";
 import { Attempts } from "./retry.js";
@@ -13,6 +14,7 @@ import { commit, commitEvenIfFull } from "./writes.js";
 /** @import { Condition, Edit, Tests, Write } from "./clauses.js" */
 /** @import { Entry, Picked } from "./codec.js" */
 /** @import { FeedRecord } from "./feeds.js" */
+/** @import { Listener } from "./mirror.js" */
 /** @import { Options } from "./options.js" */
 /** @import { Change } from "./reads.js" */
 /** @import { Client } from "./retry.js" */
@@ -264,6 +266,20 @@ export class Store {
    */
   follow(feed, after = "0", options = {}) {
     return follow(this.#begin(feed, known(options, ["signal"]).signal), after);
+  }
+
+  /**
+   * A map of the entries under a prefix that `vstate.feeds` records. It is given once it has caught
+   * up, and then keeps itself current.
+   *
+   * `listener(changes, mirror)` is called and awaited: for each listing, for each transaction, and
+   * with no changes when the mirror falls behind. An error from it ends the mirror.
+   * @param {string} prefix @param {Listener<T> | null} [listener]
+   * @param {{ signal?: AbortSignal }} [options] @returns {Promise<Mirror<T>>}
+   */
+  async mirror(prefix, listener, options = {}) {
+    const op = this.#begin(text(prefix, "a prefix"), known(options, ["signal"]).signal);
+    return new Promise((ready, failed) => new Mirror(op, listener, ready, failed));
   }
 
   /** @param {string} key @param {AbortSignal} [signal] */

@@ -37,7 +37,7 @@ function poolOf(client) {
 }
 
 /** The client's options don't show a later `select`. @param {Client} client */
-function selected(client) {
+export function selected(client) {
   if (client.isCluster) return undefined;
   const { condition, options } = /** @type {Redis} */ (client);
   return condition?.select ?? options.db;

@@ -4,22 +4,23 @@ import { createInterface } from "node:readline";
 import { Cluster, Redis } from "ioredis";
 import * as lossless from "lossless-json";
 import * as vstate from "vstate";
+import { mirrorCall, MirrorFailure } from "./mirror-call.js";
 
 const clients = new Map();
 
+function newClient({ cluster, port, sentinel }) {
+  const address = { host: "127.0.0.1", port };
+  const options = sentinel ? { sentinels: [address], name: "m" } : address;
+  const client = cluster ? new Cluster([address]) : new Redis(options);
+  // Not in the options, which is all that a duplicate of the client would know.
+  if (!cluster) client.select(Number(process.env.VSTATE_DB)).catch(() => {});
+  return client.on("error", () => {});
+}
+
 /** The stores of a client share its sessions, so each name in `shared` has a client. */
-function connect({ cluster, port, shared }) {
-  const name = `${port} ${shared}`;
-  if (!clients.has(name)) {
-    const address = { host: "127.0.0.1", port };
-    const client = cluster ? new Cluster([address]) : new Redis(address);
-    // Not in the options, which is all that a duplicate of the client would know.
-    if (!cluster) client.select(Number(process.env.VSTATE_DB));
-    clients.set(
-      name,
-      client.on("error", () => {}),
-    );
-  }
+function connect(r) {
+  const name = `${r.port} ${r.shared}`;
+  if (!clients.has(name)) clients.set(name, newClient(r));
   return clients.get(name);
 }
 
@@ -108,6 +109,7 @@ async function run(send, lines) {
   const bounds = { attempts, windowMs, firstPauseMs: pauseMs, longestPauseMs: pauseMs };
   const log = converted(r.log);
   const settings = { ...bounds, feed, feedLength, feedBytes, log, resendMs, confirm };
+  if (r.op === "mirror") return mirrorCall(r, newClient(r), settings, send, lines);
   const store = new vstate.Store(connect(r), settings);
   const controller = new AbortController();
   const { signal } = controller;
@@ -173,6 +175,7 @@ async function run(send, lines) {
 
 function failure(error) {
   const { status, key, version, picked, step, message } = error;
+  if (error instanceof MirrorFailure) return error.line;
   if (error instanceof vstate.RefusedError) return { refused: status, key, version, picked, step };
   if (error instanceof vstate.GaveUpError) return { gaveUp: message };
   if (error instanceof vstate.ReceiptError) return { receipt: message };

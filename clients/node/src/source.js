@@ -1,0 +1,115 @@
+// What a mirror reads from the server: a prefix's rule, its entries, and its stream.
+import { BEGINNING, named } from "./feeds.js";
+import { startingWith } from "./keys.js";
+import { SCAN_COUNT } from "./reads.js";
+import { OutOfStepError } from "./replay.js";
+import { SLICE_MS } from "./retry.js";
+
+/** @import { Link } from "./link.js" */
+/** @import { Stored } from "./replay.js" */
+/** @import { FeedRecord } from "./feeds.js" */
+
+const [FIRST_COUNT, MOST, PAGE_BYTES] = [8, 1000, 4 << 20];
+const RECEIPT = "@vstate-receipt:";
+
+/**
+ * How many items to ask for after a page with these sizes. It grows only with a backlog.
+ * @param {number[]} sizes
+ */
+function nextCount(sizes) {
+  const fitting = Math.floor(PAGE_BYTES / (Math.max(0, ...sizes) + 1));
+  return Math.max(1, Math.min(MOST, Math.max(FIRST_COUNT, 4 * sizes.length), fitting));
+}
+
+/** @param {[string, string[]]} record @returns {FeedRecord} */
+const parsed = ([id, fields]) => ({ id, fields: named(fields) });
+
+/** The stream that records the prefix. @param {Link} link @param {string} prefix */
+export async function feedOf(link, prefix) {
+  const shown = JSON.stringify(Buffer.from(prefix, "latin1").toString());
+  const unrecorded = `the server doesn't record the prefix ${shown}`;
+  const [feed] = await link.ask(["VSTATE.FEED", prefix]).catch((cause) => {
+    if (!cause.message.includes("unknown command")) throw cause;
+    throw new Error(`${unrecorded}: it has no module that knows vstate.feeds`, { cause });
+  });
+  if (feed === null) throw new Error(`${unrecorded}: add a rule for it to vstate.feeds`);
+  return /** @type {string} */ (feed);
+}
+
+/** Has each entry as of some moment during the call. @param {Link} link @param {string} prefix */
+export async function listing(link, prefix) {
+  const options = ["MATCH", startingWith(prefix), "COUNT", SCAN_COUNT, "TYPE", "string"];
+  /** @type {Map<string, Stored>} */
+  const listed = new Map();
+  let [cursor, count] = ["0", FIRST_COUNT];
+  do {
+    const [[next, found]] = await link.ask(["SCAN", cursor, ...options]);
+    cursor = next;
+    while (found.length) {
+      const keys = found.splice(0, count);
+      /** @type {([string, string] | null)[][]} */
+      const [entries] = await link.ask(["VSTATE.MGET", ...keys]);
+      entries.forEach((entry, i) => {
+        if (!entry || entry[1].startsWith(RECEIPT)) return;
+        listed.set(keys[i], { version: entry[0], payload: entry[1] });
+      });
+      count = nextCount(entries.map((entry) => entry?.[1].length ?? 0));
+    }
+  } while (cursor !== "0");
+  return listed;
+}
+
+/**
+ * A place in a stream: the id that it gave last, and that record's fields if it still has them.
+ * @typedef {{ id: string, fields?: Record<string, string> }} Place
+ */
+
+/** @param {Link} link @param {string} feed @returns {Promise<Place>} */
+export async function endOf(link, feed) {
+  try {
+    const info = named((await link.ask(["XINFO", "STREAM", feed]))[0]);
+    const [id, last] = [info["last-generated-id"], info["last-entry"]];
+    return last?.[0] === id ? parsed(last) : { id };
+  } catch (error) {
+    if (!String(error).includes("no such key")) throw error;
+    return { id: BEGINNING };
+  }
+}
+
+/** A feed is trimmed from its oldest end, so nothing is missed while the last record read is there. */
+export class Pages {
+  #link;
+  #count = FIRST_COUNT;
+
+  /** @param {Link} link @param {string} feed @param {Place} place */
+  constructor(link, feed, place) {
+    this.#link = link;
+    this.feed = feed;
+    this.place = place;
+  }
+
+  /** Without `until` it waits up to a second for a record, and may be empty. @param {string} [until] */
+  async next(until) {
+    const [{ feed }, { id, fields }, count] = [this, this.place, this.#count];
+    const [read, [anchor]] = await this.#link.ask(
+      until
+        ? ["XRANGE", feed, `(${id}`, until, "COUNT", count]
+        : ["XREAD", "COUNT", count, "BLOCK", SLICE_MS, "STREAMS", feed, id],
+      // Only a check after the read covers the moment of the read.
+      ["XRANGE", feed, id, id],
+    );
+    /** @type {[string, string[]][]} */
+    const page = until ? read : (read?.[0][1] ?? []);
+    const intact = anchor
+      ? // In a stream that has begun anew, the id can name another record.
+        ["key", "op", "version"].every((name) => parsed(anchor).fields[name] === fields?.[name])
+      : !page.length && (await endOf(this.#link, feed)).id === id;
+    if (!intact || (until && !page.length)) throw new OutOfStepError("the feed has a gap");
+    const records = page.map(parsed);
+    this.place = records.at(-1) ?? this.place;
+    this.#count = page.length
+      ? nextCount(page.map(([, words]) => words.reduce((sum, word) => sum + word.length, 0)))
+      : Math.min(count, FIRST_COUNT);
+    return records;
+  }
+}
