@@ -6,6 +6,7 @@ mod cases;
 mod driver;
 mod install;
 mod load;
+mod mirror_programs;
 mod network;
 mod rig;
 mod shell;
