@@ -27,17 +27,18 @@ connecting = threading.Lock()
 
 
 @cache
-def connect(sync, cluster, port, shared, sentinel):
+def connect(sync, cluster, port, shared, sentinel, patient):
     """The stores of a client share its sessions, so each name in `shared` has a client."""
     clients = redis if sync else redis.asyncio
+    # A busy machine mustn't look like a lost connection to the mirrors, which tell of each.
+    options = {"socket_timeout": 60} if patient else {}
     if cluster:
-        return clients.RedisCluster(
-            "127.0.0.1", port, **({} if sync else {"reinitialize_steps": 0})
-        )
+        steps = {} if sync else {"reinitialize_steps": 0}
+        return clients.RedisCluster("127.0.0.1", port, **steps, **options)
     db = int(os.environ["VSTATE_DB"])
     if sentinel:
-        return clients.Sentinel([("127.0.0.1", port)]).master_for("m", db=db)
-    return clients.Redis(host="127.0.0.1", port=port, db=db)
+        return clients.Sentinel([("127.0.0.1", port)]).master_for("m", db=db, **options)
+    return clients.Redis(host="127.0.0.1", port=port, db=db, **options)
 
 
 @dataclass
@@ -227,7 +228,8 @@ class Call(socketserver.StreamRequestHandler):
     def run(self, r):
         sync = r["store"] == "redis-py"
         with connecting:
-            client = connect(sync, r["cluster"], r["port"], r.get("shared"), r.get("sentinel"))
+            where = r["cluster"], r["port"], r.get("shared"), r.get("sentinel")
+            client = connect(sync, *where, patient=r["op"] == "mirror")
         retry = Retry(r["attempts"], r["windowMs"] / 1000, *[r["pauseMs"] / 1000] * 2)
         store = (Store if sync else AsyncStore)(client, retry, feed=r.get("feed"))
         if "log" in r:

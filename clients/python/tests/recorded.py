@@ -12,6 +12,7 @@ from redis import AuthenticationError, Redis
 from redis.asyncio import Redis as AsyncRedis
 
 from vstate import AsyncStore, Store
+from vstate.pages import next_count
 from vstate.replay import OutOfStepError, Replay, Stored
 
 ADDRESS = {"host": "127.0.0.1", "port": int(os.environ["VSTATE_PORT"])}
@@ -121,6 +122,11 @@ def test_a_silent_server_is_noticed_without_a_timeout_of_the_clients(redis):
         redis.client_pause(7000)
         eventually(lambda: not jobs.caught_up)
         eventually(lambda: jobs.caught_up)
+
+
+def test_pages_grow_only_while_they_come_quickly():
+    assert next_count([100] * 32, time.monotonic() + 60) == 128
+    assert next_count([100] * 32, time.monotonic() - 1) == 32
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Reading a stream page by page, and noticing when records are gone."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,12 +17,16 @@ Fields = dict[bytes, Any]
 
 OLDEST, BEGINNING = "0", "0-0"
 FIRST_COUNT, _MOST, _PAGE_BYTES = 8, 1000, 4 << 20
+_QUICK_S = 0.5
 
 
-def next_count(sizes: Sequence[int]) -> int:
-    """How many items to ask for after a page with these sizes. It grows only with a backlog."""
+def next_count(sizes: Sequence[int], asked_at: float) -> int:
+    """How many items to ask for after a page with these sizes. It grows only with a backlog, and
+    only while pages come quickly, since asyncio's timeout is for the whole of a reply.
+    """
+    growth = 4 if time.monotonic() - asked_at < _QUICK_S else 1
     fitting = _PAGE_BYTES // (max(sizes, default=0) + 1)
-    return max(1, min(_MOST, max(FIRST_COUNT, 4 * len(sizes)), fitting))
+    return max(1, min(_MOST, max(FIRST_COUNT, growth * len(sizes)), fitting))
 
 
 def extent(send: Send, feed: str) -> Operation[tuple[str, int, Any]]:
@@ -68,6 +73,7 @@ class Reader:
 
     def next_page(self, until: str | None = None) -> Operation[list[tuple[str, Fields]]]:
         """Without `until` it waits up to a second for a record. It may be empty."""
+        asked_at = time.monotonic()
         if until:
             bounds = f"({self.after}", until
             reply = yield from self._send(("XRANGE", self._feed, *bounds, "COUNT", self._count))
@@ -84,7 +90,8 @@ class Reader:
         page = [(text(id), _named(fields)) for id, fields in reply]
         if page:
             self.go_to(*page[-1])
-            self._count = next_count([sum(map(len, fields.values())) for _, fields in page])
+            sizes = [sum(map(len, fields.values())) for _, fields in page]
+            self._count = next_count(sizes, asked_at)
         else:
             self._count = min(self._count, FIRST_COUNT)
         return page

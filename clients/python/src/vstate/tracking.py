@@ -128,13 +128,14 @@ class Tracker:
         listed: dict[bytes, Stored] = {}
         rest, count = iter(keys), FIRST_COUNT
         while batch := list(islice(rest, count)):
+            asked_at = time.monotonic()
             entries = yield from self._send(("VSTATE.MGET", *batch))
             for key, entry in zip(batch, entries, strict=True):
                 if entry and not entry[1].startswith(_RECEIPT):
                     stored = Stored(int(entry[0]), entry[1])
                     # An entry that hasn't changed is kept only once.
                     listed[key] = self._held[key] if self._held.get(key) == stored else stored
-            count = next_count([len(entry[1]) if entry else 0 for entry in entries])
+            count = next_count([len(entry[1]) if entry else 0 for entry in entries], asked_at)
         return listed
 
     def _follow(self, feed: str, reader: Reader) -> Operation[NoReturn]:
