@@ -52,10 +52,15 @@ func (a *attempts) backOff(ctx context.Context) (bool, error) {
 	case spent >= a.Window:
 		return false, &GaveUpError{a.key, a.made, spent, "time window"}
 	}
+	err := sleep(ctx, min(a.pause(a.made-2), a.Window-spent))
+	return err == nil, err
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
 	select {
-	case <-time.After(min(a.pause(a.made-2), a.Window-spent)):
-		return true, nil
+	case <-time.After(pause):
+		return nil
 	case <-ctx.Done():
-		return false, ctx.Err()
+		return ctx.Err()
 	}
 }

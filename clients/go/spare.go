@@ -81,20 +81,26 @@ func optionsOf(client redis.UniversalClient) any {
 
 // openSpare leaves out what belongs to one client alone: its cache and its push handlers.
 func openSpare(options any) redis.UniversalClient {
-	quiet := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	if cluster, ok := options.(*redis.ClusterOptions); ok {
 		o := *cluster
 		o.PoolSize, o.MinIdleConns, o.MaxIdleConns, o.MaxActiveConns = sparePoolSize, 0, 0, 0
 		o.ReadTimeout, o.ReadOnly, o.RouteByLatency, o.RouteRandomly = pastSlice(o.ReadTimeout), false, false, false
-		o.ClientSideCacheConfig, o.PushNotificationProcessor, o.MaintNotificationsConfig = nil, nil, quiet
+		o.ClientSideCacheConfig, o.PushNotificationProcessor, o.MaintNotificationsConfig = nil, nil, quiet()
 		return redis.NewClusterClient(&o)
 	}
-	o := *options.(*redis.Options)
+	return redis.NewClient(spareOptions(*options.(*redis.Options)))
+}
+
+func spareOptions(o redis.Options) *redis.Options {
 	o.PoolSize, o.MinIdleConns, o.MaxIdleConns, o.MaxActiveConns = sparePoolSize, 0, 0, 0
 	// In a client's own options, 0 retries are none, and no longer the default.
 	o.ReadTimeout, o.MaxRetries = pastSlice(o.ReadTimeout), cmp.Or(o.MaxRetries, -1)
-	o.ClientSideCache, o.ClientSideCacheConfig, o.PushNotificationProcessor, o.MaintNotificationsConfig = nil, nil, nil, quiet
-	return redis.NewClient(&o)
+	o.ClientSideCache, o.ClientSideCacheConfig, o.PushNotificationProcessor, o.MaintNotificationsConfig = nil, nil, nil, quiet()
+	return &o
+}
+
+func quiet() *maintnotifications.Config {
+	return &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 }
 
 // pastSlice gives a reply the caller's timeout after a slice of blocking.

@@ -14,6 +14,8 @@ type (
 	clusterClient interface {
 		Options() *redis.ClusterOptions
 		ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
+		MasterForKey(ctx context.Context, key string) (*redis.Client, error)
+		ReloadState(context.Context)
 	}
 	ringClient interface {
 		GetShardClientForKey(key string) (*redis.Client, error)

@@ -38,6 +38,9 @@ func connect(r request) redis.UniversalClient {
 		db, _ := strconv.Atoi(os.Getenv("VSTATE_DB"))
 		// With an odd number of tries, the client's last reply in a slot move can be a redirect.
 		options := redis.UniversalOptions{Addrs: addrs, DB: db, IsClusterMode: r.Cluster, PoolSize: 8, MaxRedirects: 2}
+		if r.Sentinel {
+			options.MasterName = "m"
+		}
 		clients[r.Port] = redis.NewUniversalClient(&options)
 	}
 	return clients[r.Port]
@@ -134,6 +137,8 @@ func ending(result any, err error) object {
 			ending["version"], ending["picked"] = fmt.Sprint(current.Version), current.Value
 		}
 		return ending
+	case is[*mirrorError](err):
+		return err.(*mirrorError).ending()
 	case is[*vstate.GaveUpError](err):
 		return object{"gaveUp": err.Error()}
 	case is[*vstate.ReceiptError](err):

@@ -106,6 +106,13 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 			}
 			_ = c.out.Encode(object{"record": object{"id": record.ID, "fields": record.Values}})
 		}
+	case "mirror":
+		if !r.Typed {
+			return nil, mirror(ctx, c, store, func(value object) any { return value })
+		}
+		typed := vstate.New[strictAccount](connect(r))
+		typed.Retry = store.Retry
+		return nil, mirror(ctx, c, typed, func(one strictAccount) any { return fmt.Sprint(one.ID, one.Balance) })
 	case "time":
 		if time := vstate.VersionTime(version); !time.IsZero() {
 			return time.UnixMilli(), nil

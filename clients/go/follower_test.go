@@ -1,0 +1,21 @@
+package vstate
+
+import "testing"
+
+func TestPagesGrowWhileTheyAreFullAndSmall(t *testing.T) {
+	var page pageSize
+	for _, step := range []struct{ items, each, want int }{
+		{0, 0, 8}, {1, 100, 8}, {8, 100, 32}, {32, 0, 128}, {128, 100, 512}, {512, 100, 1000},
+		{3, 270_000, 15}, {15, 270_000, 15}, {1, 64 << 20, 1}, {1, 100, 4},
+	} {
+		if page.learn(step.items, step.items*step.each); page.count() != step.want {
+			t.Errorf("after %+v it is %d", step, page.count())
+		}
+	}
+}
+
+func TestIDsCompareAsNumbers(t *testing.T) {
+	if compareIDs("9-5", "10-0") >= 0 || compareIDs("7-10", "7-9") <= 0 || compareIDs("7-1", "7-1") != 0 {
+		t.Error("they don't")
+	}
+}
