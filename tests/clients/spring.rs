@@ -1,9 +1,11 @@
 //! The Spring store under each kind of factory, through a restart of the factory and failovers.
 
-use crate::driver::{Call, Driver, Store};
+use crate::driver::{Call, Driver, Store, with};
 use crate::rig::{DATABASE, Rig};
 use crate::shell::{JAVA, MAVEN};
+use crate::watcher::{Subject, Watcher};
 use serde_json::{Value, json};
+use std::sync::LazyLock;
 use std::thread;
 use tempfile::TempDir;
 use testkit::{Cluster, Launch, Server, eventually, must, project_path, run, words};
@@ -13,18 +15,28 @@ const FEED: &str = "{a}:feed";
 /// More than a factory's pool has connections.
 const WAITERS: i64 = 10;
 
-/// A store on a factory of its own, which counts in one entry.
+/// The rule that records the entry, or none for a server that can't record.
+static RULE: LazyLock<&str> = LazyLock::new(|| {
+    let records = Server::start().redis_version() >= (7, 2);
+    if records { r#"vstate.feeds "{a}:job {a}:changes 1mb new""# } else { "" }
+});
+
+/// A store on a factory of its own, which counts in one entry, and mirrors it.
 struct Counter<'a> {
     store: Store<'a>,
     factory: Value,
     n: i64,
+    mirror: Option<Watcher>,
 }
 
 impl<'a> Counter<'a> {
     fn start(store: Store<'a>, mut factory: Value) -> Self {
         // A call must outlast the failover.
         factory["spring"]["timeoutMs"] = 50_000.into();
-        let mut counter = Self { store, factory, n: 0 };
+        let subject = Subject { driver: store.driver, name: store.name };
+        let (port, arguments) = (factory["port"].as_u64().unwrap(), json!({"key": KEY}));
+        let mirror = || subject.mirror(port as u16, with(arguments, factory.clone()));
+        let mut counter = Self { store, mirror: (!RULE.is_empty()).then(mirror), factory, n: 0 };
         counter.add_on_two_nodes();
         counter.begin("restartFactory", KEY, json!({})).ok();
         counter.add_on_two_nodes();
@@ -58,7 +70,8 @@ impl<'a> Counter<'a> {
         let same = json!({"witness": "PRESENT", "when": [["/n", "EQ", self.n]]});
         let waiters = Vec::from_iter((0..WAITERS).map(|_| self.begin("wait", KEY, same.clone())));
         let mut follower = self.begin("follow", FEED, json!({"after": "$"}));
-        eventually("all block", || old.client().stat("clients", "blocked_clients") > WAITERS);
+        let all = WAITERS + 1 + i64::from(self.mirror.is_some());
+        eventually("all block", || old.client().stat("clients", "blocked_clients") >= all);
         let early = kill.then(|| {
             old.kill();
             self.add(Value::Null)
@@ -76,6 +89,9 @@ impl<'a> Counter<'a> {
         let mut direct = new.client();
         must!(direct, "SELECT", if self.factory["cluster"] == true { 0 } else { DATABASE });
         assert_eq!(run!(direct, "VSTATE.GET", KEY)[0].text(), version);
+        if let Some(mirror) = &mut self.mirror {
+            mirror.await_equal(&mut direct);
+        }
     }
 }
 
@@ -85,8 +101,8 @@ fn has_role(server: &Server, role: &str) -> bool {
 }
 
 fn with_a_static_primary_and_replica(store: Store) {
-    let mut first = Server::start();
-    let mut second = first.replica(Launch::new(""));
+    let mut first = Server::with(&RULE);
+    let mut second = first.replica(Launch::new(&RULE));
     let factory = json!({"port": first.port, "replicaPort": second.port, "spring": {"pool": true}});
     let mut counter = Counter::start(store, factory);
     let mut admin = first.client();
@@ -96,8 +112,8 @@ fn with_a_static_primary_and_replica(store: Store) {
 }
 
 fn under_sentinel(store: Store) {
-    let mut primary = Server::start();
-    let replica = primary.replica(Launch::new(""));
+    let mut primary = Server::with(&RULE);
+    let replica = primary.replica(Launch::new(&RULE));
     let config = format!("sentinel monitor m 127.0.0.1 {} 1", primary.port);
     let sentinel = Launch { sentinel: true, ..Launch::new(&config).without_module() }.start();
     let mut watcher = sentinel.client();
@@ -110,7 +126,7 @@ fn under_sentinel(store: Store) {
 }
 
 fn in_a_cluster(store: Store) {
-    let mut cluster = Cluster::start(2, true);
+    let mut cluster = Cluster::with(2, true, &RULE);
     assert_eq!(cluster.owner(cluster.slot(KEY), 0), 1);
     let [seed, first, _, second] = &mut cluster.nodes[..] else { unreachable!() };
     let mut counter = Counter::start(store, json!({"port": seed.port, "cluster": true}));

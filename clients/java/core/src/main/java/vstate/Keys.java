@@ -2,6 +2,12 @@ package vstate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CharsetDecoder;
+import java.util.List;
+
 /** Names for the keys that a store makes itself, and patterns for the keys that it lists. */
 final class Keys {
   /** Is in the name of every key that a store makes, so that a listing can pass over them. */
@@ -41,9 +47,33 @@ final class Keys {
     return stem + ending;
   }
 
-  /** A pattern for SCAN. */
-  static String startingWith(String prefix) {
-    return prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + "*";
+  /** The arguments of a SCAN for the strings under a prefix. */
+  static List<String> scan(String cursor, String prefix) {
+    String pattern = prefix.replaceAll("[\\\\*?\\[\\]]", "\\\\$0") + "*";
+    return List.of(cursor, "MATCH", pattern, "COUNT", "1000", "TYPE", "string");
+  }
+
+  /** A byte that isn't UTF-8 becomes half of a surrogate pair, so no two keys get the same name. */
+  static String name(byte[] key) {
+    CharsetDecoder decoder = UTF_8.newDecoder();
+    ByteBuffer left = ByteBuffer.wrap(key);
+    CharBuffer name = CharBuffer.allocate(key.length);
+    while (decoder.decode(left, name, true).isError()) {
+      name.put((char) (Character.MIN_LOW_SURROGATE | left.get() & 0xff));
+    }
+    return name.flip().toString();
+  }
+
+  /** The reverse of {@link #name}. */
+  static byte[] bytes(String name) {
+    ByteArrayOutputStream key = new ByteArrayOutputStream(name.length());
+    int from = 0;
+    for (int at; (at = Json.loneSurrogate(name, from)) >= 0; from = at + 1) {
+      key.writeBytes(name.substring(from, at).getBytes(UTF_8));
+      key.write(name.charAt(at));
+    }
+    key.writeBytes(name.substring(from).getBytes(UTF_8));
+    return key.toByteArray();
   }
 
   /** The cluster's checksum, XMODEM, carried on from {@code crc}. */

@@ -2,7 +2,6 @@ package vstate;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
@@ -19,8 +18,7 @@ import java.util.stream.Stream;
 
 /** Reads entries. */
 record Reader<V, E>(Engine<V, E> engine) {
-  // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
-  private static final int SCAN_COUNT = 1000;
+  // How many entries a scan reads at a time.
   private static final int BATCH = 100;
 
   Outcome get(String key, List<String> picks) {
@@ -41,7 +39,7 @@ record Reader<V, E>(Engine<V, E> engine) {
     int own = engine.schema().keyPrefix().length();
     // SCAN may give a key twice.
     Set<String> seen = new HashSet<>();
-    return pages(engine.wire().primaries(), Keys.startingWith(engine.full(prefix)))
+    return pages(engine.wire().primaries(), engine.full(prefix))
         .map(page -> page.stream().filter(key -> !key.contains(Keys.OWN) && seen.add(key)))
         .flatMap(fresh -> batches(fresh.map(key -> key.substring(own)).toList()))
         .flatMap(batch -> fetch(batch).entrySet().stream())
@@ -55,10 +53,9 @@ record Reader<V, E>(Engine<V, E> engine) {
   /**
    * It isn't a flatMap over the primaries, of which an iterator would fetch a whole node at once.
    */
-  private static Stream<List<String>> pages(List<Sender> primaries, String pattern) {
+  private static Stream<List<String>> pages(List<Sender> primaries, String prefix) {
     Deque<Sender> left = new ArrayDeque<>(primaries);
-    List<String> args =
-        Arrays.asList("0", "MATCH", pattern, "COUNT", "" + SCAN_COUNT, "TYPE", "string");
+    List<String> args = new ArrayList<>(Keys.scan("0", prefix));
     Supplier<List<String>> next =
         () -> {
           List<?> page = left.getFirst().send("SCAN", -1, args);

@@ -56,7 +56,27 @@ public interface Waits<V, E> {
   default void follow(String feed, String after, BiConsumer<String, Map<String, String>> handler)
       throws InterruptedException {
     Engine<V, E> engine = engine();
-    Follower.Extent start = new Follower(engine.wire(), engine.retry(), feed).start(after);
-    engine.wire().apart(own -> new Follower(own, engine.retry(), feed).follow(start, handler));
+    Follower shared = new Follower(engine.retrying(engine.wire(), feed), feed, after);
+    engine.wire().apart(own -> shared.on(engine.retrying(own, feed)).follow(handler));
+  }
+
+  /**
+   * A copy of the entries under a prefix that the server records, once it has caught up. It keeps
+   * itself current on a thread and a connection of its own, until it is closed.
+   *
+   * @throws IllegalStateException if no rule in vstate.feeds covers the prefix
+   */
+  default Mirror<E> mirror(String prefix) throws InterruptedException {
+    return mirror(prefix, null);
+  }
+
+  /**
+   * The same, with a listener. That is called on the mirror's thread, once the map has the changes:
+   * for each listing, for each transaction, and with no changes when the mirror falls behind. The
+   * first call is before this returns. If it throws, the mirror fails.
+   */
+  default Mirror<E> mirror(String prefix, BiConsumer<List<Mirror.Event<E>>, Mirror<E>> listener)
+      throws InterruptedException {
+    return Mirror.start(engine(), prefix, listener);
   }
 }

@@ -1,5 +1,6 @@
 package vstate;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
 
@@ -10,6 +11,28 @@ public interface Wire extends Sender {
     /** Makes them through the sender. */
     R run(Sender sender) throws InterruptedException;
   }
+
+  /** One connection to one server. Once that is lost, every command fails, and none is resent. */
+  interface Line extends AutoCloseable {
+    /** Gives a reply as a {@link Sender} does, and a string in a list. */
+    List<?> send(String command, List<byte[]> args);
+
+    /** Shortens the client's timeout to this, for the later commands. */
+    void limit(Duration timeout);
+
+    @Override
+    void close();
+  }
+
+  /**
+   * A line to the key's primary, which takes nothing from other calls.
+   *
+   * @param mayHaveMoved has a cluster's client look for its primaries first
+   */
+  Line lineTo(String key, boolean mayHaveMoved);
+
+  /** Whether a line has failed since its server couldn't be reached, or didn't answer in time. */
+  boolean isLoss(RuntimeException error);
 
   /** A sender to each primary, as they are now. */
   List<Sender> primaries();

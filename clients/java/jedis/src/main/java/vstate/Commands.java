@@ -6,6 +6,7 @@ import java.lang.reflect.Field;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.WeakHashMap;
 import java.util.function.Function;
@@ -15,7 +16,9 @@ import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.Connection;
 import redis.clients.jedis.UnifiedJedis;
 import redis.clients.jedis.commands.ProtocolCommand;
+import redis.clients.jedis.exceptions.JedisClusterOperationException;
 import redis.clients.jedis.exceptions.JedisConnectionException;
+import redis.clients.jedis.exceptions.JedisException;
 import redis.clients.jedis.exceptions.JedisRedirectionException;
 import redis.clients.jedis.providers.ClusterConnectionProvider;
 import redis.clients.jedis.providers.ConnectionProvider;
@@ -68,10 +71,7 @@ record Commands(UnifiedJedis redis) implements Wire {
     try (Room room = new Room(provider)) {
       for (int tries = 1; ; tries++) {
         room.make();
-        try (Connection own =
-            cluster == null
-                ? provider.getConnection()
-                : cluster.getConnectionFromSlot(Keys.slot(key))) {
+        try (Connection own = PooledLine.borrow(provider, key)) {
           return call.apply((command, keyAt, args) -> sendOn(own, command, args));
         } catch (JedisRedirectionException | JedisConnectionException error) {
           if (cluster != null) {
@@ -83,6 +83,28 @@ record Commands(UnifiedJedis redis) implements Wire {
         }
       }
     }
+  }
+
+  @Override
+  public Line lineTo(String key, boolean mayHaveMoved) {
+    ConnectionProvider provider = provider();
+    Arguments.require(provider != null, "a mirror needs a client with a pool of connections");
+    if (mayHaveMoved && provider instanceof ClusterConnectionProvider cluster) {
+      // A cluster client forgets its nodes when it is closed, and a search would open it again.
+      if (cluster.getNodes().isEmpty()) {
+        throw new JedisException("the client is closed");
+      }
+      cluster.renewSlotCache();
+    }
+    return new PooledLine(provider, key);
+  }
+
+  /** The last is how a pool tells that it had no connection to lend in time. */
+  @Override
+  public boolean isLoss(RuntimeException error) {
+    return error instanceof JedisConnectionException
+        || error instanceof JedisClusterOperationException
+        || error.getCause() instanceof NoSuchElementException;
   }
 
   @Override
@@ -110,9 +132,9 @@ record Commands(UnifiedJedis redis) implements Wire {
     };
   }
 
-  private static List<?> sendOn(Connection connection, String command, List<String> args) {
+  static List<?> sendOn(Connection connection, String command, List<?> args) {
     Object reply = connection.executeCommand(new CommandArguments(name(command)).addObjects(args));
-    return reply instanceof Long number ? List.of(number) : (List<?>) reply;
+    return reply instanceof List<?> list ? list : Collections.singletonList(reply);
   }
 
   private static ProtocolCommand name(String command) {

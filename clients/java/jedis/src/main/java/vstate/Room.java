@@ -31,6 +31,11 @@ final class Room implements AutoCloseable {
     }
   }
 
+  /** A client closes a pool when it is closed itself, or when Sentinel names a new primary. */
+  boolean hasClosedPool() {
+    return widened.stream().anyMatch(Pool::isClosed);
+  }
+
   @Override
   public void close() {
     widened.forEach(pool -> resize(pool, -1));

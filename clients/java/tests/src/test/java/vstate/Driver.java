@@ -10,6 +10,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -41,7 +42,7 @@ final class Driver {
 
   JsonObject change(JsonObject value) {
     send("change", value);
-    JsonObject answer = GSON.fromJson(in.next(), JsonObject.class);
+    JsonObject answer = receive();
     if (answer.has("last")) {
       listenForCancel();
     }
@@ -55,8 +56,25 @@ final class Driver {
     send("record", Map.of("id", id, "fields", fields));
   }
 
-  private void send(String name, Object value) {
-    out.println(GSON.toJson(Collections.singletonMap(name, value)));
+  void send(String name, Object value) {
+    send(Collections.singletonMap(name, value));
+  }
+
+  void send(Map<String, Object> line) {
+    out.println(GSON.toJson(line));
+  }
+
+  /** Null once the case has hung up. */
+  JsonObject receive() {
+    try {
+      return in.hasNext() ? GSON.fromJson(in.next(), JsonObject.class) : null;
+    } catch (UncheckedIOException reset) {
+      return null;
+    }
+  }
+
+  static String describe(RuntimeException error) {
+    return error + " " + List.of(error.getSuppressed());
   }
 
   private void refused(Refusal refusal, Target<?, ?> target) {
@@ -94,7 +112,10 @@ final class Driver {
       if (request.op().startsWith("wait")) {
         listenForCancel();
       }
-      send("ok", target.run());
+      send(
+          request.op().equals("mirror")
+              ? target.mirror()
+              : Collections.singletonMap("ok", target.run()));
     } catch (StateStore.RefusedException error) {
       refused(error.refusal, target);
     } catch (vstate.spring.Store.RefusedException error) {
@@ -112,7 +133,7 @@ final class Driver {
     } catch (InterruptedException | CancellationException | RedisCommandInterruptedException e) {
       send("cancelled", true);
     } catch (RuntimeException error) {
-      send("error", error + " " + List.of(error.getSuppressed()));
+      send("error", describe(error));
     }
   }
 

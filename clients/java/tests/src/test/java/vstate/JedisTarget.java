@@ -2,11 +2,13 @@ package vstate;
 
 import com.google.gson.JsonObject;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.RedisClient;
 import redis.clients.jedis.RedisClusterClient;
+import redis.clients.jedis.RedisSentinelClient;
 import redis.clients.jedis.UnifiedJedis;
 
 /** The driver's calls on the Jedis store, whose prefix is a key's start up to its colon. */
@@ -27,7 +29,7 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
     super(call);
     // The stores of one client share their sessions.
     UnifiedJedis redis =
-        CLIENTS.computeIfAbsent(request.port() + " " + request.shared(), name -> connect());
+        CLIENTS.computeIfAbsent(request.servers() + " " + request.shared(), name -> connect());
     store =
         new StateStore<Doc>(
                 redis,
@@ -43,6 +45,13 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
   private UnifiedJedis connect() {
     HostAndPort address = new HostAndPort("127.0.0.1", request.port());
     var config = DefaultJedisClientConfig.builder().database(Driver.DATABASE).build();
+    if (request.sentinel()) {
+      return RedisSentinelClient.builder()
+          .masterName("m")
+          .sentinels(Set.of(address))
+          .clientConfig(config)
+          .build();
+    }
     return request.cluster()
         ? RedisClusterClient.create(address)
         : RedisClient.builder().hostAndPort(address).clientConfig(config).build();
@@ -71,6 +80,11 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
   }
 
   @Override
+  long versionOf(Object entry) {
+    return ((Versioned<?>) entry).version();
+  }
+
+  @Override
   Doc value(JsonObject json) {
     return new Doc(json, 0);
   }
@@ -81,7 +95,7 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
   }
 
   @Override
-  Object shown(Doc doc) {
+  Map<String, Object> shown(Doc doc) {
     return versioned(doc.version(), doc.json());
   }
 

@@ -23,6 +23,9 @@ record Request(
     String to,
     String template,
     boolean hold,
+    boolean listen,
+    boolean typed,
+    boolean sentinel,
     long length,
     String witness,
     String after,
@@ -53,6 +56,11 @@ record Request(
   Retry retry() {
     Duration pause = Duration.ofMillis(pauseMs);
     return new Retry(attempts, Duration.ofMillis(windowMs), pause, pause);
+  }
+
+  /** Tells clients apart. A later case may use the port for another kind of server. */
+  String servers() {
+    return port + (cluster ? " cluster" : sentinel ? " sentinel" : "");
   }
 
   Duration ttl() {

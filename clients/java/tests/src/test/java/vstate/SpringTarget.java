@@ -27,7 +27,7 @@ import vstate.spring.Store;
 final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
   // Each factory would otherwise start threads of its own.
   private static final ClientResources RESOURCES = ClientResources.create();
-  private static final Map<Integer, LettuceConnectionFactory> FACTORIES = new ConcurrentHashMap<>();
+  private static final Map<String, LettuceConnectionFactory> FACTORIES = new ConcurrentHashMap<>();
   private static final Map<String, Store<?>> STORES = new ConcurrentHashMap<>();
 
   private final LettuceConnectionFactory factory;
@@ -46,7 +46,7 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
 
   SpringTarget(Driver call) {
     super(call);
-    factory = FACTORIES.computeIfAbsent(request.port(), port -> connect());
+    factory = FACTORIES.computeIfAbsent(request.servers(), servers -> connect());
   }
 
   /** A request's member "spring" may have a "timeoutMs", a "sentinel" name and a "pool". */
@@ -56,8 +56,9 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
         own.has("pool")
             ? LettucePoolingClientConfiguration.builder()
             : LettuceClientConfiguration.builder();
-    // The default is a minute, which no test would outlast.
-    long timeout = own.has("timeoutMs") ? own.get("timeoutMs").getAsLong() : 5000;
+    // The default is a minute, which no test would outlast. A mirror mustn't wait for it.
+    long usual = request.op().equals("mirror") ? 60_000 : 5000;
+    long timeout = own.has("timeoutMs") ? own.get("timeoutMs").getAsLong() : usual;
     client.commandTimeout(Duration.ofMillis(timeout)).clientResources(RESOURCES);
     String address = "127.0.0.1:" + request.port();
     RedisConfiguration servers = new RedisStandaloneConfiguration("127.0.0.1", request.port());
@@ -67,6 +68,8 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
     } else if (own.has("sentinel")) {
       servers = new RedisSentinelConfiguration(own.get("sentinel").getAsString(), Set.of(address));
       client.readFrom(ReadFrom.REPLICA_PREFERRED);
+    } else if (request.sentinel()) {
+      servers = new RedisSentinelConfiguration("m", Set.of(address));
     } else if (request.replicaPort() != null) {
       var both = new RedisStaticMasterReplicaConfiguration("127.0.0.1", request.replicaPort());
       servers = both.node("127.0.0.1", request.port());
@@ -84,7 +87,8 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
   private <A> Store<A> kept(String name, RedisSerializer<A> json, String feed) {
     Store<?> base =
         STORES.computeIfAbsent(
-            request.port() + " " + request.shared() + " " + name, id -> new Store<>(factory, json));
+            request.servers() + " " + request.shared() + " " + name,
+            id -> new Store<>(factory, json));
     return ((Store<A>) base)
         .withRetry(request.retry())
         .withFeed(feed)
@@ -107,6 +111,11 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
   }
 
   @Override
+  long versionOf(Object entry) {
+    return ((Store.Entry<?>) entry).version();
+  }
+
+  @Override
   JsonObject value(JsonObject json) {
     return json;
   }
@@ -117,7 +126,7 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
   }
 
   @Override
-  Object shown(Store.Entry<JsonObject> entry) {
+  Map<String, Object> shown(Store.Entry<JsonObject> entry) {
     return versioned(entry.version(), entry.value());
   }
 

@@ -35,6 +35,20 @@ abstract class Target<V, E> {
 
   record Account(BigInteger id, BigDecimal balance) implements Plain<Account> {}
 
+  /** Keeps its version, which the Jedis store has no other place for. */
+  record StampedAccount(BigInteger id, BigDecimal balance, Long stamp)
+      implements Versioned<StampedAccount> {
+    @Override
+    public long version() {
+      return stamp;
+    }
+
+    @Override
+    public StampedAccount withVersion(long version) {
+      return new StampedAccount(id, balance, version);
+    }
+  }
+
   record Status(String status) implements Plain<Status> {}
 
   record Untyped(Object a) implements Plain<Untyped> {}
@@ -53,6 +67,9 @@ abstract class Target<V, E> {
   /** The value in what such a store gives. */
   abstract Object valueOf(Object entry);
 
+  /** The version in what such a store gives. */
+  abstract long versionOf(Object entry);
+
   /** Runs an operation that each store has in a form of its own. */
   abstract Object runOwn();
 
@@ -60,7 +77,7 @@ abstract class Target<V, E> {
 
   abstract JsonObject json(V value);
 
-  abstract Object shown(E entry);
+  abstract Map<String, Object> shown(E entry);
 
   /** What the store puts before a key. */
   abstract String prefix();
@@ -73,7 +90,7 @@ abstract class Target<V, E> {
     return prefix() + key;
   }
 
-  static Object versioned(long version, Object value) {
+  static Map<String, Object> versioned(long version, Object value) {
     return Map.of("version", Long.toString(version), "value", value);
   }
 
@@ -158,6 +175,23 @@ abstract class Target<V, E> {
     call.listenForCancel();
     store.follow(request.key(), after, call::relay);
     return null;
+  }
+
+  /** Gives the call's last line. */
+  Map<String, Object> mirror() throws InterruptedException {
+    return request.typed()
+        ? mirrorOfAccounts(typed(StampedAccount.class))
+        : new MirrorCall<E>(this, this::shown).run(store(null));
+  }
+
+  private <T> Map<String, Object> mirrorOfAccounts(Operations<?, T> store)
+      throws InterruptedException {
+    Function<T, Map<String, Object>> show =
+        entry -> {
+          StampedAccount account = (StampedAccount) valueOf(entry);
+          return versioned(versionOf(entry), account.id() + " " + account.balance());
+        };
+    return new MirrorCall<>(this, show).run(store);
   }
 
   Object run() throws InterruptedException {

@@ -2,7 +2,9 @@ package vstate.spring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisConnectionException;
+import io.lettuce.core.RedisException;
 import io.lettuce.core.RedisFuture;
 import io.lettuce.core.api.StatefulConnection;
 import io.lettuce.core.cluster.RedisClusterClient;
@@ -12,8 +14,10 @@ import io.lettuce.core.output.NestedMultiOutput;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.ProtocolKeyword;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import vstate.Sender;
 import vstate.Sessions;
 import vstate.Wire;
@@ -31,7 +35,7 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
   }
 
   /** Lettuce takes a command that is named this way for a write, and sends it to the primary. */
-  private record Keyword(String word) implements ProtocolKeyword {
+  record Keyword(String word) implements ProtocolKeyword {
     @Override
     public byte[] getBytes() {
       return word.getBytes(UTF_8);
@@ -58,7 +62,7 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
     Lease.join(connections.findPrimaries());
     return cluster.getPartitions().stream()
         .filter(node -> !node.getSlots().isEmpty())
-        .map(node -> shared(link -> Connection.toNode(link, node)))
+        .map(node -> shared(link -> Connection.node(link, node).async()))
         .toList();
   }
 
@@ -73,8 +77,34 @@ record Commands(Connections connections, Sessions sessions) implements Wire {
   public <R> R onOneConnection(String key, Function<Sender, R> call) {
     try (Lease lease = new Lease(connections, true)) {
       return lease.run(
-          link -> call.apply(unbroken(lease, Connection.toPrimary(link, key.getBytes(UTF_8)))));
+          link ->
+              call.apply(unbroken(lease, Connection.primary(link, key.getBytes(UTF_8)).async())));
     }
+  }
+
+  /** The search for primaries isn't awaited: it waits for every node, also one that hangs. */
+  @Override
+  public Line lineTo(String key, boolean mayHaveMoved) {
+    try {
+      if (mayHaveMoved) {
+        connections.findPrimaries();
+      }
+      return new WatchedLine(connections, key.getBytes(UTF_8));
+    } catch (IllegalStateException error) {
+      // A factory that is only stopped may start again. Spring tells the two apart only in words.
+      if (connections.isClosed() || String.valueOf(error.getMessage()).contains("destroyed")) {
+        throw error;
+      }
+      throw new RedisConnectionException(error.getMessage(), error);
+    }
+  }
+
+  /** A connection that the server has refused, as for a wrong password, isn't lost. */
+  @Override
+  public boolean isLoss(RuntimeException error) {
+    return error instanceof RedisException
+        && Stream.<Throwable>iterate(error, Objects::nonNull, Throwable::getCause)
+            .noneMatch(RedisCommandExecutionException.class::isInstance);
   }
 
   private Sender shared(Route route) {

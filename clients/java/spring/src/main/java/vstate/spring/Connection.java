@@ -48,23 +48,23 @@ final class Connection {
   }
 
   /** Sends every command to this key's primary. */
-  static RedisClusterAsyncCommands<byte[], byte[]> toPrimary(
+  static StatefulRedisConnection<byte[], byte[]> primary(
       StatefulConnection<byte[], byte[]> link, byte[] key) {
     if (link instanceof StatefulRedisClusterConnection<byte[], byte[]> cluster) {
       var primary = cluster.getPartitions().getMasterBySlot(SlotHash.getSlot(key));
       if (primary == null) {
         throw new RedisException("no node serves the key's slot");
       }
-      return toNode(link, primary);
+      return node(link, primary);
     }
-    return routing(link);
+    return (StatefulRedisConnection<byte[], byte[]>) link;
   }
 
-  static RedisClusterAsyncCommands<byte[], byte[]> toNode(
+  static StatefulRedisConnection<byte[], byte[]> node(
       StatefulConnection<byte[], byte[]> cluster, RedisClusterNode node) {
-    return ((StatefulRedisClusterConnection<byte[], byte[]>) cluster)
-        .getConnection(node.getUri().getHost(), node.getUri().getPort())
-        .async();
+    return Lease.join(
+        ((StatefulRedisClusterConnection<byte[], byte[]>) cluster)
+            .getConnectionAsync(node.getUri().getHost(), node.getUri().getPort()));
   }
 
   /** A factory that stops has closed it already. */

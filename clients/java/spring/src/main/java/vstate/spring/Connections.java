@@ -72,6 +72,10 @@ final class Connections implements RedisConnectionStateListener {
     }
   }
 
+  synchronized boolean isClosed() {
+    return closed;
+  }
+
   synchronized boolean isSound(Connection connection) {
     return !closed
         && !connection.broken

@@ -139,7 +139,7 @@ final class Lease implements AutoCloseable {
     }
   }
 
-  private static RedisCommandInterruptedException interrupted(InterruptedException interrupt) {
+  static RedisCommandInterruptedException interrupted(InterruptedException interrupt) {
     Thread.currentThread().interrupt();
     return new RedisCommandInterruptedException(interrupt);
   }
