@@ -7,6 +7,7 @@ mod chart;
 mod clients;
 mod contention;
 mod costs;
+mod etcd;
 mod feeds;
 mod floor;
 mod in_place;
@@ -35,6 +36,7 @@ const SECTIONS: [(&str, fn()); 17] = [
     ("contention", contention::report),
     ("waiting", waiting::report),
     ("clients", clients::report),
+    ("etcd", etcd::report),
     ("worst", worst::report),
     ("search", search::report),
     ("detail", costs::detail),
