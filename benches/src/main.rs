@@ -22,7 +22,7 @@ mod search;
 mod waiting;
 mod worst;
 
-const SECTIONS: [(&str, fn()); 17] = [
+const SECTIONS: [(&str, fn()); 18] = [
     ("targets", costs::targets),
     ("floor", floor::report),
     ("base", base::report),
