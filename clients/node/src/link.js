@@ -9,7 +9,7 @@ import { slot } from "./keys.js";
 
 const SILENCE_MS = 5000;
 const PASSING =
-  /^(MOVED|ASK|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|LOADING|BUSY|OOM|UNBLOCKED|ERR max number) /;
+  /^(MOVED|ASK|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|READONLY|LOADING|BUSY|OOM|UNBLOCKED|ERR max number) /;
 const SETTINGS = {
   lazyConnect: true,
   enableOfflineQueue: true,

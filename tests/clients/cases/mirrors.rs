@@ -25,7 +25,11 @@ pub const CASES: &[&[fn(Subject)]] = &[
         an_empty_database_needs_no_stream,
         a_rule_can_move_to_another_stream,
     ],
-    &[a_slow_listener_leaves_the_backlog_on_the_server, an_emptied_stream_is_a_gap],
+    &[
+        a_slow_listener_leaves_the_backlog_on_the_server,
+        an_emptied_stream_is_a_gap,
+        a_replica_is_not_mirrored,
+    ],
     &[a_mirror_ends_with_its_rule, a_stream_of_another_type_ends_the_mirror],
     &[cancelling_and_closing_end_its_commands, a_wrong_address_fails, it_ends_during_an_outage],
 ];
@@ -391,6 +395,22 @@ fn it_ends_during_an_outage(store: Subject) {
         mirror.send(json!({}));
         assert_eq!(mirror.answer(), json!({"cancelled": true}));
     }
+}
+
+/// It has a rule, but its primary has none, and so its stream would tell of no change.
+fn a_replica_is_not_mirrored(store: Subject) {
+    let ((server, mut client), primary) = (start("native"), Server::start());
+    must!(database(&primary), "VSTATE.SET", key("theirs"), "{}");
+    let mut mirror = store.mirror(server.port, json!({}));
+    must!(client, "REPLICAOF 127.0.0.1", primary.port);
+    mirror.await_stale();
+    primary.sync(&server);
+    let ending = store.begin(server.port, json!({"attempts": 2})).answer();
+    assert!(ending["error"].is_string(), "{ending}");
+    assert_eq!(mirror.ask()["caughtUp"], false);
+    let mut client = database(&server);
+    must!(client, "REPLICAOF NO ONE");
+    mirror.await_equal(&mut client);
 }
 
 fn a_wrong_address_fails(store: Subject) {
