@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>vstate</groupId>
   <artifactId>vstate-parent</artifactId>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <packaging>pom</packaging>
   <description>JSON state on the vstate module for Redis and Valkey</description>
   <licenses>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
     <relativePath>../../clients/java</relativePath>
   </parent>
   <artifactId>vstate-example</artifactId>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
   </parent>
   <artifactId>vstate-core</artifactId>
   <description>What the Jedis and the Spring store share</description>

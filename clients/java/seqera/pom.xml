@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
   </parent>
   <artifactId>vstate-seqera</artifactId>
   <description>A provider on vstate for Seqera's lib-data-store-state-redis</description>

@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
   </parent>
   <artifactId>vstate-spring</artifactId>
   <description>JSON state on vstate, through Spring Data Redis and Lettuce</description>

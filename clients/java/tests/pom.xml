@@ -4,7 +4,7 @@
   <parent>
     <groupId>vstate</groupId>
     <artifactId>vstate-parent</artifactId>
-    <version>0.4.0</version>
+    <version>0.5.0</version>
   </parent>
   <artifactId>vstate-tests</artifactId>
   <description>The stores' own tests, the driver for the shared cases, and the benchmark</description>
