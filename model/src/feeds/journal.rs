@@ -9,6 +9,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 pub use crate::feeds::ledger::Traits;
 
+const FREED_AT_ONCE: usize = 1 << 15;
+
 /// Valid until the rules change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FeedId {
@@ -83,6 +85,11 @@ impl<B: Buffer> Journal<B> {
 
     pub fn flushed(&mut self, db: Option<i32>) {
         self.feeds_in(db).for_each(|feed| feed.start_over(Coverage::Complete));
+    }
+
+    /// Frees some of what the feeds have forgotten, in a millisecond or two.
+    pub fn tidy(&mut self) {
+        self.feeds_in(None).fold(FREED_AT_ONCE, |left, feed| left - feed.ledger.free(left));
     }
 
     /// Gives the database the feeds that it lacks.

@@ -5,7 +5,7 @@
 
 use crate::entry::frame::Entry;
 use crate::entry::version::Version;
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, IntoIter};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Whether a key that a ledger lacks is known to hold no entry.
@@ -35,17 +35,28 @@ enum Known {
 pub struct Ledger {
     /// By the hash of the key. Unlike a hash table, a tree never stalls the server to grow.
     entries: BTreeMap<u64, Known>,
+    /// Forgotten, but not freed yet: that would stall a `SWAPDB` or a `FLUSHALL ASYNC` of many keys.
+    discarded: IntoIter<u64, Known>,
     traits: Traits,
     pub coverage: Coverage,
 }
 
 impl Ledger {
     pub fn new(traits: Traits, coverage: Coverage) -> Self {
-        Self { entries: BTreeMap::new(), traits, coverage }
+        Self { entries: BTreeMap::new(), discarded: IntoIter::default(), traits, coverage }
     }
 
     pub fn forget(&mut self, coverage: Coverage) {
-        *self = Self::new(self.traits, coverage);
+        self.coverage = coverage;
+        let entries = std::mem::take(&mut self.entries);
+        if entries.len() > self.discarded.len() {
+            self.discarded = entries.into_iter();
+        }
+    }
+
+    /// Frees up to so many of the entries that it has forgotten, and tells how many.
+    pub fn free(&mut self, most: usize) -> usize {
+        self.discarded.by_ref().take(most).count()
     }
 
     pub fn is_complete(&self) -> bool {

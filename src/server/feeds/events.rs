@@ -9,7 +9,7 @@ use crate::server::ffi::events::{self, Event, Listener, Unlinking};
 use crate::server::ffi::guard::guard;
 use crate::server::ffi::peek::Peeked;
 use crate::server::ffi::string::ServerString;
-use crate::server::journal;
+use crate::server::journal::{self, Journal};
 use libc::{c_char, c_int};
 use model::decide::records::Cause;
 use model::feeds::feed::Held;
@@ -62,11 +62,14 @@ fn on_event(ctx: &Ctx, event: &Event<'_>) {
             journal::with(ctx, |journal| dbs.into_iter().for_each(|db| journal.replaced(Some(db))))
         }
         Event::Replaced => journal::with(ctx, |journal| journal.replaced(None)),
-        Event::Tick => STATE.with(ctx, |state| match ctx.is_recording() {
-            true if ctx.is_paused() => state.arrivals.hold(),
-            true => state.arrivals.tick(|client| ctx.is_in_multi(client)),
-            false => state.arrivals = Default::default(),
-        }),
+        Event::Tick => {
+            ctx.journal(Journal::tidy);
+            STATE.with(ctx, |state| match ctx.is_recording() {
+                true if ctx.is_paused() => state.arrivals.hold(),
+                true => state.arrivals.tick(|client| ctx.is_in_multi(client)),
+                false => state.arrivals = Default::default(),
+            })
+        }
     };
     // A load or a promotion is still under way during its event, so the next tick sees to those.
     if ctx.is_recording() && !matches!(event, Event::Replaced) {

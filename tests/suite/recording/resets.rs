@@ -35,6 +35,15 @@ fn after_a_flush() {
 }
 
 #[test]
+fn and_what_the_module_knew_of_the_keys_is_freed() {
+    let Some((_server, mut c, _)) = recording("", "new") else { return };
+    let before = c.stat("memory", "used_memory");
+    must!(c, "EVAL", b"for n = 1, 50000 do redis.call('SET', 'k' .. n, '{}') end", 0);
+    must!(c, "FLUSHALL ASYNC");
+    eventually("the memory is back", || c.stat("memory", "used_memory") < before + 1_000_000);
+}
+
+#[test]
 fn after_swapdb() {
     let Some((server, mut c, _)) = recording("", "changes") else { return };
     let mut other = in_database(&server, 1);
