@@ -76,8 +76,10 @@ impl Ctx {
         // disturb. Or it is out of memory, and a new stream would be evicted again.
         let is_sweeping =
             !is_tending && lost == 0 && changes.iter().all(|change| is_sweep(&change.kind));
-        // The job may follow an eviction, or another module's callback, with no command running.
-        trimmer.is_blind = !is_tending && compat::crashes_on_no_touch();
+        // The job may follow an eviction, or another module's callback, with a client but no command running.
+        let has_expired = |kind: &_| matches!(kind, ChangeKind::Delete(Cause::Expired, _));
+        let is_expiring = is_sweeping && changes.iter().all(|change| has_expired(&change.kind));
+        trimmer.is_blind = compat::crashes_on_no_touch() && !is_tending && !is_expiring;
         if self.is_paused() || is_sweeping && !is_in_step {
             return Err(Loss::Passing);
         }
