@@ -18,7 +18,7 @@ with_server = VSTATE_SERVER=$$(scripts/server "$(1)") && export VSTATE_SERVER &&
 suite = $(call with_server,$(1)) VSTATE_WRITE=$(2) cargo test --locked --test suite --
 
 .PHONY: help build run demo install dist dist-module dist-clients dist-all image test test-servers \
-	test-clients test-shipping test-platforms test-valgrind fuzz soak bench lint
+	test-clients test-mirrors test-shipping test-platforms test-valgrind fuzz soak bench lint
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' Makefile
@@ -58,18 +58,23 @@ test-servers: ## Run the tests on every supported server, and try the load on Re
 # The unit tests need no server, so once is enough.
 	@for server in redis-7.2 redis-7.4 redis-8.8 valkey-8.1 valkey-9.1; do echo "== $$server"; \
 		$(call suite,$$server,$(WRITE)) $(ONLY) || exit; done
-# The whole suite again under in-place on the newest servers, and its comparison with native commands
-# on the others. The tests in in_place/ choose the setting themselves, and have run.
+# The whole suite again under in-place on the newest servers, and on the others its recorded prefixes and
+# its comparison with native commands. The tests in in_place/ choose the setting themselves, and have run.
 	@for server in redis-8.8 valkey-9.1; do echo "== $$server, in place"; \
 		$(call suite,$$server,in-place) --skip in_place:: || exit; done
 	@for server in debian redis-7.2 redis-7.4 valkey-8.1; do echo "== $$server, in place"; \
-		$(call suite,$$server,in-place) native:: || exit; done
+		$(call suite,$$server,in-place) native:: recording:: || exit; done
 	@$(call with_server,redis-6.2) cargo test --locked --test old_server
 
 test-clients: build ## Install each client package, and run it against a server and a cluster (SERVER, ONLY)
 	@scripts/clients dist target/packages
 # They wait a good deal, so more of them run at once than there are cores.
 	@$(call with_server,$(SERVER)) cargo test --locked --test clients -- --nocapture --test-threads 4 $(ONLY)
+
+test-mirrors: build ## Put one package's mirror through its faults on each of the other servers that can record
+	@scripts/clients
+	@for pair in redis-7.2:python redis-7.4:node valkey-8.1:go valkey-9.1:java; do echo "== $$pair"; \
+		$(call with_server,$${pair%:*}) cargo test --locked --test clients -- mirror_in_$${pair#*:} || exit; done
 
 test-shipping: build ## Try the archive, the install and, as root with buildah, the image
 	@scripts/need git buildah busybox qemu-aarch64
