@@ -25,6 +25,7 @@ const COMMANDS: &[&str] = &[
     "MSETEX 2 K N K N PX 2",
     "APPEND K V",
     "SETRANGE K N V",
+    "SETRANGE K 0 N",
     "INCR K",
     "DECRBY K N",
     "INCRBYFLOAT K 0.5",
@@ -101,7 +102,8 @@ impl Natives {
             "K" if self.random.u8(..8) == 0 => b"outside".to_vec(),
             "K" => self.random.choice(Documents::keys()).unwrap().into(),
             "V" => self.value(),
-            "N" => self.random.u8(..80).to_string().into(),
+            // From 0, a receipt could be written over an entry, whose payload no event would show.
+            "N" => self.random.u8(1..80).to_string().into(),
             "DUMP" => self.dump.clone(),
             _ => word.into(),
         };
