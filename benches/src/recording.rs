@@ -3,7 +3,7 @@
 use crate::measure::{
     SIZES, Series, cpu_us, depth_for, document, figure, in_turn, repeated_cpu_us, row, table,
 };
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use testkit::{Client, Server, eventually, frame, must, now_ms, run, words};
 
 const ROUNDS: usize = 21;
@@ -12,17 +12,17 @@ const STREAM_BYTES: usize = 64 << 20;
 type Command = Vec<Vec<u8>>;
 
 pub fn report() {
-    let plain = Server::with("enable-debug-command yes");
+    let plain = Server::start();
     if !plain.can_record() {
         return println!("\nThis server can't record a prefix.");
     }
     let rules = format!("new: feed {STREAM_BYTES} new changes: feed {STREAM_BYTES} changes");
-    let recording = Server::with(&format!("enable-debug-command yes\nvstate.feeds {rules:?}"));
+    let recording = Server::with(&format!("vstate.feeds {rules:?}"));
     let mut clients = [&recording, &plain].map(Server::client);
     writes(&mut clients);
     small_edit(&mut clients);
     expiries(&mut clients);
-    memory(&mut clients);
+    at_rest(&mut clients);
 }
 
 /// The cost of the first commands on the server with the rule, over that of the second on the other.
@@ -105,15 +105,14 @@ fn fill(c: &mut Client, count: usize, deadline: &str) {
     sets.chunks(1000).for_each(|sets| c.must_pipeline(sets));
 }
 
-/// From the moment at which the keys may expire until all have: the milliseconds, those of the server's CPU,
-/// and the longest that a client waited.
+/// From the keys' deadline until all have expired: the milliseconds, those of the server's CPU, and the longest
+/// that a client waited.
 fn expire(c: &mut Client, count: usize) -> [f64; 3] {
-    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
-    fill(c, count, "PX 1");
-    let filled = now_ms();
-    eventually("the deadlines have passed", || now_ms() > filled + 1);
+    let deadline = now_ms() + 200 + count as i64 / 50;
+    fill(c, count, &format!("PXAT {deadline}"));
+    assert!(now_ms() < deadline, "the machine is too slow to store the keys in time");
+    eventually("the deadline has passed", || now_ms() > deadline);
     let (before, start, mut longest) = (cpu_us(c), Instant::now(), 0f64);
-    must!(c, "DEBUG SET-ACTIVE-EXPIRE 1");
     eventually("all have expired", || {
         let asked = Instant::now();
         let left = run!(c, "DBSIZE").int();
@@ -145,14 +144,21 @@ fn expiries(clients: &mut [Client; 2]) {
     }
 }
 
-fn memory(clients: &mut [Client; 2]) {
+fn at_rest(clients: &mut [Client; 2]) {
     const KEYS: usize = 200_000;
-    table("Memory for each entry of 128 B, besides the stream", &["", "bytes"]);
+    table(
+        "200,000 entries of 128 B, at rest",
+        &["", "bytes each, besides the stream", "% of a core"],
+    );
     for (label, c) in ["recorded", "with no rule"].into_iter().zip(clients) {
         fill(c, 0, "");
         let before = c.stat("memory", "used_memory");
         fill(c, KEYS, "");
         must!(c, "XTRIM feed MAXLEN 0");
-        row(label, [(c.stat("memory", "used_memory") - before) / KEYS as i64]);
+        let bytes = (c.stat("memory", "used_memory") - before) / KEYS as i64;
+        let (before, start) = (cpu_us(c), Instant::now());
+        std::thread::sleep(Duration::from_secs(3));
+        let share = (cpu_us(c) - before) / start.elapsed().as_secs_f64() / 1e4;
+        row(label, [bytes.to_string(), figure(share)]);
     }
 }

@@ -79,7 +79,7 @@ pub struct Feed<B> {
     open: BTreeMap<Vec<u8>, Open>,
     /// The keys whose next `set` event is for a change that has been noted already.
     noted: Vec<Vec<u8>>,
-    bytes: usize,
+    pub(super) bytes: usize,
     lost: usize,
 }
 

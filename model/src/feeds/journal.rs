@@ -12,7 +12,7 @@ pub use crate::feeds::ledger::Traits;
 const FREED_AT_ONCE: usize = 1 << 15;
 
 /// Valid until the rules change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FeedId {
     pub db: i32,
     stream: usize,
@@ -39,6 +39,8 @@ pub struct Journal<B> {
     feeds: BTreeMap<FeedId, Feed<B>>,
     /// Those that have something to publish. One may be there twice.
     busy: VecDeque<FeedId>,
+    /// How far [`Self::next_known`] has come: a feed, and a place in its ledger.
+    round: (FeedId, u64),
     /// Every database that holds keys has its feeds, so a feed that is missing has no entries.
     pub is_surveyed: bool,
     /// The streams that have lost their rules. Each gets a last reset, in every database that has it.
@@ -47,8 +49,8 @@ pub struct Journal<B> {
 
 impl<B: Buffer> Journal<B> {
     pub fn new(traits: Traits) -> Self {
-        let (rules, feeds, busy, retired) = Default::default();
-        Self { rules, traits, feeds, busy, is_surveyed: false, retired }
+        let (rules, feeds, busy, round, retired) = Default::default();
+        Self { rules, traits, feeds, busy, round, is_surveyed: false, retired }
     }
 
     #[inline]
@@ -193,6 +195,21 @@ impl<B: Buffer> Journal<B> {
 
     pub fn end_scan(&mut self, db: i32) {
         self.advance(db, Coverage::Scanning, Coverage::Complete);
+    }
+
+    /// Gives each entry that the feeds know in turn, with its database, and `None` after each round.
+    pub fn next_known(&mut self) -> Option<(i32, &[u8])> {
+        let (first, from) = std::mem::take(&mut self.round);
+        let (id, (place, key)) = self.feeds.range(first..).find_map(|(&id, feed)| {
+            Some((id, feed.ledger.key_from(if id == first { from } else { 0 })?))
+        })?;
+        self.round = (id, place.wrapping_add(1));
+        Some((id.db, key))
+    }
+
+    /// The bytes of the changes that are yet to be published.
+    pub fn waiting_bytes(&self) -> usize {
+        self.busy.iter().filter_map(|id| self.feeds.get(id)).map(|feed| feed.bytes).sum()
     }
 
     /// The next database that has a feed.

@@ -1,9 +1,8 @@
-//! The version that each entry had when it was last recorded.
+//! The entries, and the version that each had when it was last recorded.
 //!
 //! `APPEND`, `SETRANGE`, `INCR` and their like tell of a change only once the old string is gone. So its
 //! version has to be remembered, for the record's `previous`.
 
-use crate::entry::frame::Entry;
 use crate::entry::version::Version;
 use std::collections::btree_map::{BTreeMap, IntoIter};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -27,9 +26,22 @@ pub struct Traits {
     pub longest_unreadable: usize,
 }
 
-enum Known {
-    Version(Version),
-    Whole(Box<[u8]>),
+struct Known {
+    version: Version,
+    /// The key, and then the stored string if that is short.
+    bytes: Box<[u8]>,
+    /// Where that string begins.
+    stored_at: Option<u32>,
+}
+
+impl Known {
+    fn key(&self) -> &[u8] {
+        self.stored_at.and_then(|at| self.bytes.get(..at as usize)).unwrap_or(&self.bytes)
+    }
+
+    fn stored(&self) -> Option<&[u8]> {
+        self.bytes.get(self.stored_at? as usize..)
+    }
 }
 
 pub struct Ledger {
@@ -65,18 +77,25 @@ impl Ledger {
 
     /// The version, and the stored string if that is short.
     pub fn get(&self, key: &[u8]) -> Option<(Version, Option<&[u8]>)> {
-        Some(match self.entries.get(&self.hash(key))? {
-            Known::Version(version) => (*version, None),
-            Known::Whole(stored) => (Entry::parse(stored).version(), Some(stored)),
-        })
+        self.entries.get(&self.hash(key)).map(|known| (known.version, known.stored()))
     }
 
     pub fn set(&mut self, key: &[u8], version: Version, stored: &[u8]) {
-        let known = match stored.len() <= self.traits.longest_unreadable {
-            true => Known::Whole(stored.into()),
-            false => Known::Version(version),
-        };
-        self.entries.insert(self.hash(key), known);
+        let is_short = stored.len() <= self.traits.longest_unreadable;
+        let stored_at = u32::try_from(key.len()).ok().filter(|_| is_short);
+        let hash = self.hash(key);
+        match self.entries.get_mut(&hash) {
+            Some(known) if stored_at.or(known.stored_at).is_none() => known.version = version,
+            _ => {
+                let bytes = [key, stored_at.map_or(b"", |_| stored)].concat().into();
+                self.entries.insert(hash, Known { version, bytes, stored_at });
+            }
+        }
+    }
+
+    /// The first key from this place in the ledger's own order, with its place.
+    pub fn key_from(&self, place: u64) -> Option<(u64, &[u8])> {
+        self.entries.range(place..).next().map(|(place, known)| (*place, known.key()))
     }
 
     pub fn remove(&mut self, key: &[u8]) {

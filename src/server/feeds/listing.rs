@@ -11,8 +11,14 @@ use crate::server::journal::{Feed, Journal};
 const SCANNED_KEYS: usize = 8192;
 /// A patrol never ends, so it is slower.
 const PATROLLED_KEYS: usize = 128;
+/// So many entries take about a millisecond to look at.
+const SWEPT_KEYS: usize = 2048;
+/// Neither goes faster with a higher `hz`.
+const PAUSE_MS: i64 = 90;
 /// A long string counts as several keys.
 const BYTES_PER_KEY: usize = 4096;
+/// A key that is looked at may expire, and its record has its payload. A turn ends when those have this size.
+const MOST_EXPIRED_BYTES: usize = 2 << 20;
 
 impl Ctx {
     /// Goes on listing the entries that the feeds don't know yet.
@@ -30,8 +36,45 @@ impl Ctx {
         STATE.with(self, |state| state.scan = scan);
     }
 
+    pub(super) fn make_rounds(&mut self) {
+        let now_ms = self.now_ms();
+        let is_due = STATE.with(self, |state| {
+            let is_due = !(0..PAUSE_MS).contains(&(now_ms - state.last_round_ms));
+            state.last_round_ms = if is_due { now_ms } else { state.last_round_ms };
+            is_due
+        });
+        if is_due == Some(true) {
+            self.sweep();
+            self.patrol();
+        }
+    }
+
+    /// Opens the entries in turn, which deletes those whose deadline has passed. The server itself only samples
+    /// its keys, and among many with later deadlines it can take minutes to find one.
+    fn sweep(&mut self) {
+        let mut left = SWEPT_KEYS;
+        let next = |journal: &mut Journal| {
+            journal.next_known().map(|(db, key)| (db, OwnedString::new(key)))
+        };
+        while left > 0
+            && let Some((db, key)) = self.journal(next)
+        {
+            left = left.saturating_sub(1 + key.as_ref().len() / BYTES_PER_KEY);
+            if self.select(db)
+                && self.open(&key, Purpose::Watch).1.is_missing()
+                && self.has_expired_enough()
+            {
+                break;
+            }
+        }
+    }
+
+    fn has_expired_enough(&self) -> bool {
+        self.journal(|journal| journal.waiting_bytes()) > MOST_EXPIRED_BYTES
+    }
+
     /// Looks for changes that raised no event, as those of `PFCOUNT`, of debugging commands and of careless modules.
-    pub(super) fn patrol(&mut self) {
+    fn patrol(&mut self) {
         let at = STATE.with(self, |state| state.patrol.take()).flatten();
         let (db, mut cursor) = at.unwrap_or_else(|| (0, Cursor::new()));
         let check = |ctx: &mut Self, key: &ServerString| {
@@ -67,7 +110,7 @@ impl Ctx {
                 }
             });
             cost += wanted.iter().map(|key| read(self, key) / BYTES_PER_KEY).sum::<usize>();
-            *left = left.saturating_sub(cost);
+            *left = if self.has_expired_enough() { 0 } else { left.saturating_sub(cost) };
         }
         goes_on
     }

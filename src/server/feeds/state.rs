@@ -14,6 +14,7 @@ pub struct State {
     pub scan: Option<(i32, Cursor)>,
     /// The one in which changes without an event are being looked for.
     pub patrol: Option<(i32, Cursor)>,
+    pub last_round_ms: i64,
     pub arrivals: Arrivals,
     /// The server sends its keyspace events.
     pub is_subscribed: bool,

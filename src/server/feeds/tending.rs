@@ -38,7 +38,7 @@ impl Ctx {
         // Before the scan, which would take such a key for one that has always been there.
         self.look_for_arrivals();
         self.scan_on();
-        self.patrol();
+        self.make_rounds();
         self.journal(Journal::call_in_debts);
     }
 

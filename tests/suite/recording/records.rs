@@ -78,7 +78,8 @@ fn more_counts_one_streams_records_from_a_multi_or_a_script() {
 
 #[test]
 fn an_expiry_is_recorded_whoever_finds_it() {
-    let Some((_server, mut c, mut tail)) = recording("", "new") else { return };
+    // With few ticks, it is seldom the module that finds it first.
+    let Some((_server, mut c, mut tail)) = recording("hz 2", "new") else { return };
     for finder in ["GET k", "VSTATE.GET k", "SCAN 0", "RANDOMKEY", "DEBUG SET-ACTIVE-EXPIRE 1"] {
         for payload in ["{\"a\":1}".to_owned(), long(1)] {
             must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
@@ -93,6 +94,40 @@ fn an_expiry_is_recorded_whoever_finds_it() {
             assert_eq!(shown[1..], [record], "{finder}");
         }
     }
+}
+
+#[test]
+fn and_the_module_finds_it_if_nobody_else_does() {
+    let Some((server, mut c, _)) = recording("", "new") else { return };
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    // A round of all keys would take minutes.
+    must!(c, "DEBUG POPULATE 200000 outside");
+    let mut clients = [c, in_database(&server, 5)];
+    for c in &mut clients {
+        c.must_pipeline(&(0..3000).map(|n| words!(format!("SET k{n} {{}}"))).collect::<Vec<_>>());
+        c.must_pipeline(
+            &(0..3000).step_by(30).map(|n| words!(format!("PEXPIRE k{n} 50"))).collect::<Vec<_>>(),
+        );
+    }
+    for c in &mut clients {
+        eventually("all have their records", || run!(c, "XLEN feed") == ":3101");
+        assert_eq!(Follower::replay(&run!(c, "XRANGE feed - +")).seen["expired"], 100);
+    }
+}
+
+#[test]
+fn many_large_entries_that_the_module_expires_need_no_reset() {
+    let server = Server::with("enable-debug-command yes");
+    if !set_rules(&server, "k feed 1mb new") {
+        return;
+    }
+    let mut c = server.client();
+    must!(c, "DEBUG SET-ACTIVE-EXPIRE 0");
+    let script = b"for n = 1, 15 do redis.call('PEXPIRE', 'k' .. n, 1) end";
+    (1..=15).for_each(|n| must!(c, format!("SETRANGE k{n} 10000000 x")));
+    must!(c, "EVAL", script, 0);
+    eventually("all have expired", || run!(c, "DBSIZE") == ":1");
+    assert_eq!(counts(&mut c), [30, 1, 0]);
 }
 
 #[test]
