@@ -108,7 +108,7 @@ impl<B: Buffer> Journal<B> {
         Some((FeedId { db, stream: rule.stream }, Recorded { key, has_changes: rule.has_changes }))
     }
 
-    /// A key has come or gone. If it is a feed's stream, that needs a reset.
+    /// A key has come or gone, or has lost a record. If it is a feed's stream, that needs a reset.
     #[inline]
     pub fn doubt_stream(&mut self, db: i32, name: &[u8]) {
         let id = self.rules.stream_named(name).map(|stream| FeedId { db, stream });

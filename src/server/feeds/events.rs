@@ -31,7 +31,10 @@ const EVENTS: &[u64] = &[
 pub fn subscribe(ctx: &Ctx, has_rules: bool) -> bool {
     let arrivals =
         if compat::misplaces_client_on_events() { 0 } else { raw::REDISMODULE_NOTIFY_NEW };
-    let types = raw::REDISMODULE_NOTIFY_STRING | raw::REDISMODULE_NOTIFY_EVICTED | arrivals;
+    let types = raw::REDISMODULE_NOTIFY_STRING
+        | raw::REDISMODULE_NOTIFY_STREAM
+        | raw::REDISMODULE_NOTIFY_EVICTED
+        | arrivals;
     // SAFETY: the context is live, the API table is written only while loading, and the server drops the
     // subscription when it unloads.
     let is_subscribed = STATE.with(ctx, |state| unsafe {
@@ -86,7 +89,8 @@ unsafe extern "C" fn on_keyspace_event(
     // SAFETY: the server passes this event's context, name and key, and none is kept.
     let (mut ctx, key) = unsafe { (Ctx::new(ctx), ServerString::borrow(key)) };
     let done = guard(|| {
-        let name = key.as_ref();
+        // SAFETY: the event's name is a C string.
+        let (name, event) = (key.as_ref(), || unsafe { CStr::from_ptr(event) });
         let is_recorded = match class {
             raw::REDISMODULE_NOTIFY_NEW => {
                 journal::with(&ctx, |journal| journal.doubt_stream(ctx.db(), name));
@@ -94,8 +98,14 @@ unsafe extern "C" fn on_keyspace_event(
                 ctx.record(name, |feed, entry| feed.arriving(entry)).is_some()
             }
             raw::REDISMODULE_NOTIFY_EVICTED => true,
-            // SAFETY: the event's name is a C string.
-            _ => ctx.note_write(&key, || unsafe { CStr::from_ptr(event) } == c"set"),
+            raw::REDISMODULE_NOTIFY_STREAM => {
+                // No follower can see that a record is missing from the middle.
+                if event() == c"xdel" {
+                    journal::with(&ctx, |journal| journal.doubt_stream(ctx.db(), name));
+                }
+                false
+            }
+            _ => ctx.note_write(&key, || event() == c"set"),
         };
         if is_recorded {
             job::follow_up(&ctx);

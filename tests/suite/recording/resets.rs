@@ -184,3 +184,17 @@ fn after_a_rule_is_removed_just_as_the_server_is_promoted() {
     c.must_pipeline(&[words!("REPLICAOF NO ONE"), words!("CONFIG SET vstate.feeds", b"")]);
     tail.await_reset(&mut c);
 }
+
+#[test]
+fn after_a_record_is_deleted() {
+    let Some((_server, mut c, mut tail)) = recording("", "new") else { return };
+    must!(c, "XGROUP CREATE feed workers $");
+    for command in ["XDEL feed", "XDELEX feed IDS 1", "XACKDEL feed workers IDS 1"] {
+        fill(&mut c, 5);
+        must!(c, "XREADGROUP GROUP workers w STREAMS feed >");
+        let reply = run!(c, command, tail.read(&mut c)[1][0]);
+        if !reply.is_error("ERR unknown command") {
+            assert_recovers(&mut c, &mut tail);
+        }
+    }
+}
