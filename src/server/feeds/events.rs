@@ -69,7 +69,10 @@ fn on_event(ctx: &Ctx, event: &Event<'_>) {
             ctx.journal(Journal::tidy);
             STATE.with(ctx, |state| match ctx.is_recording() {
                 true if ctx.is_paused() => state.arrivals.hold(),
-                true => state.arrivals.tick(|client| ctx.is_in_multi(client)),
+                true => {
+                    state.arrivals.tick(|client| ctx.is_in_multi(client));
+                    state.call_round(ctx.now_ms());
+                }
                 false => state.arrivals = Default::default(),
             })
         }

@@ -1,8 +1,10 @@
 //! Goes through the keys of the databases, a few at each tick.
 
+use crate::server::compat;
 use crate::server::feeds::state::STATE;
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Purpose;
+use crate::server::ffi::peek::Peeked;
 use crate::server::ffi::scan::Cursor;
 use crate::server::ffi::string::{OwnedString, ServerString};
 use crate::server::journal::{Feed, Journal};
@@ -13,8 +15,6 @@ const SCANNED_KEYS: usize = 8192;
 const PATROLLED_KEYS: usize = 128;
 /// So many entries take about a millisecond to look at.
 const SWEPT_KEYS: usize = 2048;
-/// Neither goes faster with a higher `hz`.
-const PAUSE_MS: i64 = 90;
 /// A long string counts as several keys.
 const BYTES_PER_KEY: usize = 4096;
 /// A key that is looked at may expire, and its record has its payload. A turn ends when those have this size.
@@ -28,7 +28,7 @@ impl Ctx {
         while left > 0 {
             let begin = || Some((self.journal(Journal::begin_scan)?, Cursor::new()));
             let Some((db, mut cursor)) = scan.take().or_else(begin) else { break };
-            match self.walk(db, &mut cursor, &mut left, Feed::needs, Self::tell_feed_of) {
+            match self.walk(db, &mut cursor, &mut left, Feed::needs, Self::learn) {
                 true => scan = Some((db, cursor)),
                 false => self.journal(|journal| journal.end_scan(db)),
             }
@@ -36,14 +36,17 @@ impl Ctx {
         STATE.with(self, |state| state.scan = scan);
     }
 
+    fn learn(&mut self, key: &ServerString) -> usize {
+        // A scan can begin in a client's command. If opening the key made it expire, another module's callback
+        // for that could leave the client in this database. A call has a client of its own.
+        if compat::misplaces_client_on_events() && self.peek(key, usize::MAX).1 == Peeked::Missing {
+            return self.read_string(key.as_ref()).map_or(0, |_| BYTES_PER_KEY);
+        }
+        self.tell_feed_of(key)
+    }
+
     pub(super) fn make_rounds(&mut self) {
-        let now_ms = self.now_ms();
-        let is_due = STATE.with(self, |state| {
-            let is_due = !(0..PAUSE_MS).contains(&(now_ms - state.last_round_ms));
-            state.last_round_ms = if is_due { now_ms } else { state.last_round_ms };
-            is_due
-        });
-        if is_due == Some(true) {
+        if STATE.with(self, |state| std::mem::take(&mut state.is_round_due)) == Some(true) {
             self.sweep();
             self.patrol();
         }

@@ -1,8 +1,8 @@
 //! Beside a module that writes from its own callbacks.
 
-use super::{Tail, long, set_rules};
+use super::{Tail, in_database, long, set_rules};
 use crate::neighbours::beside_neighbour;
-use testkit::{Follower, Launch, eventually, must, run};
+use testkit::{Follower, Launch, eventually, must, now_ms, run};
 
 #[test]
 fn what_a_callback_writes_amid_a_change_is_recorded_too() {
@@ -52,4 +52,17 @@ fn a_callback_that_deletes_the_stream_amid_its_records_causes_a_reset() {
     eventually("the last record is a reset", || {
         run!(c, "XREVRANGE feed + - COUNT 1").items().iter().any(|last| last[1] == "[op reset]")
     });
+}
+
+/// Some servers select an event's database on the running client, and leave it there.
+#[test]
+fn a_key_that_the_module_expires_in_another_database_moves_no_client() {
+    let server = beside_neighbour("");
+    must!(in_database(&server, 3), "SET k {} PX 1");
+    let (mut c, planted) = (server.client(), now_ms());
+    eventually("the deadline has passed", || now_ms() > planted + 2);
+    let reply = run!(c, "CONFIG SET vstate.feeds", b"k feed 1mb new");
+    assert_eq!(reply == "+OK", server.can_record());
+    must!(c, "SET mine 1");
+    assert_eq!(run!(server.client(), "GET mine"), "1");
 }
