@@ -23,8 +23,7 @@ var (
 // A source is one connection to the primary of a recorded prefix. It never reconnects, so a listing
 // and the records after it are from one server.
 type source struct {
-	follower
-	conn    *redis.Conn
+	pages
 	prefix  string
 	checked time.Time // when the server last named the feed
 	close   func()
@@ -53,8 +52,7 @@ func openSource(ctx context.Context, model redis.UniversalClient, prefix string)
 	client := redis.NewClient(options)
 	hangUp := sync.OnceFunc(func() { _ = client.Close() })
 	stop := context.AfterFunc(ctx, hangUp)
-	conn := client.Conn()
-	return &source{follower: follower{client: conn}, conn: conn, prefix: prefix, close: func() { stop(); hangUp() }}, nil
+	return &source{pages: pages{conn: client.Conn()}, prefix: prefix, close: func() { stop(); hangUp() }}, nil
 }
 
 // checkRule learns the feed's name, or makes sure that it is still the same.
@@ -77,7 +75,7 @@ func (s *source) snapshot(ctx context.Context) (entries map[string]raw, later []
 	if err = s.checkRule(ctx); err != nil {
 		return nil, nil, err
 	}
-	if s.cursor, err = endOf(ctx, s.conn, s.feed); err != nil {
+	if s.cursor, err = s.end(ctx); err != nil {
 		return nil, nil, err
 	}
 	if entries, err = s.list(ctx); err != nil {
@@ -87,7 +85,7 @@ func (s *source) snapshot(ctx context.Context) (entries map[string]raw, later []
 	if err = s.checkRule(ctx); err != nil {
 		return nil, nil, err
 	}
-	end, err := endOf(ctx, s.conn, s.feed)
+	end, err := s.end(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

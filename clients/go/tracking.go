@@ -60,8 +60,6 @@ func (m *Mirror[T]) round(ctx context.Context) error {
 	if ctx.Err() == nil && !m.hasListed() {
 		close(m.ready)
 	}
-	// The feed's first record doesn't tell what happened before it.
-	streamless := source.after == beginning
 	var open []record
 	for {
 		if open, err = m.apply(open, page); err != nil {
@@ -69,8 +67,6 @@ func (m *Mirror[T]) round(ctx context.Context) error {
 		}
 		if page, err = source.await(ctx, m.store.client); err != nil {
 			return err
-		} else if streamless && len(page) > 0 {
-			return errReset
 		}
 	}
 }

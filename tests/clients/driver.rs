@@ -21,7 +21,8 @@
 //! - An update sends `{"change": value}` whenever the store calls its function. The answer is
 //!   `{"value": new}`, or null there to make the function throw.
 //! - A follower sends `{"record": {"id", "fields"}}` for each record. With `hold` it first sends
-//!   `{"called": true}` after the call, and waits for a line before it iterates.
+//!   `{"called": true}` after the call, and waits for a line before it iterates. With `step` it waits
+//!   for a line after each record, until one has `"last": true`.
 //! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
 //!
 //! A `mirror` has its prefix in `key`. With `typed` its values are the accounts of `records`. With

@@ -166,8 +166,11 @@ async function run(send, lines) {
         send({ called: true });
         await receive();
       }
-      listenForCancel();
-      for await (const record of records) send({ record });
+      if (!r.step) listenForCancel();
+      for await (const record of records) {
+        send({ record });
+        if (r.step && (await receive()).last) listenForCancel();
+      }
     },
   };
   return operations[r.op] ? operations[r.op]() : write(store, r);

@@ -217,13 +217,16 @@ class Call(socketserver.StreamRequestHandler):
     def copy(self, store, r):
         self.done(store.put(r["to"], self.done(store.get(r["key"])).value))
 
-    def follow(self, records, hold):
+    def follow(self, records, hold, step):
         if hold:
             self.send(called=True)
             self.rfile.readline()
-        self.listen_for_cancel()
+        if not step:
+            self.listen_for_cancel()
         for record in self.each(records):
             self.send(record=record._asdict())
+            if step and json.loads(self.rfile.readline()).get("last"):
+                self.listen_for_cancel()
 
     def run(self, r):
         sync = r["store"] == "redis-py"
@@ -261,7 +264,9 @@ class Call(socketserver.StreamRequestHandler):
                 dict(zip(r["keys"], map(witness, r["witnesses"]), strict=True)), *until, **cancel
             ),
             "position": lambda: store.position(key),
-            "follow": lambda: self.follow(store.follow(key, r["after"], **cancel), r.get("hold")),
+            "follow": lambda: self.follow(
+                store.follow(key, r["after"], **cancel), r.get("hold"), r.get("step")
+            ),
             "mirror": lambda: MirrorCall(self, r).run(
                 replace(store, model=Account) if r.get("typed") else store, cancel
             ),

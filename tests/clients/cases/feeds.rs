@@ -2,7 +2,7 @@ use super::{Case, add, assert_ending, increment, with};
 use crate::driver::{Call, Store, ok};
 use crate::network::{KEEP_COPY, marker};
 use serde_json::{Value, json};
-use testkit::{eventually, must, run, words};
+use testkit::{Client, eventually, must, run, words};
 
 pub const CASES: &[Case] = &[
     a_follower_resumes_from_its_saved_id,
@@ -10,6 +10,7 @@ pub const CASES: &[Case] = &[
     a_follower_can_start_at_the_end,
     a_follower_can_start_at_a_time,
     a_gap_is_an_error,
+    a_follower_may_delete_what_it_has_handled,
     the_end_is_where_it_was_at_the_call,
     a_feed_is_bounded_by_bytes,
     a_length_of_zero_wipes_no_stream,
@@ -78,19 +79,18 @@ fn append(store: Store, feed: &str, length: i32) -> Value {
     run!(store.server(feed), "XADD", feed, "MAXLEN", length, "* a b").text().into()
 }
 
+fn waiting(server: &mut Client) -> usize {
+    let clients = run!(server, "CLIENT LIST");
+    let waits = |client: &&str| client.contains("flags=b") && client.contains("cmd=xread");
+    clients.text().lines().filter(waits).count()
+}
+
 /// Gives the follower once it has read all that there is.
 fn caught_up(store: Store, feed: &str, after: &Value) -> Call {
     let mut server = store.server(feed);
-    let mut reads = || {
-        run!(server, "CLIENT LIST")
-            .text()
-            .lines()
-            .filter(|client| client.contains("flags=b") && client.contains("cmd=xread"))
-            .count()
-    };
-    eventually("no other follower waits", || reads() == 0);
+    eventually("no other follower waits", || waiting(&mut server) == 0);
     let follower = store.begin("follow", feed, json!({"after": after}));
-    eventually("the follower waits", || reads() == 1);
+    eventually("the follower waits", || waiting(&mut server) == 1);
     follower
 }
 
@@ -184,6 +184,28 @@ fn a_follower_can_start_at_a_time(store: Store, key: &str) {
     starts_with("30", "40-1").cancel();
     must!(server, "XTRIM", feed, "MAXLEN 1");
     assert_ending(&follow("10").receive(), "gap", "take a new snapshot");
+}
+
+/// If it has read to the end, nothing can be missing after the record that it has deleted.
+fn a_follower_may_delete_what_it_has_handled(store: Store, key: &str) {
+    let (feed, mut server) = (format!("{key}:feed"), store.server(key));
+    let add = |count| vec![words!("XADD", feed, "* a b"); count];
+    eventually("no other follower waits", || waiting(&mut server) == 0);
+    server.must_pipeline(&add(90));
+    let mut follower = store.begin("follow", &feed, json!({"after": "0", "step": true}));
+    for (count, next) in [(90, 1), (1, 1), (1, 20), (20, 1)] {
+        for _ in 0..count {
+            let record = follower.record();
+            must!(server, "XDEL", feed, record["id"].as_str().unwrap());
+            follower.send(json!({}));
+        }
+        eventually("the follower waits", || waiting(&mut server) == 1);
+        // The first of these wakes it.
+        server.must_pipeline(&add(next));
+    }
+    follower.record();
+    follower.send(json!({"last": true}));
+    follower.cancel();
 }
 
 fn a_gap_is_an_error(store: Store, key: &str) {

@@ -99,12 +99,18 @@ func (c *call) run(ctx context.Context, store *vstate.Store[object]) (any, error
 		if r.Hold {
 			_, _ = c.out.Encode(object{"called": true}), c.in.Decode(new(any))
 		}
-		go c.listenForCancel()
+		if !r.Step {
+			go c.listenForCancel()
+		}
 		for record, err := range records {
 			if err != nil {
 				return nil, err
 			}
 			_ = c.out.Encode(object{"record": object{"id": record.ID, "fields": record.Values}})
+			var line struct{ Last bool }
+			if r.Step && c.in.Decode(&line) == nil && line.Last {
+				go c.listenForCancel()
+			}
 		}
 	case "mirror":
 		if !r.Typed {

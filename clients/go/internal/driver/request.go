@@ -17,7 +17,7 @@ type object = map[string]any
 // request is a call, or a step of one.
 type request struct {
 	Op, Key, Shared, Witness, After, Text, To, Template string
-	Cluster, Sentinel, Hold, Listen, Typed              bool
+	Cluster, Sentinel, Hold, Step, Listen, Typed        bool
 	Port, Attempts, FeedLength, Length                  int
 	Once                                                *string
 	Feed                                                json.RawMessage

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .pages import Fields
+from .feeds import Fields
 
 _OPS = (b"create", b"update", b"delete")
 _VERSION = re.compile(rb"-?\d{1,19}")

@@ -11,11 +11,12 @@ from redis import exceptions
 from . import aside
 from .arguments import as_text
 from .base import BaseStore, Operation
-from .clauses import Words
+from .clauses import Word
 from .errors import GapError, GaveUpError
+from .feeds import BEGINNING, extent
 from .keys import starting_with
 from .lines import Line
-from .pages import BEGINNING, FIRST_COUNT, Reader, extent, next_count
+from .pages import FIRST_COUNT, Reader, next_count
 from .reads import SCAN_COUNT
 from .replay import Batch, OutOfStepError, Replay, Stored, settle
 from .results import text
@@ -108,9 +109,7 @@ class Tracker:
         # The listing has each key as of some moment. The records up to `end` make it exact.
         replay = Replay(self.prefix.encode(), listed, strict=False)
         while reader.after != end:
-            if not (page := (yield from reader.next_page(end))):
-                raise GapError(feed, reader.after)
-            for _, fields in page:
+            for fields in (yield from reader.next_page(end)):
                 replay.take(fields)
             replay.settle()
         # The slot may have begun to move, and then the listing lacks the keys that have gone.
@@ -123,13 +122,13 @@ class Tracker:
         keys: dict[bytes, None] = {}
         cursor, options = b"", ("MATCH", starting_with(self.prefix), "COUNT", SCAN_COUNT)
         while cursor != b"0":
-            cursor, found = yield from self._send(("SCAN", cursor or 0, *options, "TYPE", "string"))
+            cursor, found = yield from self._send("SCAN", cursor or 0, *options, "TYPE", "string")
             keys.update(dict.fromkeys(found))
         listed: dict[bytes, Stored] = {}
         rest, count = iter(keys), FIRST_COUNT
         while batch := list(islice(rest, count)):
             asked_at = time.monotonic()
-            entries = yield from self._send(("VSTATE.MGET", *batch))
+            entries = yield from self._send("VSTATE.MGET", *batch)
             for key, entry in zip(batch, entries, strict=True):
                 if entry and not entry[1].startswith(_RECEIPT):
                     stored = Stored(int(entry[0]), entry[1])
@@ -140,12 +139,9 @@ class Tracker:
 
     def _follow(self, feed: str, reader: Reader) -> Operation[NoReturn]:
         replay = Replay(self.prefix.encode(), self._held, strict=True)
-        begun, confirmed = reader.after != BEGINNING, time.monotonic()
+        confirmed = time.monotonic()
         while True:
-            page = yield from reader.next_page()
-            if page and not begun:
-                raise OutOfStepError("the feed has begun")
-            for _, fields in page:
+            for fields in (yield from reader.next_page()):
                 if replay.take(fields) and self._each and (batch := replay.settle()):
                     yield from self._hand_out(batch)
             if batch := replay.settle():
@@ -158,7 +154,7 @@ class Tracker:
     def _feed(self) -> Operation[Any]:
         unrecorded = f"the server doesn't record the prefix {self.prefix!r}"
         try:
-            feed = yield from self._send(("VSTATE.FEED", self.prefix))
+            feed = yield from self._send("VSTATE.FEED", self.prefix)
         except exceptions.ResponseError as error:
             if "unknown command" not in str(error):
                 raise
@@ -176,7 +172,7 @@ class Tracker:
         yield partial(self._publish, batch)
         self._publishing = False
 
-    def _send(self, words: Words) -> Operation[Any]:
+    def _send(self, *words: Word) -> Operation[Any]:
         assert self._line
         return (yield partial(self._line.ask, words))
 

@@ -100,14 +100,6 @@ public record Engine<V, E>(
     return attempts.send(() -> command.on(wire));
   }
 
-  /** Sends each command again while the key's slot moves. */
-  Sender retrying(Sender sender, String key) {
-    return (name, keyAt, args) -> {
-      Command command = new Command(name, keyAt, args);
-      return retry.begin(key).send(() -> command.on(sender));
-    };
-  }
-
   Codec<V, E> codec() {
     return new Codec<>(schema);
   }

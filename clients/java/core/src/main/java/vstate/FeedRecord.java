@@ -32,12 +32,6 @@ record FeedRecord(String id, Map<String, byte[]> fields) {
     }
   }
 
-  Map<String, String> texts() {
-    Map<String, String> all = new LinkedHashMap<>();
-    fields.forEach((name, value) -> all.put(name, Outcome.text(value)));
-    return all;
-  }
-
   long size() {
     return fields.values().stream().mapToLong(value -> value.length).sum();
   }

@@ -4,8 +4,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import vstate.Follower.Position;
 import vstate.Mirror.Event;
+import vstate.Pages.Position;
 
 /**
  * The work of a mirror's thread. It lists and then follows on one connection, so it notices each
@@ -80,50 +80,45 @@ final class Mirroring<E> implements Runnable {
 
   private void listAndFollow() {
     feed = askForFeed();
-    Follower follower = new Follower(this::send, feed, "$");
-    boolean noStream = follower.position().isBeginning();
-    List<FeedRecord> page = catchUp(follower);
+    Pages pages = new Pages(this::send, feed);
+    List<FeedRecord> page = catchUp(pages);
     line.limit(SILENCE);
     Draft draft = new Draft(prefix, contents::stored);
     while (true) {
-      apply(page, draft, follower);
-      page = follower.next(true);
+      apply(page, draft, pages);
+      page = pages.next(true);
       // A busy stream is no proof of the rule, since other rules and LOG may share it.
       if (page.isEmpty() || System.nanoTime() - feedAsked > SECOND) {
-        checkFeed(follower);
+        checkFeed(pages);
         failures = 0;
-      }
-      if (noStream && !page.isEmpty()) {
-        // Nothing tells what was lost with a stream that came and went.
-        throw follower.gap();
       }
     }
   }
 
   /** Lists, and replays the records from meanwhile. Gives those that it has read past them. */
-  private List<FeedRecord> catchUp(Follower follower) {
-    Position start = follower.position();
+  private List<FeedRecord> catchUp(Pages pages) {
+    Position start = pages.position();
     Draft listed = Listing.of(this::send, prefix);
     if (start.isBeginning() && !listed.isEmpty()) {
       // The server is about to make the stream.
-      throw follower.gap();
+      throw pages.gap();
     }
-    String end = start.isBeginning() ? start.id() : follower.end().id();
+    String end = start.isBeginning() ? start.id() : pages.end().id();
     List<FeedRecord> page = List.of();
     int used = 0;
     for (String id = start.id(); !id.equals(end); id = page.get(used++).id()) {
       if (used == page.size()) {
-        page = follower.next(false);
+        page = pages.next(false);
         used = 0;
       }
       if (page.isEmpty() || page.get(used).isReset()) {
-        throw follower.gap();
+        throw pages.gap();
       }
       // Changes that don't apply are older than what was listed.
       listed.apply(page.get(used));
     }
     // A SCAN misses keys without a word if their slot has begun to move.
-    checkFeed(follower);
+    checkFeed(pages);
     List<Event<E>> differences = contents.replace(listed.take());
     life.setCaughtUp(true);
     tell(differences);
@@ -132,12 +127,12 @@ final class Mirroring<E> implements Runnable {
   }
 
   /** With no listener to tell, only what the page's whole transactions leave is decoded. */
-  private void apply(List<FeedRecord> page, Draft draft, Follower follower) {
+  private void apply(List<FeedRecord> page, Draft draft, Pages pages) {
     FeedRecord lastEnd =
         page.stream().filter(FeedRecord::endsTransaction).reduce(null, (earlier, later) -> later);
     for (FeedRecord record : page) {
       if (record.isReset() || !draft.apply(record)) {
-        throw follower.gap();
+        throw pages.gap();
       }
       if (listener == null ? record == lastEnd : record.endsTransaction()) {
         List<Event<E>> events = contents.change(draft.take());
@@ -154,9 +149,9 @@ final class Mirroring<E> implements Runnable {
     }
   }
 
-  private void checkFeed(Follower follower) {
+  private void checkFeed(Pages pages) {
     if (!askForFeed().equals(feed)) {
-      throw follower.gap();
+      throw pages.gap();
     }
   }
 

@@ -162,6 +162,6 @@ public interface Operations<V, E> extends Waits<V, E> {
   /** The id to follow from, for a snapshot that is taken after this call. */
   default String position(String feed) {
     Engine<V, E> engine = engine();
-    return new Follower(engine.retrying(engine.wire(), feed), feed, "$").position().id();
+    return new Follower(engine.wire(), engine.retry(), feed).extent().last();
   }
 }

@@ -56,8 +56,8 @@ public interface Waits<V, E> {
   default void follow(String feed, String after, BiConsumer<String, Map<String, String>> handler)
       throws InterruptedException {
     Engine<V, E> engine = engine();
-    Follower shared = new Follower(engine.retrying(engine.wire(), feed), feed, after);
-    engine.wire().apart(own -> shared.on(engine.retrying(own, feed)).follow(handler));
+    Follower.Extent start = new Follower(engine.wire(), engine.retry(), feed).start(after);
+    engine.wire().apart(own -> new Follower(own, engine.retry(), feed).follow(start, handler));
   }
 
   /**

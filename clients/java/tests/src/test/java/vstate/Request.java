@@ -23,6 +23,7 @@ record Request(
     String to,
     String template,
     boolean hold,
+    boolean step,
     boolean listen,
     boolean typed,
     boolean sentinel,

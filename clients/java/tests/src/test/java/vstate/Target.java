@@ -172,8 +172,18 @@ abstract class Target<V, E> {
       after = store.position(request.key());
       call.hold();
     }
-    call.listenForCancel();
-    store.follow(request.key(), after, call::relay);
+    if (!request.step()) {
+      call.listenForCancel();
+    }
+    store.follow(
+        request.key(),
+        after,
+        (id, fields) -> {
+          call.relay(id, fields);
+          if (request.step() && call.receive().has("last")) {
+            call.listenForCancel();
+          }
+        });
     return null;
   }
 
