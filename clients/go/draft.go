@@ -1,6 +1,7 @@
 package vstate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -14,16 +15,21 @@ type draft struct {
 type drafted struct {
 	raw
 	cause string
+	lapse string // the cause of an expiry or an eviction, which a later create mustn't hide
 }
 
 func (d *draft) set(key string, entry raw, cause string) {
 	if d.byKey == nil {
 		d.byKey = map[string]drafted{}
 	}
-	if _, known := d.byKey[key]; !known {
+	earlier, known := d.byKey[key]
+	if !known {
 		d.keys = append(d.keys, key)
 	}
-	d.byKey[key] = drafted{entry, cause}
+	if earlier.lapse == "" && cause != "removed" {
+		earlier.lapse = cause
+	}
+	d.byKey[key] = drafted{entry, cause, earlier.lapse}
 }
 
 // stage adds a transaction's records to the draft.
@@ -90,18 +96,18 @@ func (m *Mirror[T]) decode(d draft) []MirrorChange[T] {
 	changes := make([]MirrorChange[T], 0, len(d.keys))
 	for _, key := range d.keys {
 		before, after := m.held[key], d.byKey[key]
-		change := MirrorChange[T]{Key: key, Op: "create"}
-		switch {
-		case after.raw == before.raw:
-			continue
-		case after.exists():
-			if before.exists() {
-				change.Op = "update"
-			}
-			change.Entry, change.Err = m.store.decode(key, outcome{"OK", after.version, after.payload})
-		default:
-			change.Op, change.Entry, change.Cause, change.Err = "delete", before.entry, after.cause, m.errors[key]
+		if before.exists() && (!after.exists() || after.lapse != "") {
+			changes = append(changes, MirrorChange[T]{key, "delete", before.entry, cmp.Or(after.lapse, after.cause), m.errors[key]})
+			before = mirrored[T]{}
 		}
+		if after.raw == before.raw {
+			continue
+		}
+		change := MirrorChange[T]{Key: key, Op: "create"}
+		if before.exists() {
+			change.Op = "update"
+		}
+		change.Entry, change.Err = m.store.decode(key, outcome{"OK", after.version, after.payload})
 		changes = append(changes, change)
 	}
 	return changes

@@ -133,7 +133,7 @@ export class Mirror {
     try {
       for await (const batch of track(this.#op, signal)) {
         signal.throwIfAborted();
-        const changes = [...(batch ?? [])].map(([name, now]) => this.#apply(name, now));
+        const changes = (batch ?? []).map(([name, now]) => this.#apply(name, now));
         this.#caughtUp = batch !== null;
         await listener?.(changes, this);
         if (!this.#closed) signal.throwIfAborted();

@@ -5,6 +5,10 @@
  * By key, what it holds now. For a key that is gone it has the cause, or null if that isn't known.
  * @typedef {Map<string, Stored | string | null>} Batch
  */
+/**
+ * The changes that a batch makes. A key may have a delete and then a create.
+ * @typedef {[string, Stored | string | null][]} Net
+ */
 
 /** The records can't be applied to what is held, so the prefix must be listed again. */
 export class OutOfStepError extends Error {}
@@ -15,6 +19,8 @@ export class Replay {
   #strict;
   /** The transaction that hasn't ended yet. @type {Batch} */
   #open = new Map();
+  /** Its expiries and evictions, which a later create mustn't hide. @type {Batch} */
+  #lapses = new Map();
 
   /**
    * A listing has each key as of some moment, so its replay isn't `strict`: it passes over `changes`
@@ -40,11 +46,13 @@ export class Replay {
     if (key.startsWith(this.#prefix)) {
       const now = op === "delete" ? cause : this.#written(key, fields);
       if (now !== undefined) this.#open.set(key, now);
+      if (op === "delete" && cause !== "removed" && !this.#lapses.has(key))
+        this.#lapses.set(key, cause);
     }
     if (more !== "0") return;
-    const ended = this.#open;
-    this.#open = new Map();
-    return settle(this.#held, ended);
+    const net = [this.#lapses, this.#open].flatMap((batch) => settle(this.#held, batch));
+    [this.#lapses, this.#open] = [new Map(), new Map()];
+    return net;
   }
 
   /** @param {string} key @param {Record<string, string | undefined>} fields */
@@ -68,17 +76,17 @@ export class Replay {
  * @param {Map<string, Stored>} held @param {Batch} batch
  */
 export function settle(held, batch) {
-  /** @type {Batch} */
-  const net = new Map();
+  /** @type {Net} */
+  const net = [];
   for (const [key, now] of batch) {
     if (now === null || typeof now === "string") {
-      if (held.delete(key)) net.set(key, now);
+      if (held.delete(key)) net.push([key, now]);
       continue;
     }
     const before = held.get(key);
     if (before?.version === now.version && before.payload === now.payload) continue;
     held.set(key, now);
-    net.set(key, now);
+    net.push([key, now]);
   }
   return net;
 }

@@ -7,14 +7,14 @@ import { pauseMs, SLICE_MS } from "./retry.js";
 import { endOf, feedOf, listing, Pages } from "./source.js";
 import { selected } from "./waiters.js";
 
-/** @import { Batch, Stored } from "./replay.js" */
+/** @import { Batch, Net, Stored } from "./replay.js" */
 /** @import { Attempts } from "./retry.js" */
 
 /**
  * Yields the differences of each listing, then each transaction, and null when the copy falls
  * behind. It reads no further while its caller is busy. Until the first listing, `op`'s bounds apply.
  * @param {Attempts} op has the prefix as its key @param {AbortSignal} signal
- * @returns {AsyncGenerator<Batch | null, never>}
+ * @returns {AsyncGenerator<Net | null, never>}
  */
 export async function* track(op, signal) {
   const [route, db] = [op.full(op.key), selected(op.redis)];
@@ -95,7 +95,7 @@ async function* follow(link, prefix, held, pages) {
   for (let confirmed = performance.now(); ;) {
     for (const { fields } of await pages.next()) {
       const batch = replay.take(fields);
-      if (batch?.size) yield batch;
+      if (batch?.length) yield batch;
     }
     // Other records can keep a stream busy after this prefix's rule has gone.
     if (performance.now() - confirmed >= SLICE_MS) {

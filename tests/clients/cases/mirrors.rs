@@ -12,6 +12,7 @@ pub const CASES: &[&[fn(Subject)]] = &[
         each_change_comes_with_its_entry_and_cause,
         changes_are_applied_by_bytes,
         a_transaction_is_one_call,
+        a_create_hides_no_expiry_and_no_eviction,
         other_records_in_the_stream_are_passed_over,
         a_write_that_is_also_logged_is_one_change,
         an_undecodable_entry_is_reported_until_it_is_mended,
@@ -152,6 +153,31 @@ fn a_transaction_is_one_call(store: Subject) {
     client.must_multi(&Vec::from_iter((0..1100).map(|n| words!("SET", key(n), "{}"))));
     assert_eq!(mirror.told().len(), 1100);
     assert_eq!(mirror.difference(&mut client), None);
+}
+
+fn a_create_hides_no_expiry_and_no_eviction(store: Subject) {
+    let ((server, mut client), a) = (start("native"), key("a"));
+    let [mut mirror, mut quiet] =
+        [true, false].map(|on| store.mirror(server.port, json!({"listen": on})));
+    // The server runs a pipeline without a pause, so it is the write that finds the expiry.
+    let busy = b"for _ = 1, 5e6 do end";
+    let mut expire_before = |write: &[Vec<Vec<u8>>]| {
+        client
+            .must_pipeline(&[&[words!("PEXPIRE", a, 2), words!("EVAL", busy, 0)], write].concat());
+    };
+    expire_before(&[words!("VSTATE.CAS", a, "ABSENT {}")]);
+    assert_eq!(mirror.told(), ["create a", "delete a expired"]);
+    expire_before(&[words!("MULTI"), words!("SET", a, "{} NX"), words!("DEL", a), words!("EXEC")]);
+    assert_eq!(mirror.told(), ["delete a expired"]);
+
+    must!(client, "SET", a, "{}");
+    assert_eq!(mirror.told(), ["create a"]);
+    // No command is sure to evict the key that it writes.
+    must!(client, "XADD", FEED, "* key", a, "op delete cause evicted more 1");
+    must!(client, "SET", a, padded(1));
+    assert_eq!(mirror.told(), ["create a", "delete a evicted"]);
+    assert_eq!(mirror.difference(&mut client), None);
+    quiet.await_equal(&mut client);
 }
 
 fn other_records_in_the_stream_are_passed_over(store: Subject) {

@@ -17,7 +17,7 @@ from typing_extensions import Self
 from .arguments import wrong
 from .base import BaseStore, Operation
 from .errors import add_note
-from .replay import Batch, Stored
+from .replay import Net, Stored
 from .results import Entry, MirrorChange, T
 from .retry import check_cancel
 from .shared import Shared
@@ -110,8 +110,9 @@ class _Copy(Mapping[str, Entry[T]]):
             message = "the mirror of %r has ended"
             logging.getLogger("vstate").error(message, self._tracker.prefix, exc_info=error)
 
-    def _publish(self, batch: Batch | None) -> Any:
-        changes = [self._change(key, now) for key, now in (batch or {}).items()]
+    def _publish(self, batch: Net | None) -> Any:
+        gone = {key for key, now in batch or () if not isinstance(now, Stored)}
+        changes = [self._change(key, now, key in gone) for key, now in batch or ()]
         with self._lock:
             for key, op, entry, _, error in changes:
                 self._errors.pop(key, None)
@@ -126,14 +127,14 @@ class _Copy(Mapping[str, Entry[T]]):
             return self._listener(changes, self)
         return None
 
-    def _change(self, name: bytes, now: Stored | str | None) -> MirrorChange[T]:
+    def _change(self, name: bytes, now: Stored | str | None, anew: bool) -> MirrorChange[T]:
         try:
             key, odd = name.decode(), False
         except UnicodeDecodeError:
             key, odd = repr(name), True
         if not isinstance(now, Stored):
             return MirrorChange(key, "delete", self._entries.get(key), now, self._errors.get(key))
-        held = key in self._entries or key in self._errors
+        held = not anew and (key in self._entries or key in self._errors)
         try:
             entry, error = self._decode(key, odd, now), None
         except Exception as failure:

@@ -17,6 +17,8 @@ class Stored(NamedTuple):
 
 # By key, what it holds now. For a key that is gone it has the cause, or None if that isn't known.
 Batch = dict[bytes, Stored | str | None]
+# The changes that a batch makes. A key may have a delete and then a create.
+Net = list[tuple[bytes, Stored | str | None]]
 
 
 class OutOfStepError(Exception):
@@ -32,6 +34,9 @@ class Replay:
         self._prefix, self._held, self._strict = prefix, held, strict
         self._open: Batch = {}
         self._ended: Batch = {}
+        # Expiries and evictions, which a later create in the transaction mustn't hide.
+        self._open_lapses: Batch = {}
+        self._ended_lapses: Batch = {}
 
     def take(self, fields: Fields) -> bool:
         """Tells whether the record ends a transaction."""
@@ -43,18 +48,22 @@ class Replay:
         if key.startswith(self._prefix):
             if op == b"delete":
                 self._open[key] = fields.get(b"cause", b"removed").decode(errors="replace")
+                if self._open[key] != "removed":
+                    self._open_lapses.setdefault(key, self._open[key])
             elif stored := self._written(key, fields):
                 self._open[key] = stored
         if fields[b"more"] != b"0":
             return False
         self._ended.update(self._open)
-        self._open.clear()
+        self._ended_lapses.update(self._open_lapses)
+        self._open, self._open_lapses = {}, {}
         return True
 
-    def settle(self) -> Batch:
+    def settle(self) -> Net:
         """Moves the transactions that have ended into what is held, and gives their net effect."""
-        ended, self._ended = self._ended, {}
-        return settle(self._held, ended)
+        net = settle(self._held, self._ended_lapses) + settle(self._held, self._ended)
+        self._ended, self._ended_lapses = {}, {}
+        return net
 
     def _written(self, key: bytes, fields: Fields) -> Stored | None:
         if not _VERSION.fullmatch(fields.get(b"version", b"")):
@@ -78,15 +87,16 @@ class Replay:
         return None
 
 
-def settle(held: dict[bytes, Stored], batch: Batch) -> Batch:
+def settle(held: dict[bytes, Stored], batch: Batch) -> Net:
     """Applies a batch, and gives the part of it that made a difference."""
-    net: Batch = {}
+    net: Net = []
     for key, now in batch.items():
         if not isinstance(now, Stored):
             if held.pop(key, None):
-                net[key] = now
+                net.append((key, now))
         elif held.get(key) != now:
-            held[key] = net[key] = now
+            held[key] = now
+            net.append((key, now))
     return net
 
 

@@ -18,7 +18,7 @@ from .keys import starting_with
 from .lines import Line
 from .pages import FIRST_COUNT, Reader, next_count
 from .reads import SCAN_COUNT
-from .replay import Batch, OutOfStepError, Replay, Stored, settle
+from .replay import Batch, Net, OutOfStepError, Replay, Stored, settle
 from .results import text
 from .retry import SLICE_MS, Attempts
 
@@ -59,7 +59,7 @@ class Tracker:
     """
 
     def __init__(
-        self, store: BaseStore[Any], prefix: str, publish: Callable[[Batch | None], Any], each: bool
+        self, store: BaseStore[Any], prefix: str, publish: Callable[[Net | None], Any], each: bool
     ) -> None:
         self.prefix = text(as_text(prefix, "a prefix"))
         self._store, self._publish, self._each = store, publish, each
@@ -167,7 +167,7 @@ class Tracker:
         if (yield from self._feed()) != feed:
             raise OutOfStepError("the rule has another stream")
 
-    def _hand_out(self, batch: Batch | None) -> Operation[None]:
+    def _hand_out(self, batch: Net | None) -> Operation[None]:
         self._current, self._publishing = batch is not None, True
         yield partial(self._publish, batch)
         self._publishing = False

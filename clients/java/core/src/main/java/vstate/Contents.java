@@ -54,6 +54,7 @@ final class Contents<E> {
   List<Event<E>> replace(Map<String, Latest> listing) {
     Latest gone = new Latest(null, null);
     listing.values().removeIf(latest -> latest.stored() == null);
+    listing.replaceAll((key, latest) -> new Latest(latest.stored(), null));
     payloads.keySet().forEach(key -> listing.putIfAbsent(key, gone));
     return change(listing);
   }
@@ -66,11 +67,13 @@ final class Contents<E> {
           String key = full.substring(keyPrefix.length());
           Stored before = payloads.get(full);
           Stored now = latest.stored();
-          if (now == null && before != null) {
+          if (before != null && (now == null || latest.cause() != null)) {
             payloads.remove(full);
             Optional<E> last = Optional.ofNullable(entries.get(key));
             events.add(new Event<>(key, "delete", last, latest.cause(), errors.get(key)));
-          } else if (now != null && (before == null || !before.isSameAs(now))) {
+            before = null;
+          }
+          if (now != null && (before == null || !before.isSameAs(now))) {
             payloads.put(full, now);
             events.add(decoded(key, before == null ? "create" : "update", now));
           }

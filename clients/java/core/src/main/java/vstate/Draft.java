@@ -12,7 +12,7 @@ final class Draft {
   private final Function<String, Stored> base;
   private Map<String, Latest> keys = new LinkedHashMap<>();
 
-  /** What a key holds, or null and why it is gone. */
+  /** What a key holds, or null. The cause is that of a delete which the listener must hear of. */
   record Latest(Stored stored, String cause) {}
 
   /** The base gives what a key held before, or null. */
@@ -22,7 +22,7 @@ final class Draft {
   }
 
   void put(String key, Stored stored) {
-    keys.put(key, new Latest(stored, null));
+    keys.put(key, new Latest(stored, lapse(key)));
   }
 
   boolean isEmpty() {
@@ -42,8 +42,8 @@ final class Draft {
     if (record.text("op").equals("delete")) {
       if (held != null) {
         // A record from LOG has no cause.
-        keys.put(
-            key, new Latest(null, Objects.requireNonNullElse(record.text("cause"), "removed")));
+        String cause = Objects.requireNonNullElse(record.text("cause"), "removed");
+        keys.put(key, new Latest(null, Objects.requireNonNullElse(lapse(key), cause)));
       }
     } else if (version != null && whole != null) {
       put(key, new Stored(version, whole));
@@ -59,6 +59,12 @@ final class Draft {
     Map<String, Latest> taken = keys;
     keys = new LinkedHashMap<>();
     return taken;
+  }
+
+  /** The cause if the key has expired or been evicted, which no later change may hide. */
+  private String lapse(String key) {
+    Latest earlier = keys.get(key);
+    return earlier == null || "removed".equals(earlier.cause()) ? null : earlier.cause();
   }
 
   private boolean splice(String key, Stored held, FeedRecord record) {
