@@ -75,6 +75,7 @@ func (m *Mirror[T]) publish(d draft, caughtUp bool) {
 	differs := len(changes) > 0 || caughtUp != m.caughtUp
 	m.lock.Lock()
 	for _, change := range changes {
+		m.pace.hold(change.Key, len(d.byKey[change.Key].payload))
 		delete(m.errors, change.Key)
 		if change.Op == "delete" {
 			delete(m.held, change.Key)

@@ -16,6 +16,7 @@ type Mirror[T any] struct {
 	store    Store[T]
 	prefix   string
 	listener func([]MirrorChange[T], *Mirror[T]) error
+	pace     pace
 
 	life  context.Context // its cause is why the mirror has ended
 	end   context.CancelCauseFunc
@@ -55,7 +56,7 @@ func (s *Store[T]) Mirror(ctx context.Context, prefix string, listener func(chan
 		return nil, err
 	}
 	m := &Mirror[T]{
-		store: *s, prefix: prefix, listener: listener,
+		store: *s, prefix: prefix, listener: listener, pace: pace{large: map[string]int{}},
 		ready: make(chan struct{}), done: make(chan struct{}),
 		held: map[string]mirrored[T]{}, errors: map[string]error{},
 	}

@@ -10,21 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const firstPage, longestPage, pageBytes = 8, 1000, 4 << 20
-
-// A pageSize is how many records or entries to ask for, so that a reply has about pageBytes at most.
-type pageSize int
-
-func (p pageSize) count() int { return cmp.Or(int(p), firstPage) }
-
-// learn takes what the last page had. Only a full one lets the next grow.
-func (p *pageSize) learn(items, bytes int) {
-	if items > 0 {
-		fitting := pageBytes / max(1, bytes/items)
-		*p = pageSize(max(1, min(fitting, longestPage, max(p.count(), 4*items))))
-	}
-}
-
 // A cursor is a place in a feed. Its mark tells the record there from another that gets the same id
 // after a failover.
 type cursor struct {
@@ -54,7 +39,7 @@ type pages struct {
 	conn *redis.Conn
 	feed string
 	cursor
-	page pageSize
+	pace *pace
 }
 
 func (p *pages) end(ctx context.Context) (cursor, error) {
@@ -73,24 +58,25 @@ func (p *pages) nextPage(ctx context.Context, wait bool) ([]redis.XMessage, erro
 	if err == nil {
 		err = p.ruleOutGap(ctx, anchor, len(records) == 0)
 	}
-	if err != nil || len(records) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	bytes := 0
+	largest := 0
 	for _, record := range records {
-		for name, value := range record.Values {
+		bytes := 0
+		for _, value := range record.Values {
 			text, _ := value.(string)
-			bytes += len(name) + len(text)
+			bytes += len(text)
 		}
+		largest, p.cursor = max(largest, bytes), cursorAt(record)
 	}
-	p.page.learn(len(records), bytes)
-	p.cursor = cursorAt(records[len(records)-1])
+	p.pace.learn(len(records), largest)
 	return records, nil
 }
 
 // read asks for the record at the cursor after the later ones, since XREAD doesn't tell of a gap.
 func (p *pages) read(ctx context.Context, wait bool) (records, anchor []redis.XMessage, err error) {
-	args := &redis.XReadArgs{Streams: []string{p.feed, p.after}, Count: int64(p.page.count()), Block: -1}
+	args := &redis.XReadArgs{Streams: []string{p.feed, p.after}, Count: int64(p.pace.count()), Block: -1}
 	if wait {
 		args.Block = slice
 	}

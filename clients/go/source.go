@@ -40,7 +40,7 @@ func (s *Store[T]) checkMirrorable() error {
 
 // openSource makes a client of its own. A shared pool would keep the connection after a failover,
 // and couldn't close it in the middle of a wait.
-func openSource(ctx context.Context, model redis.UniversalClient, prefix string) (_ *source, err error) {
+func openSource(ctx context.Context, model redis.UniversalClient, prefix string, pace *pace) (_ *source, err error) {
 	primary, _ := model.(singleClient)
 	if cluster, ok := model.(clusterClient); ok {
 		if primary, err = cluster.MasterForKey(ctx, prefix); err != nil {
@@ -52,7 +52,7 @@ func openSource(ctx context.Context, model redis.UniversalClient, prefix string)
 	client := redis.NewClient(options)
 	hangUp := sync.OnceFunc(func() { _ = client.Close() })
 	stop := context.AfterFunc(ctx, hangUp)
-	return &source{pages: pages{conn: client.Conn()}, prefix: prefix, close: func() { stop(); hangUp() }}, nil
+	return &source{pages: pages{conn: client.Conn(), pace: pace}, prefix: prefix, close: func() { stop(); hangUp() }}, nil
 }
 
 // checkRule learns the feed's name, or makes sure that it is still the same.
@@ -104,24 +104,24 @@ func (s *source) snapshot(ctx context.Context) (entries map[string]raw, later []
 // list gives each entry as it was at some time during the call.
 func (s *source) list(ctx context.Context) (map[string]raw, error) {
 	entries, command := map[string]raw{}, []any{"VSTATE.MGET"}
-	var page pageSize
+	count := s.pace.count()
 	fetch := func() error {
 		replies, err := s.conn.Do(ctx, command...).Slice()
-		bytes := 0
+		largest := 0
 		for i, reply := range replies {
 			found := parseFound(reply)
 			payload, _ := found.fetched.(string)
-			if bytes += len(payload); found.ok() && (found.number() > 0 || !strings.HasPrefix(payload, receiptMark)) {
+			if largest = max(largest, len(payload)); found.ok() && (found.number() > 0 || !strings.HasPrefix(payload, receiptMark)) {
 				entries[command[1+i].(string)] = raw{found.reported, payload}
 			}
 		}
-		page.learn(len(replies), bytes)
-		command = command[:1]
+		s.pace.learn(len(replies), largest)
+		command, count = command[:1], s.pace.count()
 		return err
 	}
 	scan := scanStrings(ctx, s.conn, s.prefix)
 	for key := range scan.Vals(ctx) {
-		if command = append(command, key); len(command) > page.count() {
+		if command = append(command, key); len(command) > count {
 			if err := fetch(); err != nil {
 				return nil, err
 			}

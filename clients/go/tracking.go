@@ -47,7 +47,7 @@ func passes(err error) bool {
 
 // round lists the entries and follows their feed, until it can't be sure of them any more.
 func (m *Mirror[T]) round(ctx context.Context) error {
-	source, err := openSource(ctx, m.store.waiters, m.prefix)
+	source, err := openSource(ctx, m.store.waiters, m.prefix, &m.pace)
 	if err != nil {
 		return err
 	}

@@ -6,20 +6,11 @@ import { OutOfStepError } from "./replay.js";
 import { SLICE_MS } from "./retry.js";
 
 /** @import { Link } from "./link.js" */
+/** @import { Pace } from "./pace.js" */
 /** @import { Stored } from "./replay.js" */
 /** @import { FeedRecord } from "./feeds.js" */
 
-const [FIRST_COUNT, MOST, PAGE_BYTES] = [8, 1000, 4 << 20];
 const RECEIPT = "@vstate-receipt:";
-
-/**
- * How many items to ask for after a page with these sizes. It grows only with a backlog.
- * @param {number[]} sizes
- */
-function nextCount(sizes) {
-  const fitting = Math.floor(PAGE_BYTES / (Math.max(0, ...sizes) + 1));
-  return Math.max(1, Math.min(MOST, Math.max(FIRST_COUNT, 4 * sizes.length), fitting));
-}
 
 /** @param {[string, string[]]} record @returns {FeedRecord} */
 const parsed = ([id, fields]) => ({ id, fields: named(fields) });
@@ -36,24 +27,27 @@ export async function feedOf(link, prefix) {
   return /** @type {string} */ (feed);
 }
 
-/** Has each entry as of some moment during the call. @param {Link} link @param {string} prefix */
-export async function listing(link, prefix) {
+/**
+ * Has each entry as of some moment during the call.
+ * @param {Link} link @param {string} prefix @param {Pace} pace
+ */
+export async function listing(link, prefix, pace) {
   const options = ["MATCH", startingWith(prefix), "COUNT", SCAN_COUNT, "TYPE", "string"];
   /** @type {Map<string, Stored>} */
   const listed = new Map();
-  let [cursor, count] = ["0", FIRST_COUNT];
+  let cursor = "0";
   do {
     const [[next, found]] = await link.ask(["SCAN", cursor, ...options]);
     cursor = next;
     while (found.length) {
-      const keys = found.splice(0, count);
+      const keys = found.splice(0, pace.count);
       /** @type {([string, string] | null)[][]} */
       const [entries] = await link.ask(["VSTATE.MGET", ...keys]);
       entries.forEach((entry, i) => {
         if (!entry || entry[1].startsWith(RECEIPT)) return;
         listed.set(keys[i], { version: entry[0], payload: entry[1] });
       });
-      count = nextCount(entries.map((entry) => entry?.[1].length ?? 0));
+      pace.saw(entries.map((entry) => entry?.[1].length ?? 0));
     }
   } while (cursor !== "0");
   return listed;
@@ -79,10 +73,11 @@ export async function endOf(link, feed) {
 /** A feed is trimmed from its oldest end, so nothing is missed while the last record read is there. */
 export class Pages {
   #link;
-  #count = FIRST_COUNT;
+  #pace;
 
-  /** @param {Link} link @param {string} feed @param {Place} place */
-  constructor(link, feed, place) {
+  /** @param {Link} link @param {string} feed @param {Place} place @param {Pace} pace */
+  constructor(link, feed, place, pace) {
+    this.#pace = pace;
     this.#link = link;
     this.feed = feed;
     this.place = place;
@@ -90,7 +85,7 @@ export class Pages {
 
   /** Without `until` it waits up to a second for a record, and may be empty. @param {string} [until] */
   async next(until) {
-    const [{ feed }, { id, fields }, count] = [this, this.place, this.#count];
+    const [{ feed }, { id, fields }, count] = [this, this.place, this.#pace.count];
     const [read, [anchor]] = await this.#link.ask(
       until
         ? ["XRANGE", feed, `(${id}`, until, "COUNT", count]
@@ -107,9 +102,7 @@ export class Pages {
     if (!intact || (until && !page.length)) throw new OutOfStepError("the feed has a gap");
     const records = page.map(parsed);
     this.place = records.at(-1) ?? this.place;
-    this.#count = page.length
-      ? nextCount(page.map(([, words]) => words.reduce((sum, word) => sum + word.length, 0)))
-      : Math.min(count, FIRST_COUNT);
+    this.#pace.saw(page.map(([, words]) => words.reduce((sum, word) => sum + word.length, 0)));
     return records;
   }
 }

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BEGINNING } from "./feeds.js";
 import { Link, LinkError } from "./link.js";
+import { Pace } from "./pace.js";
 import { OutOfStepError, Replay, settle } from "./replay.js";
 import { pauseMs, SLICE_MS } from "./retry.js";
 import { endOf, feedOf, listing, Pages } from "./source.js";
@@ -21,6 +22,7 @@ export async function* track(op, signal) {
   const prefix = Buffer.from(route).toString("latin1");
   /** @type {Map<string, Stored>} */
   const held = new Map();
+  const pace = new Pace();
   /** @type {Link | undefined} */
   let link;
   let [begun, reroute, failures] = [false, false, 0];
@@ -34,10 +36,10 @@ export async function* track(op, signal) {
         const fresh = !link;
         const own = (link ??= new Link(op.redis, db));
         if (fresh) await own.open(route, reroute);
-        const { pages, batch } = await catchUp(own, prefix, held);
+        const { pages, batch } = await catchUp(own, prefix, held, pace);
         [begun, current, failures] = [true, true, 0];
-        yield batch;
-        yield* follow(own, prefix, held, pages);
+        yield pace.hold(batch);
+        for await (const changes of follow(own, prefix, held, pages)) yield pace.hold(changes);
       } catch (error) {
         signal.throwIfAborted();
         // A slot that is still moving has the same owner.
@@ -68,11 +70,11 @@ async function backOff(op, error) {
   }
 }
 
-/** @param {Link} link @param {string} prefix @param {Map<string, Stored>} held */
-async function catchUp(link, prefix, held) {
+/** @param {Link} link @param {string} prefix @param {Map<string, Stored>} held @param {Pace} pace */
+async function catchUp(link, prefix, held, pace) {
   const feed = await feedOf(link, prefix);
-  const pages = new Pages(link, feed, await endOf(link, feed));
-  const listed = await listing(link, prefix);
+  const pages = new Pages(link, feed, await endOf(link, feed), pace);
+  const listed = await listing(link, prefix, pace);
   const end = await endOf(link, feed);
   if (pages.place.id === BEGINNING && listed.size)
     throw new OutOfStepError("the feed hasn't begun");

@@ -12,7 +12,7 @@ from redis import AuthenticationError, Redis
 from redis.asyncio import Redis as AsyncRedis
 
 from vstate import AsyncStore, Store
-from vstate.pages import next_count
+from vstate.pace import Pace
 from vstate.replay import OutOfStepError, Replay, Stored
 
 ADDRESS = {"host": "127.0.0.1", "port": int(os.environ["VSTATE_PORT"])}
@@ -125,8 +125,12 @@ def test_a_silent_server_is_noticed_without_a_timeout_of_the_clients(redis):
 
 
 def test_pages_grow_only_while_they_come_quickly():
-    assert next_count([100] * 32, time.monotonic() + 60) == 128
-    assert next_count([100] * 32, time.monotonic() - 1) == 32
+    pace = Pace()
+    for delay, count in [(0, 32), (0.6, 32), (0, 100)]:
+        page = [100] * pace.ask()
+        time.sleep(delay)
+        pace.saw(page)
+        assert pace.ask() == count
 
 
 @pytest.mark.parametrize(

@@ -26,17 +26,13 @@ pub const CASES: &[&[fn(Subject)]] = &[
         an_empty_database_needs_no_stream,
         a_rule_can_move_to_another_stream,
     ],
-    &[
-        a_slow_listener_leaves_the_backlog_on_the_server,
-        an_emptied_stream_is_a_gap,
-        a_replica_is_not_mirrored,
-    ],
+    &[an_emptied_stream_is_a_gap, a_replica_is_not_mirrored],
     &[a_mirror_ends_with_its_rule, a_stream_of_another_type_ends_the_mirror],
     &[cancelling_and_closing_end_its_commands, a_wrong_address_fails, it_ends_during_an_outage],
 ];
 
 /// A server whose stream has begun, and which has the entry "a".
-fn start(write: &str) -> (Server, Client) {
+pub fn start(write: &str) -> (Server, Client) {
     let server = Server::with(&recording(write));
     let mut client = database(&server);
     must!(client, "VSTATE.SET", key("a"), padded(0));
@@ -48,7 +44,7 @@ fn set_rules(client: &mut Client, rules: &str) {
 }
 
 /// A mirror whose listener is being held in its second call, which tells of "held".
-fn held(store: Subject, server: &Server) -> Watcher {
+pub fn held(store: Subject, server: &Server) -> Watcher {
     let mut mirror = store.begin(server.port, json!({"hold": true}));
     assert_eq!(mirror.told(), ["create a"]);
     mirror.send(json!({"go": true}));
@@ -59,7 +55,7 @@ fn held(store: Subject, server: &Server) -> Watcher {
 }
 
 /// Lets the listener return, and gives its next call.
-fn go(mirror: &mut Watcher) -> Vec<String> {
+pub fn go(mirror: &mut Watcher) -> Vec<String> {
     mirror.send(json!({"go": true}));
     mirror.told()
 }
@@ -266,21 +262,6 @@ fn a_slow_listener_gets_every_change_in_order(store: Subject) {
     }
     assert_eq!(mirror.difference(&mut client), None);
     mirror.send(json!({"go": true}));
-}
-
-/// What the server hasn't sent can't be in the mirror's memory.
-fn a_slow_listener_leaves_the_backlog_on_the_server(store: Subject) {
-    let (server, mut client) = start("native");
-    let mut mirror = held(store, &server);
-    // 32 MB of records, since no payload is like the one before.
-    for letter in ["x", "y"].repeat(160) {
-        must!(client, "SET", key("a"), format!(r#"{{"pad":"{}"}}"#, letter.repeat(100_000)));
-    }
-    for _ in 0..50 {
-        assert_eq!(go(&mut mirror), ["update a"]);
-    }
-    let sent = client.stat("stats", "total_net_output_bytes");
-    assert!((5_000_000..12_000_000).contains(&sent), "{sent} bytes were sent");
 }
 
 fn an_emptied_stream_is_a_gap(store: Subject) {

@@ -5,6 +5,7 @@ mod blocking;
 mod faults;
 mod feeds;
 mod many;
+mod mirror_costs;
 mod mirror_faults;
 mod mirrors;
 mod operations;
@@ -124,18 +125,17 @@ pub fn check_mirrors(shell: &Shell, driver: &str, names: &[&str]) {
     if !can_record(&Server::start()) {
         return println!("{}: this server can't record, and mirrors say so", names.join(" and "));
     }
+    let groups = [mirrors::CASES, mirror_costs::CASES].concat();
     thread::scope(|scope| {
         for fault in mirror_faults::CASES {
             // In turn, since each brings a load that all its mirrors must keep up with.
             scope.spawn(move || ["native", "in-place"].map(|way| fault(stores, &recording(way))));
         }
-        for (&store, cases) in
-            stores.iter().flat_map(|s| mirrors::CASES.iter().map(move |c| (s, c)))
-        {
+        for (&store, cases) in stores.iter().flat_map(|s| groups.iter().map(move |c| (s, c))) {
             let work = move || cases.iter().for_each(|case| case(store));
             thread::Builder::new().name(store.name.into()).spawn_scoped(scope, work).unwrap();
         }
     });
-    let count = 1 + mirrors::CASES.concat().len() + mirror_faults::CASES.len();
+    let count = 1 + groups.concat().len() + mirror_faults::CASES.len();
     println!("{}: {count} shared cases of the mirror passed", names.join(" and "));
 }

@@ -1,25 +1,11 @@
 """Reading a mirror's stream page by page, and noticing when records are gone."""
 
-import time
-from collections.abc import Sequence
-
 from .base import Operation
 from .errors import GapError
 from .feeds import BEGINNING, Fields, Send, extent, named
+from .pace import Pace
 from .results import text
 from .retry import SLICE_MS
-
-FIRST_COUNT, _MOST, _PAGE_BYTES = 8, 1000, 4 << 20
-_QUICK_S = 0.5
-
-
-def next_count(sizes: Sequence[int], asked_at: float) -> int:
-    """How many items to ask for after a page with these sizes. It grows only with a backlog, and
-    only while pages come quickly, since asyncio's timeout is for the whole of a reply.
-    """
-    growth = 4 if time.monotonic() - asked_at < _QUICK_S else 1
-    fitting = _PAGE_BYTES // (max(sizes, default=0) + 1)
-    return max(1, min(_MOST, max(FIRST_COUNT, growth * len(sizes)), fitting))
 
 
 def _mark(fields: Fields) -> list[bytes | None]:
@@ -32,8 +18,8 @@ class Reader:
     read is still there.
     """
 
-    def __init__(self, send: Send, feed: str) -> None:
-        self._send, self._feed, self._count = send, feed, FIRST_COUNT
+    def __init__(self, send: Send, feed: str, pace: Pace) -> None:
+        self._send, self._feed, self._pace = send, feed, pace
         self.after, self._mark = BEGINNING, _mark({})
 
     def go_to_end(self) -> Operation[None]:
@@ -42,7 +28,7 @@ class Reader:
 
     def next_page(self, until: str | None = None) -> Operation[list[Fields]]:
         """Without `until` it waits up to a second for a record, and may be empty."""
-        asked_at, feed, count = time.monotonic(), self._feed, self._count
+        feed, count = self._feed, self._pace.ask()
         if until:
             reply = yield from self._send("XRANGE", feed, f"({self.after}", until, "COUNT", count)
         else:
@@ -56,9 +42,7 @@ class Reader:
         page = [named(fields) for _, fields in reply]
         if page:
             self.after, self._mark = text(reply[-1][0]), _mark(page[-1])
-            self._count = next_count([sum(map(len, fields.values())) for fields in page], asked_at)
-        else:
-            self._count = min(count, FIRST_COUNT)
+        self._pace.saw([sum(map(len, fields.values())) for fields in page])
         return page
 
     def _is_intact(self, idle: bool) -> Operation[bool]:

@@ -16,7 +16,8 @@ from .errors import GapError, GaveUpError
 from .feeds import BEGINNING, extent
 from .keys import starting_with
 from .lines import Line
-from .pages import FIRST_COUNT, Reader, next_count
+from .pace import Pace
+from .pages import Reader
 from .reads import SCAN_COUNT
 from .replay import Batch, Net, OutOfStepError, Replay, Stored, settle
 from .results import text
@@ -64,6 +65,7 @@ class Tracker:
         self.prefix = text(as_text(prefix, "a prefix"))
         self._store, self._publish, self._each = store, publish, each
         self._held: dict[bytes, Stored] = {}
+        self._pace = Pace()
         self._line: Line | None = None
         self._current = self._publishing = False
 
@@ -100,7 +102,7 @@ class Tracker:
 
     def _catch_up(self) -> Operation[tuple[str, Reader]]:
         feed = yield from self._feed()
-        reader = Reader(self._send, feed)
+        reader = Reader(self._send, feed, self._pace)
         yield from reader.go_to_end()
         listed = yield from self._list()
         end, _, _ = yield from extent(self._send, feed)
@@ -125,16 +127,15 @@ class Tracker:
             cursor, found = yield from self._send("SCAN", cursor or 0, *options, "TYPE", "string")
             keys.update(dict.fromkeys(found))
         listed: dict[bytes, Stored] = {}
-        rest, count = iter(keys), FIRST_COUNT
-        while batch := list(islice(rest, count)):
-            asked_at = time.monotonic()
+        rest = iter(keys)
+        while batch := list(islice(rest, self._pace.ask())):
             entries = yield from self._send("VSTATE.MGET", *batch)
             for key, entry in zip(batch, entries, strict=True):
                 if entry and not entry[1].startswith(_RECEIPT):
                     stored = Stored(int(entry[0]), entry[1])
                     # An entry that hasn't changed is kept only once.
                     listed[key] = self._held[key] if self._held.get(key) == stored else stored
-            count = next_count([len(entry[1]) if entry else 0 for entry in entries], asked_at)
+            self._pace.saw([len(entry[1]) if entry else 0 for entry in entries])
         return listed
 
     def _follow(self, feed: str, reader: Reader) -> Operation[NoReturn]:
@@ -168,6 +169,7 @@ class Tracker:
             raise OutOfStepError("the rule has another stream")
 
     def _hand_out(self, batch: Net | None) -> Operation[None]:
+        self._pace.hold(batch or [])
         self._current, self._publishing = batch is not None, True
         yield partial(self._publish, batch)
         self._publishing = False

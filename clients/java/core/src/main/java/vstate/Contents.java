@@ -11,6 +11,8 @@ import vstate.Mirror.Event;
 
 /** A mirror's entries. One thread changes them, a batch at a time, and any may read them. */
 final class Contents<E> {
+  final Pace pace = new Pace();
+
   private final Codec<?, E> codec;
   private final String keyPrefix;
 
@@ -67,6 +69,7 @@ final class Contents<E> {
           String key = full.substring(keyPrefix.length());
           Stored before = payloads.get(full);
           Stored now = latest.stored();
+          pace.hold(full, now);
           if (before != null && (now == null || latest.cause() != null)) {
             payloads.remove(full);
             Optional<E> last = Optional.ofNullable(entries.get(key));

@@ -11,16 +11,17 @@ final class Listing {
 
   private final Sender server;
   private final Draft draft;
-  private final Pace pace = new Pace();
+  private final Pace pace;
 
-  private Listing(Sender server, String prefix) {
+  private Listing(Sender server, String prefix, Pace pace) {
     this.server = server;
+    this.pace = pace;
     draft = new Draft(prefix, key -> null);
   }
 
   /** It isn't of one instant. The feed's records from meanwhile make it so. */
-  static Draft of(Sender server, String prefix) {
-    Listing listing = new Listing(server, prefix);
+  static Draft of(Sender server, String prefix, Pace pace) {
+    Listing listing = new Listing(server, prefix, pace);
     String cursor = "0";
     do {
       List<?> page = server.send("SCAN", -1, Keys.scan(cursor, prefix));
@@ -34,15 +35,15 @@ final class Listing {
     for (int start = 0; start < keys.size(); ) {
       List<String> batch = keys.subList(start, Math.min(start + pace.count(), keys.size()));
       List<?> reply = server.send("VSTATE.MGET", 0, batch);
-      long bytes = 0;
+      int largest = 0;
       for (int place = 0; place < batch.size(); place++) {
         Outcome found = Outcome.ofGet((List<?>) reply.get(place));
         if (found.fetched() instanceof byte[] payload && !isReceipt(payload)) {
           draft.put(batch.get(place), new Stored(found.version(), payload));
-          bytes += payload.length;
+          largest = Math.max(largest, payload.length);
         }
       }
-      pace.saw(batch.size(), bytes);
+      pace.saw(batch.size(), largest);
       start += batch.size();
     }
   }

@@ -80,7 +80,7 @@ final class Mirroring<E> implements Runnable {
 
   private void listAndFollow() {
     feed = askForFeed();
-    Pages pages = new Pages(this::send, feed);
+    Pages pages = new Pages(this::send, feed, contents.pace);
     List<FeedRecord> page = catchUp(pages);
     line.limit(SILENCE);
     Draft draft = new Draft(prefix, contents::stored);
@@ -98,7 +98,7 @@ final class Mirroring<E> implements Runnable {
   /** Lists, and replays the records from meanwhile. Gives those that it has read past them. */
   private List<FeedRecord> catchUp(Pages pages) {
     Position start = pages.position();
-    Draft listed = Listing.of(this::send, prefix);
+    Draft listed = Listing.of(this::send, prefix, contents.pace);
     if (start.isBeginning() && !listed.isEmpty()) {
       // The server is about to make the stream.
       throw pages.gap();

@@ -1,21 +1,36 @@
 package vstate;
 
-/** How many records or entries to ask for at a time, so that a reply stays near 4 MB. */
+import java.util.HashMap;
+import java.util.Map;
+
+/** How many records or entries a mirror asks for at a time. */
 final class Pace {
-  private static final long MOST = 1000;
-  private static final long BYTES = 4 << 20;
+  private static final int FEW = 8;
+  private static final int MOST = 100;
+  private static final int BYTES = 4 << 20;
 
-  private long count = 8;
+  // The sizes of those held payloads that could make a page too large.
+  private final Map<String, Integer> large = new HashMap<>();
+  private int wanted = FEW;
 
-  int count() {
-    return (int) count;
+  /** It takes null for a key that is gone. */
+  void hold(String key, Stored stored) {
+    if (stored != null && stored.payload().length > BYTES / MOST) {
+      large.put(key, stored.payload().length);
+    } else {
+      large.remove(key);
+    }
   }
 
-  /** Takes the size of a reply. Only a full one is a reason to ask for more. */
-  void saw(int items, long bytes) {
-    if (items > 0) {
-      long wanted = items < count ? count : Math.min(count * 4, MOST);
-      count = Math.max(1, Math.min(wanted, BYTES * items / Math.max(1, bytes)));
-    }
+  /** One huge entry leaves a few a page, or the mirror couldn't keep up with the others. */
+  int count() {
+    return Math.min(wanted, Math.max(FEW, BYTES / large.values().stream().reduce(1, Math::max)));
+  }
+
+  /** Takes the length of a page, and its largest item. Only a full one lets the next grow. */
+  void saw(int items, long largest) {
+    long fitting = items == 0 ? wanted : BYTES / Math.max(1, largest);
+    int next = Math.max(FEW, items < count() ? items : items * 4);
+    wanted = (int) Math.max(1, Math.min(Math.min(next, MOST), fitting));
   }
 }

@@ -11,7 +11,7 @@ import java.util.Map;
 final class Pages {
   private final Sender sender;
   private final String feed;
-  private final Pace pace = new Pace();
+  private final Pace pace;
   private Position at;
 
   /** A place in a feed, with the mark of the record there, or null if there is none. */
@@ -22,7 +22,8 @@ final class Pages {
     }
   }
 
-  Pages(Sender sender, String feed) {
+  Pages(Sender sender, String feed, Pace pace) {
+    this.pace = pace;
     this.sender = sender;
     this.feed = feed;
     at = end();
@@ -56,8 +57,8 @@ final class Pages {
     if (!isIntact(page.isEmpty())) {
       throw gap();
     }
+    pace.saw(page.size(), page.stream().mapToLong(FeedRecord::size).max().orElse(0));
     if (!page.isEmpty()) {
-      pace.saw(page.size(), page.stream().mapToLong(FeedRecord::size).sum());
       FeedRecord last = page.get(page.size() - 1);
       at = new Position(last.id(), last.mark());
     }

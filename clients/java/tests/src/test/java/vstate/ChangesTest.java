@@ -112,9 +112,9 @@ class ChangesTest {
     pace.saw(1, 100);
     assertEquals(8, pace.count());
     for (List<Integer> sizeAndCount :
-        List.of(List.of(100, 1000), List.of(1 << 20, 4), List.of(1 << 25, 1), List.of(0, 1000))) {
+        List.of(List.of(100, 100), List.of(1 << 20, 4), List.of(1 << 25, 1), List.of(0, 100))) {
       for (int page = 0; page < 6; page++) {
-        pace.saw(pace.count(), (long) pace.count() * sizeAndCount.get(0));
+        pace.saw(pace.count(), sizeAndCount.get(0));
       }
       assertEquals(sizeAndCount.get(1), pace.count());
     }

@@ -1,0 +1,67 @@
+//! What a mirror asks of the server.
+
+use super::mirrors::{go, held, start};
+use crate::watcher::{Subject, Watcher, key};
+use serde_json::json;
+use std::sync::mpsc::channel;
+use testkit::{Client, Proxy, eventually, must, words};
+
+/// The groups run side by side.
+pub const CASES: &[&[fn(Subject)]] =
+    &[&[a_slow_listener_leaves_the_backlog_on_the_server, pages_are_bounded]];
+
+/// What the server hasn't sent can't be in the mirror's memory.
+fn a_slow_listener_leaves_the_backlog_on_the_server(store: Subject) {
+    let (server, mut client) = start("native");
+    let mut mirror = held(store, &server);
+    // 32 MB of records, since no payload is like the one before.
+    for letter in ["x", "y"].repeat(160) {
+        must!(client, "SET", key("a"), format!(r#"{{"pad":"{}"}}"#, letter.repeat(100_000)));
+    }
+    for _ in 0..50 {
+        assert_eq!(go(&mut mirror), ["update a"]);
+    }
+    let sent = client.stat("stats", "total_net_output_bytes");
+    assert!((5_000_000..12_000_000).contains(&sent), "{sent} bytes were sent");
+}
+
+/// How many records or entries the request asks for, if it is for a page.
+fn page_length(request: &[u8]) -> Option<usize> {
+    let request = String::from_utf8_lossy(request).to_uppercase();
+    let lines = Vec::from_iter(request.lines());
+    match *lines.get(2)? {
+        "VSTATE.MGET" => Some(lines[0][1..].parse::<usize>().ok()? - 1),
+        "XREAD" if lines.contains(&"BLOCK") => {
+            lines[lines.iter().position(|line| *line == "COUNT")? + 2].parse().ok()
+        }
+        _ => None,
+    }
+}
+
+fn pages_are_bounded(store: Subject) {
+    let ((server, mut client), (sender, asked)) = (start("native"), channel());
+    let note = move |request: &[u8]| page_length(request).is_none_or(|n| sender.send(n).is_ok());
+    let proxy = Proxy::faulty(server.port, note, |_| false);
+    let burst = |client: &mut Client, round: i32| {
+        let set = |n| words!("SET", key(n), format!(r#"{{"n":{round}}}"#));
+        client.must_multi(&Vec::from_iter((0..600).map(set)));
+    };
+    let longest = |mirror: &mut Watcher, client: &mut Client| {
+        mirror.await_equal(client);
+        asked.try_iter().max().unwrap()
+    };
+    burst(&mut client, 0);
+    let mut mirror = store.mirror(proxy.port, json!({}));
+    assert_eq!(longest(&mut mirror, &mut client), 100);
+
+    must!(client, "SET", key("large"), format!(r#"{{"pad":"{}"}}"#, "x".repeat(300_000)));
+    assert_eq!(mirror.told(), ["create large"]);
+    eventually("pages are short again", || asked.try_iter().last() == Some(8));
+    burst(&mut client, 1);
+    assert_eq!(longest(&mut mirror, &mut client), (4 << 20) / 300_010);
+
+    must!(client, "DEL", key("large"));
+    burst(&mut client, 2);
+    assert_eq!(longest(&mut mirror, &mut client), 100);
+    eventually("pages are short again", || asked.try_iter().last() == Some(8));
+}
