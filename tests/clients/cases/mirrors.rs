@@ -299,16 +299,15 @@ fn a_listener_that_is_trimmed_past_gets_the_differences(store: Subject) {
     mirror.send(json!({"go": true}));
 }
 
-/// Only `XDEL` takes a record from the middle of a stream, and a mirror doesn't look for that.
+/// The mirror says that it has caught up, so only the comparison can tell.
 fn the_comparison_notices_a_record_that_is_held_back(store: Subject) {
     let (server, mut client) = start("native");
     let mut mirror = held(store, &server);
     must!(client, "SET", key("hidden"), "{}");
-    let last = run!(client, "XREVRANGE", FEED, "+ - COUNT 1");
-    must!(client, "XDEL", FEED, last[0][0]);
-    must!(client, "SET", key("later"), "{}");
-    assert_eq!(go(&mut mirror), ["create later"]);
+    assert_eq!(mirror.ask()["caughtUp"], true);
     assert!(mirror.difference(&mut client).is_some_and(|text| text.contains("hidden")));
+    assert_eq!(go(&mut mirror), ["create hidden"]);
+    assert_eq!(mirror.difference(&mut client), None);
     mirror.send(json!({"go": true}));
 }
 
