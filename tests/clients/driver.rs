@@ -26,7 +26,8 @@
 //! - Any line cancels a wait, a follower, or an update after an answer with `"last": true`.
 //!
 //! A `mirror` has its prefix in `key`. With `typed` its values are the accounts of `records`. With
-//! `sentinel`, `port` is that of a Sentinel, which knows the primary as `m`.
+//! `sentinel`, `port` is that of a Sentinel, which knows the primary as `m`. With `clientTimeoutMs` its
+//! client has that timeout.
 //!
 //! - With `listen`, each call of the listener sends `{"changes": [{"key", "op", "version", "value",
 //!   "cause", "error"}], "caughtUp", "size"}`, with null for what is absent. With `hold` the listener

@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { Command } from "ioredis";
 import { slot } from "./keys.js";
+import { SLICE_MS } from "./retry.js";
 
 /** @import { Cluster, Redis } from "ioredis" */
 /** @import { Client } from "./retry.js" */
@@ -21,6 +22,9 @@ const SETTINGS = {
   protocol: /** @type {const} */ (2),
   replyMapping: /** @type {const} */ ("legacy"),
 };
+
+/** The client's timeout begins when a slice of blocking is over. @param {number | undefined} ms */
+const pastSlice = (ms) => ms && ms + SLICE_MS;
 
 /** A later link may do better. The client's error is the `cause`. */
 export class LinkError extends Error {}
@@ -48,8 +52,14 @@ export class Link {
       ? await this.#owner(/** @type {Cluster} */ (client), route, reroute)
       : /** @type {Redis} */ (client);
     this.#closing.signal.throwIfAborted();
-    const { sentinelCommandTimeout = SILENCE_MS } = node.options;
-    const redis = node.duplicate({ ...SETTINGS, sentinelCommandTimeout, db: this.#db });
+    const { sentinelCommandTimeout = SILENCE_MS, commandTimeout, socketTimeout } = node.options;
+    const redis = node.duplicate({
+      ...SETTINGS,
+      sentinelCommandTimeout,
+      commandTimeout: pastSlice(commandTimeout),
+      socketTimeout: pastSlice(socketTimeout),
+      db: this.#db,
+    });
     this.#redis = redis.on("error", (error) => (this.#failure ??= error));
     redis.once("connect", () => {
       const silent = () => redis.stream.destroy(new Error("the server has fallen silent"));

@@ -8,10 +8,13 @@ import { mirrorCall, MirrorFailure } from "./mirror-call.js";
 
 const clients = new Map();
 
-function newClient({ cluster, port, sentinel }) {
+function newClient({ cluster, port, sentinel, clientTimeoutMs }) {
   const address = { host: "127.0.0.1", port };
   const options = sentinel ? { sentinels: [address], name: "m" } : address;
-  const client = cluster ? new Cluster([address]) : new Redis(options);
+  const redisOptions = { commandTimeout: clientTimeoutMs, socketTimeout: clientTimeoutMs };
+  const client = cluster
+    ? new Cluster([address], { redisOptions })
+    : new Redis({ ...options, ...redisOptions });
   // Not in the options, which is all that a duplicate of the client would know.
   if (!cluster) client.select(Number(process.env.VSTATE_DB)).catch(() => {});
   return client.on("error", () => {});

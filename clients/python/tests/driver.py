@@ -27,11 +27,10 @@ connecting = threading.Lock()
 
 
 @cache
-def connect(sync, cluster, port, shared, sentinel, patient):
+def connect(sync, cluster, port, shared, sentinel, timeout_ms):
     """The stores of a client share its sessions, so each name in `shared` has a client."""
     clients = redis if sync else redis.asyncio
-    # A busy machine mustn't look like a lost connection to the mirrors, which tell of each.
-    options = {"socket_timeout": 60} if patient else {}
+    options = {"socket_timeout": timeout_ms / 1000} if timeout_ms else {}
     if cluster:
         steps = {} if sync else {"reinitialize_steps": 0}
         return clients.RedisCluster("127.0.0.1", port, **steps, **options)
@@ -232,7 +231,9 @@ class Call(socketserver.StreamRequestHandler):
         sync = r["store"] == "redis-py"
         with connecting:
             where = r["cluster"], r["port"], r.get("shared"), r.get("sentinel")
-            client = connect(sync, *where, patient=r["op"] == "mirror")
+            # A busy machine mustn't look like a lost connection to the mirrors, which tell of each.
+            usual = 60_000 if r["op"] == "mirror" else None
+            client = connect(sync, *where, r.get("clientTimeoutMs", usual))
         retry = Retry(r["attempts"], r["windowMs"] / 1000, *[r["pauseMs"] / 1000] * 2)
         store = (Store if sync else AsyncStore)(client, retry, feed=r.get("feed"))
         if "log" in r:

@@ -1,14 +1,17 @@
 //! What a mirror asks of the server.
 
 use super::mirrors::{go, held, start};
-use crate::watcher::{Subject, Watcher, key};
+use super::with;
+use crate::watcher::{Subject, Watcher, key, recording};
 use serde_json::json;
 use std::sync::mpsc::channel;
-use testkit::{Client, Proxy, eventually, must, words};
+use testkit::{Client, Cluster, Launch, Proxy, Server, eventually, must, words};
 
 /// The groups run side by side.
-pub const CASES: &[&[fn(Subject)]] =
-    &[&[a_slow_listener_leaves_the_backlog_on_the_server, pages_are_bounded]];
+pub const CASES: &[&[fn(Subject)]] = &[
+    &[a_slow_listener_leaves_the_backlog_on_the_server, pages_are_bounded],
+    &[a_short_timeout_leaves_an_idle_mirror_alone],
+];
 
 /// What the server hasn't sent can't be in the mirror's memory.
 fn a_slow_listener_leaves_the_backlog_on_the_server(store: Subject) {
@@ -64,4 +67,36 @@ fn pages_are_bounded(store: Subject) {
     burst(&mut client, 2);
     assert_eq!(longest(&mut mirror, &mut client), 100);
     eventually("pages are short again", || asked.try_iter().last() == Some(8));
+}
+
+fn calls(server: &Server, command: &str) -> usize {
+    let stats = server.client().info("commandstats", &format!("cmdstat_{command}"));
+    stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
+}
+
+/// A busy machine may well cause a timeout, but not at every read.
+fn a_short_timeout_leaves_an_idle_mirror_alone(store: Subject) {
+    let config = recording("native");
+    let [single, primary] = [(); 2].map(|()| Server::with(&config));
+    let (replica, cluster) =
+        (primary.replica(Launch::new(&config)), Cluster::with(2, false, &config));
+    let idle = [
+        (&single, json!({})),
+        (&cluster.nodes[0], json!({"cluster": true})),
+        (&primary, json!({"replicaPort": replica.port})),
+    ]
+    .map(|(server, arguments)| {
+        let mirror = store.mirror(server.port, with(arguments, json!({"clientTimeoutMs": 900})));
+        (server, mirror)
+    });
+    for (server, _) in &idle {
+        let mut listed = (usize::MAX, 0);
+        eventually("it reads on without a listing", || {
+            let now = (calls(server, "scan"), calls(server, "xrange"));
+            if now.0 != listed.0 {
+                listed = now;
+            }
+            now.1 >= listed.1 + 2
+        });
+    }
 }

@@ -26,24 +26,26 @@ type origin struct {
 
 var (
 	connecting sync.Mutex
-	clients    = map[int]redis.UniversalClient{}
+	clients    = map[string]redis.UniversalClient{}
 	stores     = map[origin]*vstate.Store[object]{}
 )
 
 func connect(r request) redis.UniversalClient {
 	connecting.Lock()
 	defer connecting.Unlock()
-	if clients[r.Port] == nil {
+	name := fmt.Sprint(r.Port, r.ClientTimeoutMs)
+	if clients[name] == nil {
 		addrs := []string{fmt.Sprint("127.0.0.1:", r.Port)}
 		db, _ := strconv.Atoi(os.Getenv("VSTATE_DB"))
 		// With an odd number of tries, the client's last reply in a slot move can be a redirect.
 		options := redis.UniversalOptions{Addrs: addrs, DB: db, IsClusterMode: r.Cluster, PoolSize: 8, MaxRedirects: 2}
+		options.ReadTimeout = ms(r.ClientTimeoutMs)
 		if r.Sentinel {
 			options.MasterName = "m"
 		}
-		clients[r.Port] = redis.NewUniversalClient(&options)
+		clients[name] = redis.NewUniversalClient(&options)
 	}
-	return clients[r.Port]
+	return clients[name]
 }
 
 // open gives a copy, which shares the sessions of the request's shared store.

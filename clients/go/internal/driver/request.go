@@ -25,6 +25,7 @@ type request struct {
 		Replicas  int
 		TimeoutMs int64
 	}
+	ClientTimeoutMs                     int64
 	FeedBytes, ResendMs                 *int64
 	WindowMs, PauseMs, TTLMs, TimeoutMs int64
 	Value, Edit, Options                object

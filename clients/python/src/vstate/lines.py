@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from redis.backoff import NoBackoff
 
 from .clauses import Words
+from .retry import SLICE_MS
 
 R = TypeVar("R")
 _IDLE_S = 10
@@ -38,7 +39,9 @@ class Line:
         """Makes it try only once to connect, and notice a server that has fallen silent."""
         connection = self._connection
         connection.retry = type(connection.retry)(NoBackoff(), 0)
-        connection.socket_timeout = connection.socket_timeout or _TIMEOUT_S
+        # The client's timeout begins when a slice of blocking is over.
+        own = connection.socket_timeout
+        connection.socket_timeout = own + SLICE_MS / 1000 if own else _TIMEOUT_S
         connection.socket_connect_timeout = connection.socket_connect_timeout or _TIMEOUT_S
 
     def open(self) -> Any:

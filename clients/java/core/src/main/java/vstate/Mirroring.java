@@ -82,11 +82,11 @@ final class Mirroring<E> implements Runnable {
     feed = askForFeed();
     Pages pages = new Pages(this::send, feed, contents.pace);
     List<FeedRecord> page = catchUp(pages);
-    line.limit(SILENCE);
+    Duration slice = line.limit(Duration.ofMillis(Command.SLICE_MILLIS), SILENCE);
     Draft draft = new Draft(prefix, contents::stored);
     while (true) {
       apply(page, draft, pages);
-      page = pages.next(true);
+      page = pages.next(slice);
       // A busy stream is no proof of the rule, since other rules and LOG may share it.
       if (page.isEmpty() || System.nanoTime() - feedAsked > SECOND) {
         checkFeed(pages);
@@ -108,7 +108,7 @@ final class Mirroring<E> implements Runnable {
     int used = 0;
     for (String id = start.id(); !id.equals(end); id = page.get(used++).id()) {
       if (used == page.size()) {
-        page = pages.next(false);
+        page = pages.next(null);
         used = 0;
       }
       if (page.isEmpty() || page.get(used).isReset()) {

@@ -1,5 +1,6 @@
 package vstate;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -44,12 +45,12 @@ final class Pages {
   /**
    * The next records, which may be none.
    *
-   * @param block waits up to a second for the first
+   * @param block is how long to wait for the first, or null
    */
-  List<FeedRecord> next(boolean block) {
+  List<FeedRecord> next(Duration block) {
     List<String> args = new ArrayList<>(List.of("COUNT", "" + pace.count()));
-    if (block) {
-      args.addAll(List.of("BLOCK", "" + Command.SLICE_MILLIS));
+    if (block != null) {
+      args.addAll(List.of("BLOCK", "" + block.toMillis()));
     }
     args.addAll(List.of("STREAMS", feed, at.id()));
     List<FeedRecord> page = records(sender.send("XREAD", args.size() - 2, args));

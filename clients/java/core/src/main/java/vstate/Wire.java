@@ -17,8 +17,11 @@ public interface Wire extends Sender {
     /** Gives a reply as a {@link Sender} does, and a string in a list. */
     List<?> send(String command, List<byte[]> args);
 
-    /** Shortens the client's timeout to this, for the later commands. */
-    void limit(Duration timeout);
+    /**
+     * For the later commands, adds a slice of blocking to the client's timeout, up to a longest
+     * one. Gives the time for which they may block.
+     */
+    Duration limit(Duration slice, Duration longest);
 
     @Override
     void close();

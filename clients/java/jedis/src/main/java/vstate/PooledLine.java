@@ -50,11 +50,10 @@ final class PooledLine implements Wire.Line {
 
   /** To Jedis, a timeout of 0 is none. */
   @Override
-  public void limit(Duration timeout) {
-    int own = connection.getSoTimeout();
-    if (own == 0 || own > timeout.toMillis()) {
-      connection.setSoTimeout((int) timeout.toMillis());
-    }
+  public Duration limit(Duration slice, Duration longest) {
+    long own = connection.getSoTimeout() == 0 ? longest.toMillis() : connection.getSoTimeout();
+    connection.setSoTimeout((int) Math.min(own + slice.toMillis(), longest.toMillis()));
+    return slice;
   }
 
   /** The pool doesn't keep the connection, whose timeout may have changed. */

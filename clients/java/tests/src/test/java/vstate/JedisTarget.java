@@ -44,7 +44,11 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
 
   private UnifiedJedis connect() {
     HostAndPort address = new HostAndPort("127.0.0.1", request.port());
-    var config = DefaultJedisClientConfig.builder().database(Driver.DATABASE).build();
+    var settings = DefaultJedisClientConfig.builder();
+    if (request.clientTimeoutMs() != null) {
+      settings.socketTimeoutMillis(request.clientTimeoutMs());
+    }
+    var config = settings.database(request.cluster() ? 0 : Driver.DATABASE).build();
     if (request.sentinel()) {
       return RedisSentinelClient.builder()
           .masterName("m")
@@ -53,7 +57,7 @@ final class JedisTarget extends Target<JedisTarget.Doc, JedisTarget.Doc> {
           .build();
     }
     return request.cluster()
-        ? RedisClusterClient.create(address)
+        ? RedisClusterClient.builder().nodes(Set.of(address)).clientConfig(config).build()
         : RedisClient.builder().hostAndPort(address).clientConfig(config).build();
   }
 

@@ -36,6 +36,7 @@ record Request(
     long pauseMs,
     Long ttlMs,
     long timeoutMs,
+    Integer clientTimeoutMs,
     Long resendMs,
     Long feedLength,
     Long feedBytes,
@@ -61,7 +62,7 @@ record Request(
 
   /** Tells clients apart. A later case may use the port for another kind of server. */
   String servers() {
-    return port + (cluster ? " cluster" : sentinel ? " sentinel" : "");
+    return port + " " + clientTimeoutMs + (cluster ? " cluster" : sentinel ? " sentinel" : "");
   }
 
   Duration ttl() {

@@ -57,7 +57,8 @@ final class SpringTarget extends Target<JsonObject, Store.Entry<JsonObject>> {
             ? LettucePoolingClientConfiguration.builder()
             : LettuceClientConfiguration.builder();
     // The default is a minute, which no test would outlast. A mirror mustn't wait for it.
-    long usual = request.op().equals("mirror") ? 60_000 : 5000;
+    int patience = request.op().equals("mirror") ? 60_000 : 5000;
+    long usual = Objects.requireNonNullElse(request.clientTimeoutMs(), patience);
     long timeout = own.has("timeoutMs") ? own.get("timeoutMs").getAsLong() : usual;
     client.commandTimeout(Duration.ofMillis(timeout)).clientResources(RESOURCES);
     String address = "127.0.0.1:" + request.port();

@@ -50,8 +50,7 @@ final class WatchedLine implements Wire.Line, RedisConnectionStateListener {
   /** One to a primary and replicas hides its own connections, so any loss may be one of those. */
   @Override
   public void onRedisDisconnected(RedisChannelHandler<?, ?> connection) {
-    boolean hides = server instanceof StatefulRedisMasterReplicaConnection;
-    if (connection == server || hides && !connection.isClosed()) {
+    if (connection == server || hidesConnections() && !connection.isClosed()) {
       lost = true;
     }
   }
@@ -75,8 +74,12 @@ final class WatchedLine implements Wire.Line, RedisConnectionStateListener {
   }
 
   @Override
-  public void limit(Duration timeout) {
-    timeoutMillis = Math.min(timeoutMillis, timeout.toMillis());
+  public Duration limit(Duration slice, Duration longest) {
+    long own = Math.min(timeoutMillis, longest.toMillis());
+    timeoutMillis = Math.min(own + slice.toMillis(), longest.toMillis());
+    server.setTimeout(Duration.ofMillis(timeoutMillis));
+    // Hidden connections keep the client's timeout.
+    return hidesConnections() ? Duration.ofMillis(Math.min(slice.toMillis(), own / 2 + 1)) : slice;
   }
 
   @Override
@@ -99,6 +102,10 @@ final class WatchedLine implements Wire.Line, RedisConnectionStateListener {
     } finally {
       reply.cancel(true);
     }
+  }
+
+  private boolean hidesConnections() {
+    return server instanceof StatefulRedisMasterReplicaConnection;
   }
 
   private void check() {
