@@ -1,14 +1,14 @@
 package vstate
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"strconv"
-	"strings"
+	"fmt"
 
 	"github.com/redis/go-redis/v9"
 )
+
+var errOvertaken = errors.New("has lost records before the mirror read them: if that goes on, give it a larger size in its rule in vstate.feeds")
 
 // A cursor is a place in a feed. Its mark tells the record there from another that gets the same id
 // after a failover.
@@ -19,18 +19,6 @@ type cursor struct {
 
 func cursorAt(record redis.XMessage) cursor {
 	return cursor{record.ID, [3]any{record.Values["key"], record.Values["op"], record.Values["version"]}}
-}
-
-func compareIDs(a, b string) int {
-	numbers := func(id string) (ms, sequence uint64) {
-		first, second, _ := strings.Cut(id, "-")
-		ms, _ = strconv.ParseUint(first, 10, 64)
-		sequence, _ = strconv.ParseUint(second, 10, 64)
-		return ms, sequence
-	}
-	aMs, aSequence := numbers(a)
-	bMs, bSequence := numbers(b)
-	return cmp.Or(cmp.Compare(aMs, bMs), cmp.Compare(aSequence, bSequence))
 }
 
 // pages reads a mirror's feed. That is trimmed from its oldest end, so nothing is missed while the
@@ -52,9 +40,9 @@ func (p *pages) end(ctx context.Context) (cursor, error) {
 	return cursor{info.LastGeneratedID, cursorAt(info.LastEntry).mark}, nil
 }
 
-// nextPage waits a slice of time for a record, if it may.
-func (p *pages) nextPage(ctx context.Context, wait bool) ([]redis.XMessage, error) {
-	records, anchor, err := p.read(ctx, wait)
+// nextPage reads up to an id. Without one, it waits a slice of time for a record.
+func (p *pages) nextPage(ctx context.Context, until string) ([]redis.XMessage, error) {
+	records, anchor, err := p.read(ctx, until)
 	if err == nil {
 		err = p.ruleOutGap(ctx, anchor, len(records) == 0)
 	}
@@ -74,19 +62,23 @@ func (p *pages) nextPage(ctx context.Context, wait bool) ([]redis.XMessage, erro
 	return records, nil
 }
 
-// read asks for the record at the cursor after the later ones, since XREAD doesn't tell of a gap.
-func (p *pages) read(ctx context.Context, wait bool) (records, anchor []redis.XMessage, err error) {
-	args := &redis.XReadArgs{Streams: []string{p.feed, p.after}, Count: int64(p.pace.count()), Block: -1}
-	if wait {
-		args.Block = slice
+// read asks for the record at the cursor after the later ones, since only that tells of a gap.
+func (p *pages) read(ctx context.Context, until string) (records, anchor []redis.XMessage, err error) {
+	pipe, count := p.conn.Pipeline(), int64(p.pace.count())
+	var later redis.Cmder
+	if until == "" {
+		later = pipe.XRead(ctx, &redis.XReadArgs{Streams: []string{p.feed, p.after}, Count: count, Block: slice})
+	} else {
+		later = pipe.XRangeN(ctx, p.feed, "("+p.after, until, count)
 	}
-	pipe := p.conn.Pipeline()
-	later, check := pipe.XRead(ctx, args), pipe.XRangeN(ctx, p.feed, p.after, p.after, 1)
+	check := pipe.XRangeN(ctx, p.feed, p.after, p.after, 1)
 	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
 		return nil, nil, err
 	}
-	for _, stream := range later.Val() {
-		records = stream.Messages
+	if ranged, ok := later.(*redis.XMessageSliceCmd); ok {
+		records = ranged.Val()
+	} else if streams := later.(*redis.XStreamSliceCmd).Val(); len(streams) > 0 {
+		records = streams[0].Messages
 	}
 	return records, check.Val(), check.Err()
 }
@@ -100,5 +92,7 @@ func (p *pages) ruleOutGap(ctx context.Context, anchor []redis.XMessage, idle bo
 			return err
 		}
 	}
-	return &GapError{p.feed, p.after}
+	return p.overtaken()
 }
+
+func (p *pages) overtaken() error { return fmt.Errorf("the stream %q %w", p.feed, errOvertaken) }

@@ -6,8 +6,6 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // How many keys a listing asks for in one SCAN, and how many entries it reads at a time.
@@ -140,7 +138,7 @@ func (s *Store[T]) scanKeys(ctx context.Context, prefix string) iter.Seq2[[]stri
 		nodes, err := primaries(ctx, s.client)
 		seen, keys := map[string]bool{}, []string(nil)
 		for i := 0; err == nil && i < len(nodes); i++ {
-			scan := scanStrings(ctx, nodes[i], prefix)
+			scan := nodes[i].ScanType(ctx, 0, globEscaper.Replace(prefix)+"*", scanCount, "string").Iterator()
 			for key := range scan.Vals(ctx) {
 				if !seen[key] && !strings.Contains(key, own) {
 					seen[key], keys = true, append(keys, key)
@@ -156,8 +154,4 @@ func (s *Store[T]) scanKeys(ctx context.Context, prefix string) iter.Seq2[[]stri
 		}
 		yield(keys, err)
 	}
-}
-
-func scanStrings(ctx context.Context, node redis.Cmdable, prefix string) *redis.ScanIterator {
-	return node.ScanType(ctx, 0, globEscaper.Replace(prefix)+"*", scanCount, "string").Iterator()
 }

@@ -1,7 +1,6 @@
 package vstate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -11,7 +10,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-const receiptMark = "@vstate-receipt:"
+const (
+	receiptMark = "@vstate-receipt:"
+	replayEvery = 10 * time.Millisecond
+)
 
 var (
 	errNotRecorded = errors.New("the server doesn't record this prefix: it needs a rule in the config vstate.feeds")
@@ -70,84 +72,82 @@ func (s *source) checkRule(ctx context.Context) error {
 	return nil
 }
 
-// snapshot gives the entries as they were at one instant, and the records after it that it has read.
-func (s *source) snapshot(ctx context.Context) (entries map[string]raw, later []redis.XMessage, err error) {
+// snapshot gives the entries as they were at the cursor.
+func (s *source) snapshot(ctx context.Context) (entries map[string]raw, err error) {
 	if err = s.checkRule(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if s.cursor, err = s.end(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if entries, err = s.list(ctx); err != nil {
-		return nil, nil, err
+	entries = map[string]raw{}
+	if err = s.list(ctx, entries); err != nil {
+		return nil, err
 	}
 	// Keys may have begun to leave the slot meanwhile.
-	if err = s.checkRule(ctx); err != nil {
-		return nil, nil, err
-	}
-	end, err := s.end(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if s.after != beginning {
-		later, err = s.replay(ctx, entries, end.after)
-		return entries, later, err
-	}
-	if len(entries) == 0 && end.after == beginning {
-		return entries, nil, nil
+	if err = s.checkRule(ctx); err != nil || s.after != beginning || len(entries) == 0 {
+		return entries, err
 	}
 	// The server begins the feed in a moment, and waiting for that spares the bounds on retries.
-	_, err = s.nextPage(ctx, true)
-	return nil, nil, cmp.Or(err, errNoStream)
+	if _, err = s.nextPage(ctx, ""); err == nil || errors.Is(err, errOvertaken) {
+		err = errNoStream
+	}
+	return nil, err
 }
 
-// list gives each entry as it was at some time during the call.
-func (s *source) list(ctx context.Context) (map[string]raw, error) {
-	entries, command := map[string]raw{}, []any{"VSTATE.MGET"}
-	count := s.pace.count()
-	fetch := func() error {
-		replies, err := s.conn.Do(ctx, command...).Slice()
-		largest := 0
-		for i, reply := range replies {
-			found := parseFound(reply)
-			payload, _ := found.fetched.(string)
-			if largest = max(largest, len(payload)); found.ok() && (found.number() > 0 || !strings.HasPrefix(payload, receiptMark)) {
-				entries[command[1+i].(string)] = raw{found.reported, payload}
-			}
+// list reads each key as of some moment, and the records up to its end make that exact. It replays
+// them as it goes, since the stream may not hold them all.
+func (s *source) list(ctx context.Context, entries map[string]raw) (err error) {
+	var keys []string
+	var cursor uint64
+	pace, replayed := *s.pace, time.Now()
+	for begun := false; !begun || cursor != 0 || len(keys) > 0; begun = true {
+		if count := min(len(keys), pace.count()); count > 0 {
+			keys, err = keys[count:], s.fetch(ctx, keys[:count], entries, &pace)
+		} else {
+			keys, cursor, err = s.conn.ScanType(ctx, cursor, globEscaper.Replace(s.prefix)+"*", scanCount, "string").Result()
 		}
-		s.pace.learn(len(replies), largest)
-		command, count = command[:1], s.pace.count()
-		return err
-	}
-	scan := scanStrings(ctx, s.conn, s.prefix)
-	for key := range scan.Vals(ctx) {
-		if command = append(command, key); len(command) > count {
-			if err := fetch(); err != nil {
-				return nil, err
-			}
+		if err == nil && time.Since(replayed) >= replayEvery {
+			err = s.replayToEnd(ctx, entries)
+			replayed = time.Now()
 		}
-	}
-	if scan.Err() != nil || len(command) == 1 {
-		return entries, scan.Err()
-	}
-	return entries, fetch()
-}
-
-// replay brings a listing to the record with the id end. Changes that don't fit are skipped: the
-// listing has them already, or a later record replaces the entry.
-func (s *source) replay(ctx context.Context, entries map[string]raw, end string) (later []redis.XMessage, err error) {
-	for {
-		page, err := s.nextPage(ctx, false)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for i, message := range page {
-			if compareIDs(message.ID, end) > 0 {
-				return page[i:], nil
-			}
+	}
+	return s.replayToEnd(ctx, entries)
+}
+
+func (s *source) fetch(ctx context.Context, keys []string, entries map[string]raw, pace *pace) error {
+	command, largest := []any{"VSTATE.MGET"}, 0
+	for _, key := range keys {
+		command = append(command, key)
+	}
+	replies, err := s.conn.Do(ctx, command...).Slice()
+	for i, reply := range replies {
+		found := parseFound(reply)
+		payload, _ := found.fetched.(string)
+		if largest = max(largest, len(payload)); found.ok() && (found.number() > 0 || !strings.HasPrefix(payload, receiptMark)) {
+			entries[keys[i]] = raw{found.reported, payload}
+		}
+	}
+	pace.learn(len(replies), largest)
+	return err
+}
+
+// replayToEnd skips changes that don't fit: the listing has them or will, or a later record replaces
+// the entry.
+func (s *source) replayToEnd(ctx context.Context, entries map[string]raw) error {
+	end, err := s.end(ctx)
+	for err == nil && s.after != end.after {
+		var page []redis.XMessage
+		if page, err = s.nextPage(ctx, end.after); err == nil && len(page) == 0 {
+			return s.overtaken()
+		}
+		for _, message := range page {
 			r, ok := parseRecord(message)
 			if ok && r.op == "reset" {
-				return nil, errReset
+				return errReset
 			} else if !ok || !strings.HasPrefix(r.key, s.prefix) {
 				continue
 			}
@@ -157,17 +157,13 @@ func (s *source) replay(ctx context.Context, entries map[string]raw, end string)
 				delete(entries, r.key)
 			}
 		}
-		if s.after == end {
-			return nil, nil
-		} else if len(page) == 0 {
-			return nil, &GapError{s.feed, s.after}
-		}
 	}
+	return err
 }
 
 // await gives the next records, or none after a slice of time.
 func (s *source) await(ctx context.Context, client redis.UniversalClient) ([]redis.XMessage, error) {
-	page, err := s.nextPage(ctx, true)
+	page, err := s.nextPage(ctx, "")
 	if err == nil && (len(page) == 0 || time.Since(s.checked) > slice) {
 		err = s.checkRule(ctx)
 	}
@@ -188,7 +184,7 @@ func (s *source) checkServer(ctx context.Context, client redis.UniversalClient) 
 	} else if err != nil {
 		return nil, nil
 	}
-	page, err := s.nextPage(ctx, false)
+	page, err := s.nextPage(ctx, "+")
 	if err == nil && len(page) == 0 {
 		err = errOtherServer
 	}

@@ -4,16 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
+// Each listing scans the database, so a mirror that is overtaken again and again pauses for longer.
+var whenOvertaken = Retry{FirstPause: 10 * time.Millisecond, LongestPause: 5 * time.Second}
+
+const warnAt = 8
+
 // keepCurrent makes one round after another, and gives the error that ends the mirror.
 func (m *Mirror[T]) keepCurrent() error {
 	ctx, first := m.life, m.store.begin(m.prefix)
-	for failures := 0; ; failures++ {
-		err := m.round(ctx)
+	for failures, overtaken := 0, 0; ; failures++ {
+		var caughtUpAt time.Time
+		err := m.round(ctx, &caughtUpAt)
 		if ctx.Err() != nil || !passes(err) {
 			return fmt.Errorf("can't mirror %q: %w", m.prefix, err)
 		}
@@ -27,10 +35,19 @@ func (m *Mirror[T]) keepCurrent() error {
 			continue
 		}
 		if m.caughtUp {
-			failures = 0
+			if failures = 0; time.Since(caughtUpAt) > whenOvertaken.LongestPause {
+				overtaken = 0
+			}
 			m.publish(draft{}, false)
 		}
-		if err := sleep(ctx, m.store.Retry.pause(failures)); err != nil {
+		pause := m.store.Retry.pause(failures)
+		if errors.Is(err, errOvertaken) {
+			pause = whenOvertaken.pause(overtaken)
+			if overtaken++; overtaken == warnAt {
+				slog.Warn("vstate: a mirror can't keep up", "prefix", m.prefix, "error", err)
+			}
+		}
+		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -46,26 +63,27 @@ func passes(err error) bool {
 }
 
 // round lists the entries and follows their feed, until it can't be sure of them any more.
-func (m *Mirror[T]) round(ctx context.Context) error {
+func (m *Mirror[T]) round(ctx context.Context, caughtUpAt *time.Time) error {
 	source, err := openSource(ctx, m.store.waiters, m.prefix, &m.pace)
 	if err != nil {
 		return err
 	}
 	defer source.close()
-	listing, page, err := source.snapshot(ctx)
+	listing, err := source.snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	m.publish(m.differences(listing), true)
-	if ctx.Err() == nil && !m.hasListed() {
+	if *caughtUpAt = time.Now(); ctx.Err() == nil && !m.hasListed() {
 		close(m.ready)
 	}
 	var open []record
 	for {
-		if open, err = m.apply(open, page); err != nil {
-			return err
+		page, err := source.await(ctx, m.store.client)
+		if err == nil {
+			open, err = m.apply(open, page)
 		}
-		if page, err = source.await(ctx, m.store.client); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,12 @@ const fitting = (sizes) => Math.floor(PAGE_BYTES / [...sizes].reduce((a, b) => M
 export class Pace {
   #wanted = FEW;
   /** The sizes of those held payloads that could make a page too large. @type {Map<string, number>} */
-  #large = new Map();
+  #large;
+
+  /** @param {Pace} [other] has the same payloads */
+  constructor(other) {
+    this.#large = other ? other.#large : new Map();
+  }
 
   /** One huge entry leaves a few a page, or the mirror couldn't keep up with the others. */
   get count() {

@@ -5,11 +5,14 @@ import { Link, LinkError } from "./link.js";
 import { Pace } from "./pace.js";
 import { OutOfStepError, Replay, settle } from "./replay.js";
 import { pauseMs, SLICE_MS } from "./retry.js";
-import { endOf, feedOf, listing, Pages } from "./source.js";
+import { endOf, feedOf, listing, OvertakenError, Pages } from "./source.js";
 import { selected } from "./waiters.js";
 
 /** @import { Batch, Net, Stored } from "./replay.js" */
 /** @import { Attempts } from "./retry.js" */
+
+// Each listing scans the database, so a mirror that is overtaken again and again pauses for longer.
+const [OVERTAKEN, WARN_AT] = [{ firstPauseMs: 10, longestPauseMs: 5000 }, 8];
 
 /**
  * Yields the differences of each listing, then each transaction, and null when the copy falls
@@ -25,19 +28,19 @@ export async function* track(op, signal) {
   const pace = new Pace();
   /** @type {Link | undefined} */
   let link;
-  let [begun, reroute, failures] = [false, false, 0];
+  let [begun, reroute, failures, overtaken] = [false, false, 0, 0];
   const hangUp = () => (link = void link?.close());
   signal.addEventListener("abort", hangUp);
   try {
     for (;;) {
-      let current = false;
+      let caughtUpAt = 0;
       try {
         signal.throwIfAborted();
         const fresh = !link;
         const own = (link ??= new Link(op.redis, db));
         if (fresh) await own.open(route, reroute);
         const { pages, batch } = await catchUp(own, prefix, held, pace);
-        [begun, current, failures] = [true, true, 0];
+        [begun, caughtUpAt, failures] = [true, performance.now(), 0];
         yield pace.hold(batch);
         for await (const changes of follow(own, prefix, held, pages)) yield pace.hold(changes);
       } catch (error) {
@@ -47,10 +50,21 @@ export async function* track(op, signal) {
           reroute = true;
           hangUp();
         }
-        if (current) yield null;
+        if (caughtUpAt && performance.now() - caughtUpAt > OVERTAKEN.longestPauseMs) overtaken = 0;
+        if (caughtUpAt) yield null;
         if (!(error instanceof LinkError || error instanceof OutOfStepError)) throw error;
-        if (begun) await sleep(pauseMs(op.options, failures++), null, { signal });
-        else await backOff(op, error);
+        if (!begun) {
+          await backOff(op, error);
+        } else if (error instanceof OvertakenError) {
+          if (++overtaken === WARN_AT) {
+            process.emitWarning(
+              `the mirror of ${JSON.stringify(op.key)} can't keep up: ${error.message}`,
+            );
+          }
+          await sleep(pauseMs(OVERTAKEN, overtaken - 1), null, { signal });
+        } else {
+          await sleep(pauseMs(op.options, failures++), null, { signal });
+        }
       }
     }
   } finally {
@@ -66,7 +80,11 @@ async function backOff(op, error) {
     op.signal?.throwIfAborted();
     // The client's own error names the address.
     if (error.cause instanceof Error && error.cause.name !== "ReplyError") throw error.cause;
-    throw Object.assign(/** @type {Error} */ (gaveUp), { cause: error.cause ?? error });
+    const spent = /** @type {Error} */ (gaveUp);
+    throw Object.assign(spent, {
+      message: `${spent.message}: ${error.message}`,
+      cause: error.cause ?? error,
+    });
   }
 }
 
@@ -74,15 +92,9 @@ async function backOff(op, error) {
 async function catchUp(link, prefix, held, pace) {
   const feed = await feedOf(link, prefix);
   const pages = new Pages(link, feed, await endOf(link, feed), pace);
-  const listed = await listing(link, prefix, pace);
-  const end = await endOf(link, feed);
+  const listed = await listing(link, prefix, pages, new Pace(pace));
   if (pages.place.id === BEGINNING && listed.size)
     throw new OutOfStepError("the feed hasn't begun");
-  // The records up to `end` make the listing exact.
-  const replay = new Replay(prefix, listed, false);
-  while (pages.place.id !== end.id) {
-    for (const { fields } of await pages.next(end.id)) replay.take(fields);
-  }
   // The slot may have begun to move, and then the listing lacks the keys that have gone.
   await confirm(link, prefix, feed);
   /** @type {Batch} */

@@ -1,16 +1,24 @@
 //! What a mirror asks of the server.
 
 use super::mirrors::{go, held, start};
-use super::with;
-use crate::watcher::{Subject, Watcher, key, recording};
+use super::{assert_ending, with};
+use crate::watcher::{FEED, Subject, Watcher, database, key, recording};
 use serde_json::json;
-use std::sync::mpsc::channel;
-use testkit::{Client, Cluster, Launch, Proxy, Server, eventually, must, words};
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Arc, Mutex};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+use testkit::{Client, Cluster, Launch, PATIENCE, Proxy, Server, eventually, must, words};
 
 /// The groups run side by side.
 pub const CASES: &[&[fn(Subject)]] = &[
     &[a_slow_listener_leaves_the_backlog_on_the_server, pages_are_bounded],
     &[a_short_timeout_leaves_an_idle_mirror_alone],
+    &[
+        a_listing_outlasts_what_the_stream_holds,
+        a_mirror_that_is_always_overtaken_says_why_and_pauses,
+    ],
 ];
 
 /// What the server hasn't sent can't be in the mirror's memory.
@@ -99,4 +107,50 @@ fn a_short_timeout_leaves_an_idle_mirror_alone(store: Subject) {
             now.1 >= listed.1 + 2
         });
     }
+}
+
+/// Before each `SCAN` it edits two entries, trims the stream to the length, and tells the time.
+fn writing_proxy(server: &Server, length: Arc<AtomicI32>) -> (Proxy, Receiver<Instant>) {
+    let (client, (sender, scans)) = (Mutex::new(database(server)), channel());
+    let write = move |request: &[u8]| {
+        let scan = request.to_ascii_uppercase().windows(6).any(|word| word == b"\nSCAN\r");
+        if scan && sender.send(Instant::now()).is_ok() {
+            let edit = |name: &str| words!("VSTATE.EDIT", key(name), "ANY INCR /n 1");
+            let mut client = client.lock().unwrap();
+            client.must_multi(&[edit("a"), edit("b")]);
+            must!(client, "XTRIM", FEED, "MAXLEN", length.load(SeqCst));
+            // Longer than a listing leaves the stream unread.
+            sleep(Duration::from_millis(15));
+        }
+        true
+    };
+    (Proxy::faulty(server.port, write, |_| false), scans)
+}
+
+fn a_listing_outlasts_what_the_stream_holds(store: Subject) {
+    let (server, mut client) = start("native");
+    client.must_pipeline(&Vec::from_iter((0..8000).map(|n| words!("SET", n, "other"))));
+    let (proxy, scans) = writing_proxy(&server, Arc::new(3.into()));
+    let mut mirror = store.mirror(proxy.port, json!({"attempts": 1}));
+    assert!(scans.try_iter().count() > 4);
+    assert_eq!(mirror.difference(&mut client), None);
+}
+
+fn a_mirror_that_is_always_overtaken_says_why_and_pauses(store: Subject) {
+    let ((server, mut client), length) = (start("native"), Arc::new(AtomicI32::new(1)));
+    let (proxy, scans) = writing_proxy(&server, length.clone());
+    let ending = store.begin(proxy.port, json!({"attempts": 2})).answer();
+    assert_ending(&ending, "error", "a larger size in its rule");
+    assert!(!ending.to_string().contains("b'"), "{ending}");
+
+    length.store(100, SeqCst);
+    let mut mirror = store.mirror(proxy.port, json!({}));
+    length.store(1, SeqCst);
+    scans.try_iter().for_each(drop);
+    must!(client, "XADD", FEED, "* op reset");
+    let times = [(); 8].map(|()| scans.recv_timeout(PATIENCE).unwrap());
+    length.store(100, SeqCst);
+    // The store's own pause is 50 ms.
+    assert!(times[7] - times[6] > Duration::from_millis(300), "{times:?}");
+    mirror.await_equal(&mut client);
 }

@@ -83,7 +83,7 @@ class Replay:
                 if payload is not None:
                     return Stored(version, payload)
         if self._strict:
-            raise OutOfStepError(f"the changes to {key!r} don't fit")
+            raise OutOfStepError("a record's changes don't fit")
         return None
 
 

@@ -1,9 +1,10 @@
 """Keeping a copy of a recorded prefix: list it, follow its stream, and after a fault start over."""
 
+import logging
 import time
 from collections.abc import Callable
+from copy import copy
 from functools import partial
-from itertools import islice
 from typing import Any, NoReturn
 
 from redis import exceptions
@@ -12,20 +13,22 @@ from . import aside
 from .arguments import as_text
 from .base import BaseStore, Operation
 from .clauses import Word
-from .errors import GapError, GaveUpError
-from .feeds import BEGINNING, extent
+from .errors import GaveUpError
+from .feeds import BEGINNING
 from .keys import starting_with
 from .lines import Line
 from .pace import Pace
-from .pages import Reader
+from .pages import OvertakenError, Reader
 from .reads import SCAN_COUNT
 from .replay import Batch, Net, OutOfStepError, Replay, Stored, settle
 from .results import text
-from .retry import SLICE_MS, Attempts
+from .retry import SLICE_MS, Attempts, Retry
 
 _RECEIPT = b"@vstate-receipt:"
+_REPLAY_EVERY_S = 0.01
+# Each listing scans the database, so a mirror that is overtaken again and again pauses for longer.
+_OVERTAKEN, _WARN_AT = Retry(first_pause=0.01, longest_pause=5), 8
 _PASSING = (
-    GapError,
     OutOfStepError,
     OSError,
     exceptions.ConnectionError,
@@ -47,7 +50,7 @@ def _passes(error: Exception) -> bool:
 
 def _keeps_the_line(error: Exception) -> bool:
     """A slot may move for long, and to learn the slots anew resets all the client's connections."""
-    kinds = GapError, OutOfStepError, exceptions.AskError, exceptions.TryAgainError
+    kinds = OvertakenError, OutOfStepError, exceptions.AskError, exceptions.TryAgainError
     return type(error) in kinds
 
 
@@ -72,14 +75,15 @@ class Tracker:
     def run(self, ready: Callable[[], Any]) -> Operation[NoReturn]:
         """Calls `ready` when it has first caught up. Until then the store's bounds apply."""
         bounds: Attempts | None = Attempts(self.prefix, self._store.retry)
-        failures, rerouted = 0, False
+        failures, rerouted, overtaken = 0, False, 0
         while True:
+            caught_up_at = None
             try:
                 if not self._line:
                     self._line = yield from aside.own_line(self._store, self.prefix, rerouted)
                     yield self._line.open
                 feed, reader = yield from self._catch_up()
-                bounds, failures = None, 0
+                bounds, failures, caught_up_at = None, 0, time.monotonic()
                 ready()
                 yield from self._follow(feed, reader)
             except Exception as error:
@@ -93,6 +97,13 @@ class Tracker:
                 if not _passes(error):
                     raise
                 pause = _bounded(bounds, error) if bounds else self._store.retry.pause(failures)
+                if caught_up_at and time.monotonic() - caught_up_at > _OVERTAKEN.longest_pause:
+                    overtaken = 0
+                if isinstance(error, OvertakenError) and not bounds:
+                    pause, overtaken = _OVERTAKEN.pause(overtaken), overtaken + 1
+                    if overtaken == _WARN_AT:
+                        message = "the mirror of %r can't keep up: %s"
+                        logging.getLogger("vstate").warning(message, self.prefix, error)
             failures += 1
             yield float(pause)
 
@@ -100,45 +111,51 @@ class Tracker:
         line, self._line = self._line, None
         return line and line.close()
 
-    def _catch_up(self) -> Operation[tuple[str, Reader]]:
+    def _catch_up(self) -> Operation[tuple[bytes, Reader]]:
         feed = yield from self._feed()
         reader = Reader(self._send, feed, self._pace)
         yield from reader.go_to_end()
-        listed = yield from self._list()
-        end, _, _ = yield from extent(self._send, feed)
-        if reader.after == BEGINNING and (listed or end != BEGINNING):
+        listed = yield from self._list(reader)
+        if reader.after == BEGINNING and listed:
             raise OutOfStepError("the feed hasn't begun")
-        # The listing has each key as of some moment. The records up to `end` make it exact.
-        replay = Replay(self.prefix.encode(), listed, strict=False)
-        while reader.after != end:
-            for fields in (yield from reader.next_page(end)):
-                replay.take(fields)
-            replay.settle()
         # The slot may have begun to move, and then the listing lacks the keys that have gone.
         yield from self._confirm(feed)
         gone: Batch = dict.fromkeys(key for key in self._held if key not in listed)
         yield from self._hand_out(settle(self._held, {**gone, **listed}))
         return feed, reader
 
-    def _list(self) -> Operation[dict[bytes, Stored]]:
-        keys: dict[bytes, None] = {}
-        cursor, options = b"", ("MATCH", starting_with(self.prefix), "COUNT", SCAN_COUNT)
-        while cursor != b"0":
-            cursor, found = yield from self._send("SCAN", cursor or 0, *options, "TYPE", "string")
-            keys.update(dict.fromkeys(found))
+    def _list(self, reader: Reader) -> Operation[dict[bytes, Stored]]:
+        """It reads each key as of some moment, and the records up to its end make that exact. It
+        replays them as it goes, since the stream may not hold them all.
+        """
         listed: dict[bytes, Stored] = {}
-        rest = iter(keys)
-        while batch := list(islice(rest, self._pace.ask())):
-            entries = yield from self._send("VSTATE.MGET", *batch)
-            for key, entry in zip(batch, entries, strict=True):
-                if entry and not entry[1].startswith(_RECEIPT):
-                    stored = Stored(int(entry[0]), entry[1])
-                    # An entry that hasn't changed is kept only once.
-                    listed[key] = self._held[key] if self._held.get(key) == stored else stored
-            self._pace.saw([len(entry[1]) if entry else 0 for entry in entries])
+        replay, pace = Replay(self.prefix.encode(), listed, strict=False), copy(self._pace)
+        options = "MATCH", starting_with(self.prefix), "COUNT", SCAN_COUNT, "TYPE", "string"
+        cursor, keys, replayed = b"", list[bytes](), time.monotonic()
+        while keys or cursor != b"0":
+            if keys:
+                count = pace.ask()
+                pace.saw((yield from self._fetch(keys[:count], listed)))
+                del keys[:count]
+            else:
+                cursor, keys = yield from self._send("SCAN", cursor or 0, *options)
+            if time.monotonic() - replayed >= _REPLAY_EVERY_S:
+                yield from reader.replay_to_end(replay)
+                replayed = time.monotonic()
+        yield from reader.replay_to_end(replay)
         return listed
 
-    def _follow(self, feed: str, reader: Reader) -> Operation[NoReturn]:
+    def _fetch(self, keys: list[bytes], listed: dict[bytes, Stored]) -> Operation[list[int]]:
+        """Gives the payloads' sizes."""
+        entries = yield from self._send("VSTATE.MGET", *keys)
+        for key, entry in zip(keys, entries, strict=True):
+            if entry and not entry[1].startswith(_RECEIPT):
+                stored = Stored(int(entry[0]), entry[1])
+                # An entry that hasn't changed is kept only once.
+                listed[key] = self._held[key] if self._held.get(key) == stored else stored
+        return [len(entry[1]) if entry else 0 for entry in entries]
+
+    def _follow(self, feed: bytes, reader: Reader) -> Operation[NoReturn]:
         replay = Replay(self.prefix.encode(), self._held, strict=True)
         confirmed = time.monotonic()
         while True:
@@ -164,7 +181,7 @@ class Tracker:
             raise RuntimeError(f"{unrecorded}: add a rule for it to vstate.feeds")
         return feed
 
-    def _confirm(self, feed: str) -> Operation[None]:
+    def _confirm(self, feed: bytes) -> Operation[None]:
         if (yield from self._feed()) != feed:
             raise OutOfStepError("the rule has another stream")
 
@@ -186,4 +203,5 @@ def _bounded(bounds: Attempts, error: Exception) -> float:
         # The client's own error names the address.
         if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
             raise error from None
+        gave_up.args = (f"{gave_up}: {error}",)
         raise gave_up from error

@@ -31,6 +31,9 @@ final class Draft {
 
   /** False, and nothing changes, if it has changes to another payload than the one that is held. */
   boolean apply(FeedRecord record) {
+    if (record.isReset()) {
+      throw new OutOfStepException("the feed was reset");
+    }
     String key = record.isWrite() ? Keys.name(record.fields().get("key")) : null;
     if (key == null || !key.startsWith(prefix)) {
       return true;

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import vstate.Mirror.Event;
-import vstate.Pages.Position;
 
 /**
  * The work of a mirror's thread. It lists and then follows on one connection, so it notices each
@@ -30,6 +29,11 @@ final class Mirroring<E> implements Runnable {
   // How long a silent server counts as followed. A listing has the client's own timeout.
   private static final Duration SILENCE = Duration.ofSeconds(5);
 
+  // Each listing scans the database, so a mirror that is overtaken again and again pauses longer.
+  private static final Retry WHEN_OVERTAKEN =
+      new Retry(0, Duration.ZERO, Duration.ofMillis(10), Duration.ofSeconds(5));
+  private static final int WARN_AT = 8;
+
   private final Engine<?, E> engine;
   private final String prefix;
   private final Contents<E> contents;
@@ -39,6 +43,7 @@ final class Mirroring<E> implements Runnable {
   private String feed;
   private long feedAsked;
   private int failures;
+  private int overtaken;
 
   /** The listener may be null. */
   Mirroring(
@@ -68,7 +73,7 @@ final class Mirroring<E> implements Runnable {
         if (!passes(error)) {
           throw error;
         }
-        mayHaveMoved = !(error instanceof GapException);
+        mayHaveMoved = !(error instanceof OutOfStepException);
         if (life.caughtUp()) {
           life.setCaughtUp(false);
           tell(List.of());
@@ -81,58 +86,43 @@ final class Mirroring<E> implements Runnable {
   private void listAndFollow() {
     feed = askForFeed();
     Pages pages = new Pages(this::send, feed, contents.pace);
-    List<FeedRecord> page = catchUp(pages);
+    catchUp(pages);
     Duration slice = line.limit(Duration.ofMillis(Command.SLICE_MILLIS), SILENCE);
     Draft draft = new Draft(prefix, contents::stored);
-    while (true) {
-      apply(page, draft, pages);
-      page = pages.next(slice);
+    for (long since = System.nanoTime(); ; ) {
+      List<FeedRecord> page = pages.await(slice);
       // A busy stream is no proof of the rule, since other rules and LOG may share it.
       if (page.isEmpty() || System.nanoTime() - feedAsked > SECOND) {
-        checkFeed(pages);
+        checkFeed();
         failures = 0;
+      }
+      apply(page, draft);
+      if (System.nanoTime() - since > WHEN_OVERTAKEN.longestPause().toNanos()) {
+        overtaken = 0;
       }
     }
   }
 
-  /** Lists, and replays the records from meanwhile. Gives those that it has read past them. */
-  private List<FeedRecord> catchUp(Pages pages) {
-    Position start = pages.position();
-    Draft listed = Listing.of(this::send, prefix, contents.pace);
-    if (start.isBeginning() && !listed.isEmpty()) {
-      // The server is about to make the stream.
-      throw pages.gap();
-    }
-    String end = start.isBeginning() ? start.id() : pages.end().id();
-    List<FeedRecord> page = List.of();
-    int used = 0;
-    for (String id = start.id(); !id.equals(end); id = page.get(used++).id()) {
-      if (used == page.size()) {
-        page = pages.next(null);
-        used = 0;
-      }
-      if (page.isEmpty() || page.get(used).isReset()) {
-        throw pages.gap();
-      }
-      // Changes that don't apply are older than what was listed.
-      listed.apply(page.get(used));
+  private void catchUp(Pages pages) {
+    Draft listed = Listing.of(this::send, prefix, pages, new Pace(contents.pace));
+    if (!pages.hasBegun() && !listed.isEmpty()) {
+      throw new OutOfStepException("the feed hasn't begun");
     }
     // A SCAN misses keys without a word if their slot has begun to move.
-    checkFeed(pages);
+    checkFeed();
     List<Event<E>> differences = contents.replace(listed.take());
     life.setCaughtUp(true);
     tell(differences);
     life.setReady();
-    return page.subList(used, page.size());
   }
 
   /** With no listener to tell, only what the page's whole transactions leave is decoded. */
-  private void apply(List<FeedRecord> page, Draft draft, Pages pages) {
+  private void apply(List<FeedRecord> page, Draft draft) {
     FeedRecord lastEnd =
         page.stream().filter(FeedRecord::endsTransaction).reduce(null, (earlier, later) -> later);
     for (FeedRecord record : page) {
-      if (record.isReset() || !draft.apply(record)) {
-        throw pages.gap();
+      if (!draft.apply(record)) {
+        throw new OutOfStepException("a record's changes don't fit");
       }
       if (listener == null ? record == lastEnd : record.endsTransaction()) {
         List<Event<E>> events = contents.change(draft.take());
@@ -149,9 +139,9 @@ final class Mirroring<E> implements Runnable {
     }
   }
 
-  private void checkFeed(Pages pages) {
+  private void checkFeed() {
     if (!askForFeed().equals(feed)) {
-      throw pages.gap();
+      throw new OutOfStepException("the rule has another stream");
     }
   }
 
@@ -183,7 +173,7 @@ final class Mirroring<E> implements Runnable {
 
   /** A client wraps what the server has answered while it connects. */
   private boolean passes(RuntimeException error) {
-    return error instanceof GapException
+    return error instanceof OutOfStepException
         || engine.wire().isLoss(error)
         || Command.hasCode(error, PASSING)
         || error.getCause() instanceof RuntimeException cause && passes(cause);
@@ -193,17 +183,27 @@ final class Mirroring<E> implements Runnable {
   private void pause(Retry.Attempts first, RuntimeException error) {
     try {
       if (life.isReady()) {
-        TimeUnit.NANOSECONDS.sleep(engine.retry().pauseNanos(failures));
-        failures = Math.min(failures + 1, Long.SIZE);
+        TimeUnit.NANOSECONDS.sleep(nextPause(error));
       } else {
         first.backOff();
       }
     } catch (Retry.GaveUpException gaveUp) {
-      gaveUp.initCause(error);
-      throw engine.wire().isLoss(error) ? error : gaveUp;
+      throw engine.wire().isLoss(error) ? error : new Retry.GaveUpException(gaveUp, error);
     } catch (InterruptedException interrupt) {
       life.close();
     }
     life.check();
+  }
+
+  private long nextPause(RuntimeException error) {
+    if (!(error instanceof OutOfStepException step && step.overtaken)) {
+      failures = Math.min(failures + 1, Long.SIZE);
+      return engine.retry().pauseNanos(failures - 1);
+    }
+    if (++overtaken == WARN_AT) {
+      String message = "the mirror of '%s' can't keep up: %s".formatted(prefix, error.getMessage());
+      System.getLogger("vstate").log(System.Logger.Level.WARNING, message);
+    }
+    return WHEN_OVERTAKEN.pauseNanos(overtaken - 1);
   }
 }

@@ -10,8 +10,17 @@ final class Pace {
   private static final int BYTES = 4 << 20;
 
   // The sizes of those held payloads that could make a page too large.
-  private final Map<String, Integer> large = new HashMap<>();
+  private final Map<String, Integer> large;
   private int wanted = FEW;
+
+  Pace() {
+    large = new HashMap<>();
+  }
+
+  /** It knows the same payloads as the other. */
+  Pace(Pace other) {
+    large = other.large;
+  }
 
   /** It takes null for a key that is gone. */
   void hold(String key, Stored stored) {

@@ -1,9 +1,9 @@
 package vstate;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * Reads a mirror's feed, from its end. That is trimmed from its oldest end, so nothing is missed
@@ -16,12 +16,7 @@ final class Pages {
   private Position at;
 
   /** A place in a feed, with the mark of the record there, or null if there is none. */
-  record Position(String id, List<String> mark) {
-    /** Whether the feed has never had a record, or doesn't exist. */
-    boolean isBeginning() {
-      return id.equals(Follower.BEGINNING);
-    }
-  }
+  private record Position(String id, List<String> mark) {}
 
   Pages(Sender sender, String feed, Pace pace) {
     this.pace = pace;
@@ -30,11 +25,31 @@ final class Pages {
     at = end();
   }
 
-  Position position() {
-    return at;
+  /** False if the feed had never had a record, or didn't exist. */
+  boolean hasBegun() {
+    return !at.id().equals(Follower.BEGINNING);
   }
 
-  Position end() {
+  /** Waits up to this long for a record, and may give none. */
+  List<FeedRecord> await(Duration slice) {
+    String millis = "" + slice.toMillis();
+    var args = List.of("COUNT", "" + pace.count(), "BLOCK", millis, "STREAMS", feed, at.id());
+    return pass(records(sender.send("XREAD", args.size() - 2, args)));
+  }
+
+  /** Gives each record up to the end, as that is now. */
+  void readToEnd(Consumer<FeedRecord> each) {
+    for (String end = end().id(); !at.id().equals(end); ) {
+      var args = List.of(feed, "(" + at.id(), end, "COUNT", "" + pace.count());
+      List<?> page = sender.send("XRANGE", 0, args);
+      if (page.isEmpty()) {
+        throw overtaken();
+      }
+      pass(page).forEach(each);
+    }
+  }
+
+  private Position end() {
     Map<String, Object> info =
         Follower.info(() -> sender.send("XINFO", 1, List.of("STREAM", feed)));
     boolean empty = (Long) info.get("length") == 0;
@@ -42,21 +57,11 @@ final class Pages {
     return new Position(Outcome.text(info.get("last-generated-id")), mark);
   }
 
-  /**
-   * The next records, which may be none.
-   *
-   * @param block is how long to wait for the first, or null
-   */
-  List<FeedRecord> next(Duration block) {
-    List<String> args = new ArrayList<>(List.of("COUNT", "" + pace.count()));
-    if (block != null) {
-      args.addAll(List.of("BLOCK", "" + block.toMillis()));
-    }
-    args.addAll(List.of("STREAMS", feed, at.id()));
-    List<FeedRecord> page = records(sender.send("XREAD", args.size() - 2, args));
-    // XREAD doesn't tell of a gap. If there is none now, there was none when it answered.
+  /** A read doesn't tell of a gap. If there is none now, there was none when it was answered. */
+  private List<FeedRecord> pass(List<?> records) {
+    List<FeedRecord> page = records.stream().map(FeedRecord::of).toList();
     if (!isIntact(page.isEmpty())) {
-      throw gap();
+      throw overtaken();
     }
     pace.saw(page.size(), page.stream().mapToLong(FeedRecord::size).max().orElse(0));
     if (!page.isEmpty()) {
@@ -66,8 +71,11 @@ final class Pages {
     return page;
   }
 
-  GapException gap() {
-    return new GapException(feed, at.id());
+  private OutOfStepException overtaken() {
+    String why =
+        "the stream '%s' has lost records before the mirror read them: if that goes on, give it a"
+            + " larger size in its rule in vstate.feeds";
+    return new OutOfStepException(why.formatted(feed), true);
   }
 
   private boolean isIntact(boolean idle) {
@@ -78,11 +86,11 @@ final class Pages {
   }
 
   /** XREAD gives a list of one pair, or in RESP3 a map. */
-  private static List<FeedRecord> records(List<?> reply) {
+  private static List<?> records(List<?> reply) {
     if (Outcome.isNil(reply)) {
       return List.of();
     }
     var streams = Follower.named(reply.get(0) instanceof List<?> pair ? pair : reply);
-    return ((List<?>) streams.values().iterator().next()).stream().map(FeedRecord::of).toList();
+    return (List<?>) streams.values().iterator().next();
   }
 }

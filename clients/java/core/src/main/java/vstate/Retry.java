@@ -20,6 +20,10 @@ public record Retry(int attempts, Duration window, Duration firstPause, Duration
           "gave up on '%s' after %d attempts in %d ms: the %s ran out"
               .formatted(key, attempts, spent.toMillis(), bound));
     }
+
+    GaveUpException(GaveUpException spent, RuntimeException cause) {
+      super(spent.getMessage() + ": " + cause.getMessage(), cause);
+    }
   }
 
   /** What one operation has used of its bounds. */

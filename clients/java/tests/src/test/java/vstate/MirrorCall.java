@@ -60,7 +60,7 @@ final class MirrorCall<E> {
     try {
       if (call.request.hold() && verdicts.take().has("throw")) {
         // From a store this would be a reason to try again.
-        throw new GapException("of the listener", "0");
+        throw new OutOfStepException("the listener threw");
       }
     } catch (InterruptedException interrupt) {
       throw new AssertionError("the listener was interrupted", interrupt);

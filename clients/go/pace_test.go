@@ -13,9 +13,3 @@ func TestPagesGrowWhileTheyAreFullAndSmall(t *testing.T) {
 		}
 	}
 }
-
-func TestIDsCompareAsNumbers(t *testing.T) {
-	if compareIDs("9-5", "10-0") >= 0 || compareIDs("7-10", "7-9") <= 0 || compareIDs("7-1", "7-1") != 0 {
-		t.Error("they don't")
-	}
-}
