@@ -3,8 +3,10 @@ package vstate
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 )
 
 var errMirrorClosed = errors.New("the mirror is closed")
@@ -22,6 +24,8 @@ type Mirror[T any] struct {
 	end   context.CancelCauseFunc
 	ready chan struct{} // is closed after the first listing
 	done  chan struct{} // is closed as the mirror's goroutine ends
+
+	awaited atomic.Bool // someone would be given a failure
 
 	// Only the mirror's own goroutine writes these, so it reads them without the lock.
 	lock     sync.RWMutex
@@ -64,6 +68,9 @@ func (s *Store[T]) Mirror(ctx context.Context, prefix string, listener func(chan
 	go func() {
 		defer close(m.done)
 		m.end(m.keepCurrent())
+		if err := context.Cause(m.life); err != errMirrorClosed && ctx.Err() == nil && m.hasListed() && !m.awaited.Load() {
+			slog.Error("vstate: a mirror has ended", "prefix", prefix, "error", err)
+		}
 	}()
 	select {
 	case <-m.ready:
@@ -149,6 +156,7 @@ func (m *Mirror[T]) Close() error {
 // Wait blocks until the mirror has ended, with its goroutine and its connection, so the listener
 // must not call it. It gives the reason, or nil after Close.
 func (m *Mirror[T]) Wait() error {
+	m.awaited.Store(true)
 	<-m.done
 	if err := context.Cause(m.life); err != errMirrorClosed {
 		return err

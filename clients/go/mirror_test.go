@@ -3,6 +3,7 @@ package vstate
 import (
 	"context"
 	"errors"
+	"log"
 	"runtime/pprof"
 	"strings"
 	"testing"
@@ -100,6 +101,22 @@ func TestAMirrorEndsWithItsClient(t *testing.T) {
 		must(0, client.Close())
 		if err := m.Wait(); !errors.Is(err, redis.ErrClosed) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAFailureThatNobodyWaitsForIsLogged(t *testing.T) {
+	withRule(t, func(client *redis.Client, store *Store[counter], prefix string) {
+		var logged strings.Builder
+		defer log.SetOutput(log.Writer())
+		log.SetOutput(&logged)
+		closed, failed := must(store.Mirror(t.Context(), prefix+"closed", nil)), must(store.Mirror(t.Context(), prefix+"failed", nil))
+		must(0, closed.Close())
+		must(client.ConfigSet(t.Context(), "vstate.feeds", "").Result())
+		<-closed.done
+		<-failed.done
+		if text := logged.String(); !strings.Contains(text, prefix+"failed") || strings.Contains(text, prefix+"closed") {
+			t.Errorf("got %q", text)
 		}
 	})
 }

@@ -22,6 +22,12 @@ func (m *Mirror[T]) keepCurrent() error {
 	for failures, overtaken := 0, 0; ; failures++ {
 		var caughtUpAt time.Time
 		err := m.round(ctx, &caughtUpAt)
+		if m.caughtUp {
+			if failures = 0; time.Since(caughtUpAt) > whenOvertaken.LongestPause {
+				overtaken = 0
+			}
+			m.publish(draft{}, false)
+		}
 		if ctx.Err() != nil || !passes(err) {
 			return fmt.Errorf("can't mirror %q: %w", m.prefix, err)
 		}
@@ -33,12 +39,6 @@ func (m *Mirror[T]) keepCurrent() error {
 				return fmt.Errorf("%w: %w", spent, err)
 			}
 			continue
-		}
-		if m.caughtUp {
-			if failures = 0; time.Since(caughtUpAt) > whenOvertaken.LongestPause {
-				overtaken = 0
-			}
-			m.publish(draft{}, false)
 		}
 		pause := m.store.Retry.pause(failures)
 		if errors.Is(err, errOvertaken) {

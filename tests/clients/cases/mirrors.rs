@@ -27,7 +27,11 @@ pub const CASES: &[&[fn(Subject)]] = &[
         a_rule_can_move_to_another_stream,
     ],
     &[an_emptied_stream_is_a_gap, a_replica_is_not_mirrored],
-    &[a_mirror_ends_with_its_rule, a_stream_of_another_type_ends_the_mirror],
+    &[
+        a_mirror_ends_with_its_rule,
+        a_stream_of_another_type_ends_the_mirror,
+        a_listener_hears_of_a_lasting_error,
+    ],
     &[cancelling_and_closing_end_its_commands, a_wrong_address_fails, it_ends_during_an_outage],
 ];
 
@@ -369,6 +373,15 @@ fn a_stream_of_another_type_ends_the_mirror(store: Subject) {
     let ending = mirror.answer();
     assert_ending(&ending, "error", "WRONGTYPE");
     assert_eq!(ending["dead"], true);
+}
+
+fn a_listener_hears_of_a_lasting_error(store: Subject) {
+    let (server, mut client) = start("native");
+    let mut mirror = store.mirror(server.port, json!({}));
+    must!(client, "ACL SETUSER default -xrange");
+    assert_eq!(mirror.told(), ["stale"]);
+    assert_ending(&mirror.answer(), "error", "xrange");
+    assert_eq!(mirror.calls.len(), 2);
 }
 
 fn cancelling_and_closing_end_its_commands(store: Subject) {

@@ -1,12 +1,15 @@
 package vstate;
 
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A mirror's thread, whether it has caught up, and how it has ended. */
 final class Lifetime {
   private final String prefix;
   private final CountDownLatch ready = new CountDownLatch(1);
   private final CountDownLatch ended = new CountDownLatch(1);
+  // How many callers would be given a failure. The first is the one that starts the mirror.
+  private final AtomicInteger waiting = new AtomicInteger(1);
   private volatile boolean caughtUp;
   private volatile Throwable failure;
   private Thread thread;
@@ -41,6 +44,7 @@ final class Lifetime {
         throw new IllegalStateException("a listener can't await the end of its own mirror");
       }
     }
+    waiting.incrementAndGet();
     await(ended);
   }
 
@@ -105,6 +109,10 @@ final class Lifetime {
     } catch (Throwable thrown) {
       end(thrown);
     }
+    if (failure != null && waiting.get() == 0) {
+      String message = "the mirror of '%s' has ended".formatted(prefix);
+      System.getLogger("vstate").log(System.Logger.Level.ERROR, message, failure);
+    }
   }
 
   /** Only the first end counts. */
@@ -127,6 +135,8 @@ final class Lifetime {
     } catch (InterruptedException interrupt) {
       close();
       throw interrupt;
+    } finally {
+      waiting.decrementAndGet();
     }
     throwFailure();
   }

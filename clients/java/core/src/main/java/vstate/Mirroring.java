@@ -70,14 +70,14 @@ final class Mirroring<E> implements Runnable {
         listAndFollow();
       } catch (RuntimeException error) {
         life.check();
-        if (!passes(error)) {
-          throw error;
-        }
-        mayHaveMoved = !(error instanceof OutOfStepException);
         if (life.caughtUp()) {
           life.setCaughtUp(false);
           tell(List.of());
         }
+        if (!passes(error)) {
+          throw error;
+        }
+        mayHaveMoved = !(error instanceof OutOfStepException);
         pause(first, error);
       }
     }

@@ -10,7 +10,10 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
+import java.util.logging.LogRecord;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
@@ -88,6 +91,21 @@ class MirrorTest extends OnServers {
           connect();
           RuntimeException failure = assertThrows(JedisException.class, mirror::await);
           assertSame(failure, assertThrows(JedisException.class, () -> mirror.get("a")));
+        });
+  }
+
+  @Test
+  void failuresThatNobodyAwaitsAreLogged() throws Throwable {
+    withRule(
+        () -> {
+          Logger logger = Logger.getLogger("vstate");
+          var logged = new LinkedBlockingQueue<LogRecord>();
+          logger.setFilter(line -> !logged.add(line));
+          Mirror<Job> mirror = store.mirror("");
+          redis.configSet("vstate.feeds", "");
+          LogRecord line = logged.take();
+          logger.setFilter(null);
+          assertSame(line.getThrown(), assertThrows(IllegalStateException.class, mirror::await));
         });
   }
 
