@@ -181,13 +181,6 @@ function keyOf(name) {
 
 /** @param {Options} options @param {string} key @param {Stored} stored */
 function decode(options, key, { version, payload }) {
-  const bytes = Buffer.from(payload, "latin1");
-  const refusal = (/** @type {string} */ why) =>
-    new TypeError(`can't decode ${JSON.stringify(key)}: ${why}`);
-  if (!key.isWellFormed()) throw refusal("the key isn't UTF-8");
-  if (!isUtf8(bytes)) throw refusal("the payload isn't UTF-8");
-  const text = bytes.toString();
-  const decoded = entry(options, key, version, text);
-  if (!/^\s*\{/.test(text)) throw refusal("the payload isn't a JSON object");
-  return decoded;
+  if (!key.isWellFormed()) throw new TypeError(`the key ${JSON.stringify(key)} isn't UTF-8`);
+  return entry(options, key, version, Buffer.from(payload, "latin1").toString());
 }

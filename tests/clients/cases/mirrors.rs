@@ -17,6 +17,7 @@ pub const CASES: &[&[fn(Subject)]] = &[
         a_write_that_is_also_logged_is_one_change,
         an_undecodable_entry_is_reported_until_it_is_mended,
         entries_have_the_stores_type,
+        it_holds_what_get_gives,
     ],
     &[
         a_slow_listener_gets_every_change_in_order,
@@ -215,7 +216,7 @@ fn an_undecodable_entry_is_reported_until_it_is_mended(store: Subject) {
     let (server, mut client) = start("native");
     let [a, binary, text] = ["a", "binary", "text"].map(key);
     let mut broken = padded(0);
-    broken[100] = 0xff;
+    broken[0] = 0xff;
     must!(client, "MSET", binary, broken, text, "words", key("empty"), b"");
     let mut quiet = store.mirror(server.port, json!({"listen": false}));
     let mut mirror = store.begin(server.port, json!({}));
@@ -230,7 +231,7 @@ fn an_undecodable_entry_is_reported_until_it_is_mended(store: Subject) {
         assert_eq!(mirror.difference(&mut client), None);
         quiet.await_equal(&mut client);
     };
-    step(words!("SETRANGE", binary, 100, &padded(0)[100..101]), "update binary");
+    step(words!("SETRANGE", binary, 0, "{"), "update binary");
     step(words!("APPEND", a, "}"), "update a error");
     step(words!("VSTATE.SET", a, padded(1)), "update a");
     step(words!("DEL", text), "delete text removed error");
@@ -253,6 +254,31 @@ fn entries_have_the_stores_type(store: Subject) {
     must!(client, "VSTATE.EDIT", account, r#"PRESENT PUT /balance "much""#);
     assert_eq!(mirror.told(), ["update account:1 error"]);
     assert_eq!(mirror.ask(), json!({"entries": {}, "errors": [account], "caughtUp": true}));
+}
+
+/// The stores differ in what they make of these.
+fn it_holds_what_get_gives(store: Subject) {
+    let (server, mut client) = start("native");
+    let odd: [&[u8]; 7] = [
+        b"[1]",
+        b"5",
+        b"null",
+        br#""text""#,
+        b"\xef\xbb\xbf{}",
+        b"{\"a\":\"\xff\"}",
+        br#"{"@v":5x"#,
+    ];
+    for (n, payload) in odd.iter().enumerate() {
+        must!(client, "SET", key(n), *payload);
+    }
+    let held = store.mirror(server.port, json!({"listen": false})).ask();
+    for key in (0..odd.len()).map(key) {
+        let get = json!({"store": store.name, "op": "get", "key": key, "port": server.port});
+        let got = store.driver.begin(get).receive();
+        assert_eq!(held["entries"][&key], got["ok"], "{key}");
+        let failed = held["errors"].as_array().unwrap().contains(&key.as_str().into());
+        assert_eq!(failed, got.get("ok").is_none(), "{key}: {got}");
+    }
 }
 
 fn a_slow_listener_gets_every_change_in_order(store: Subject) {

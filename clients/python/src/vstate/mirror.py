@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import threading
 from collections.abc import Awaitable, Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from concurrent.futures import CancelledError
@@ -16,14 +15,12 @@ from typing_extensions import Self
 
 from .arguments import wrong
 from .base import BaseStore, Operation
-from .errors import add_note
 from .replay import Net, Stored
 from .results import Entry, MirrorChange, T
 from .retry import check_cancel
 from .shared import Shared
 from .tracking import Tracker
 
-_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 # An event loop holds its tasks only weakly.
 _tasks: set["asyncio.Task[None]"] = set()
 
@@ -136,27 +133,14 @@ class _Copy(Mapping[str, Entry[T]]):
             return MirrorChange(key, "delete", self._entries.get(key), now, self._errors.get(key))
         held = not anew and (key in self._entries or key in self._errors)
         try:
-            entry, error = self._decode(key, odd, now), None
+            if odd:
+                raise ValueError(f"the key {key} isn't UTF-8")
+            entry, error = self._codec.entry(key, *now), None
         except Exception as failure:
             # Its traceback would keep a whole page of records alive.
             entry, error = None, failure.with_traceback(None)
             error.__context__ = None
         return MirrorChange(key, "update" if held else "create", entry, None, error)
-
-    def _decode(self, key: str, odd: bool, stored: Stored) -> Entry[T]:
-        entry = self._codec.entry(key, *stored)
-        try:
-            if odd:
-                raise ValueError("the key isn't UTF-8")
-            if not _OBJECT.match(stored.payload):
-                raise ValueError("the payload isn't a JSON object")
-            # A JSON parser may let some bytes through that aren't UTF-8.
-            if not stored.payload.isascii():
-                stored.payload.decode()
-        except ValueError as error:
-            add_note(error, f"can't decode {key!r}")
-            raise
-        return entry
 
 
 class _Stop(threading.Event):
