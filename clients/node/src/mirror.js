@@ -85,19 +85,20 @@ export class Mirror {
   }
 
   keys() {
-    return this.#map.keys();
+    return new Map(this.#map).keys();
   }
 
   values() {
-    return this.#map.values();
+    return new Map(this.#map).values();
   }
 
+  /** Like every iteration, it has the entries at one instant, which later changes leave alone. */
   entries() {
-    return this.#map.entries();
+    return new Map(this.#map).entries();
   }
 
   [Symbol.iterator]() {
-    return this.#map.entries();
+    return this.entries();
   }
 
   /** @param {(entry: Entry<T>, key: string, mirror: Mirror<T>) => void} visit @param {unknown} [self] */

@@ -43,6 +43,15 @@ test("it is a map, by the names that the caller knows", async (t) => {
   assert.deepEqual([...jobs.keys(), ...jobs.values()], [...expected.keys(), ...expected.values()]);
 });
 
+test("its iterators are snapshots", async (t) => {
+  const jobs = await store.mirror("job:");
+  t.after(() => jobs.close());
+  const begun = [jobs.keys(), jobs.values(), jobs.entries(), jobs[Symbol.iterator]()];
+  await store.put("job:2", {});
+  await eventually(() => jobs.has("job:2"));
+  for (const iterator of begun) assert.equal([...iterator].length, 1);
+});
+
 test("closing leaves no connection, and nothing on the signal", async (t) => {
   const { signal } = new AbortController();
   const connected = async () => (await redis.client("LIST")).includes("name=mirror");
