@@ -1,4 +1,5 @@
 // A local copy of a recorded prefix, as a map that keeps itself current.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { isUtf8 } from "node:buffer";
 import { wrong } from "./arguments.js";
 import { entry } from "./codec.js";
@@ -40,6 +41,10 @@ export class Mirror {
   /** Whether anyone would be given a failure. */
   #awaited = false;
   #running;
+  /** Tells the listener's own code from other code that runs while that awaits. */
+  #context = new AsyncLocalStorage();
+  /** Stands for the call of the listener that is running. @type {object | null} */
+  #call = null;
 
   /**
    * Use `store.mirror`.
@@ -108,6 +113,9 @@ export class Mirror {
 
   /** Settles when the mirror has ended and its listener has returned. It rejects unless it was closed. */
   async wait() {
+    if (this.#call && this.#call === this.#context.getStore()) {
+      throw new Error("a listener can't wait for its own mirror");
+    }
     this.#awaited = true;
     await this.#running;
     if (!this.#closed) this.#end.signal.throwIfAborted();
@@ -136,7 +144,8 @@ export class Mirror {
         signal.throwIfAborted();
         const changes = (batch ?? []).map(([name, now]) => this.#apply(name, now));
         this.#caughtUp = batch !== null;
-        await listener?.(changes, this);
+        if (listener) await this.#context.run((this.#call = {}), listener, changes, this);
+        this.#call = null;
         if (!this.#closed) signal.throwIfAborted();
         if (!returned) ready(this);
         returned = true;
@@ -147,6 +156,8 @@ export class Mirror {
       }
       this.#end.abort(error);
       failed(signal.reason);
+    } finally {
+      this.#context.disable();
     }
   }
 

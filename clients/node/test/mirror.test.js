@@ -70,6 +70,23 @@ test("a listener can close its mirror", async () => {
   await jobs.wait();
 });
 
+test("a listener can't wait for its mirror, but others can meanwhile", async () => {
+  let release;
+  const jobs = await store.mirror("job:", async (_, mirror) => {
+    if (!mirror.has("job:2")) return;
+    await new Promise((resolve) => (release = resolve));
+    await mirror.wait();
+  });
+  await store.put("job:2", {});
+  await eventually(() => release);
+  let ended = false;
+  const waiting = jobs.wait().finally(() => (ended = true));
+  await redis.ping();
+  assert(!ended);
+  release();
+  await assert.rejects(waiting, /a listener can't wait/);
+});
+
 test("a failure that nobody waits for is a warning", async () => {
   const [jobs, warned] = [await store.mirror("job:"), once(process, "warning")];
   await redis.config("SET", "vstate.feeds", "");
