@@ -38,6 +38,12 @@ export function checkFrame(key, version, payload) {
   }
 }
 
+/** @param {string} text from the server */
+function checkText(text) {
+  if (!text.isWellFormed()) throw new TypeError("the stored bytes aren't UTF-8");
+  return text;
+}
+
 /**
  * @param {Options} options @param {string} key @param {string} version @param {string} payload
  * @returns {Entry<any>}
@@ -45,6 +51,7 @@ export function checkFrame(key, version, payload) {
 export function entry({ parse }, key, version, payload) {
   checkFrame(key, version, payload);
   try {
+    checkText(payload);
     // The server drops a byte-order mark only from what is written through it.
     return { version, value: parse(payload.startsWith("\uFEFF") ? payload.slice(1) : payload) };
   } catch (error) {
@@ -60,6 +67,6 @@ export function entry({ parse }, key, version, payload) {
 export function picked({ parse }, sources, texts) {
   /** @type {Record<string, unknown>} */
   const members = {};
-  sources.forEach((source, i) => texts?.[i] && (members[source] = parse(texts[i])));
+  sources.forEach((source, i) => texts?.[i] && (members[source] = parse(checkText(texts[i]))));
   return members;
 }

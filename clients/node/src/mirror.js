@@ -1,7 +1,7 @@
 // A local copy of a recorded prefix, as a map that keeps itself current.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { isUtf8 } from "node:buffer";
 import { wrong } from "./arguments.js";
+import { textOf } from "./bytes.js";
 import { entry } from "./codec.js";
 import { Attempts } from "./retry.js";
 import { track } from "./tracking.js";
@@ -163,7 +163,7 @@ export class Mirror {
 
   /** @param {string} name @param {Stored | string | null} now @returns {MirrorChange<T>} */
   #apply(name, now) {
-    const key = keyOf(name).slice(this.#op.full("").length);
+    const key = fromLatin1(name).slice(this.#op.full("").length);
     const before = { entry: this.#entries.get(key) ?? null, error: this.#errors.get(key) ?? null };
     this.#errors.delete(key);
     if (now === null || typeof now === "string") {
@@ -184,15 +184,10 @@ export class Mirror {
   }
 }
 
-/** A key that isn't UTF-8 gets lone surrogates, so that it equals no other. @param {string} name */
-function keyOf(name) {
-  const bytes = Buffer.from(name, "latin1");
-  if (isUtf8(bytes)) return bytes.toString();
-  return name.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
-}
+const fromLatin1 = (/** @type {string} */ bytes) => textOf(Buffer.from(bytes, "latin1"));
 
 /** @param {Options} options @param {string} key @param {Stored} stored */
 function decode(options, key, { version, payload }) {
   if (!key.isWellFormed()) throw new TypeError(`the key ${JSON.stringify(key)} isn't UTF-8`);
-  return entry(options, key, version, Buffer.from(payload, "latin1").toString());
+  return entry(options, key, version, fromLatin1(payload));
 }

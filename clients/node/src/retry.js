@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "ioredis";
 import { text } from "./arguments.js";
+import { withText } from "./bytes.js";
 import { GaveUpError } from "./errors.js";
 
 /** @import { Words } from "./clauses.js" */
@@ -64,7 +65,7 @@ export class Attempts {
   async call(name, route, words, line) {
     for (;;) {
       this.signal?.throwIfAborted();
-      const command = new Command(name, words, { replyEncoding: "utf8" });
+      const command = new Command(name, words);
       command.getKeys = () => [route];
       if (line) {
         command.toWritable = (socket) => {
@@ -74,7 +75,7 @@ export class Attempts {
       }
       (line?.redis ?? this.redis).sendCommand(command);
       try {
-        return await command.promise;
+        return withText(await command.promise);
       } catch (error) {
         // The cluster client retries TRYAGAIN on random nodes for a while, and then quotes the last
         // reply, which may be a redirect.

@@ -216,7 +216,7 @@ fn an_undecodable_entry_is_reported_until_it_is_mended(store: Subject) {
     let (server, mut client) = start("native");
     let [a, binary, text] = ["a", "binary", "text"].map(key);
     let mut broken = padded(0);
-    broken[0] = 0xff;
+    broken[100] = 0xff;
     must!(client, "MSET", binary, broken, text, "words", key("empty"), b"");
     let mut quiet = store.mirror(server.port, json!({"listen": false}));
     let mut mirror = store.begin(server.port, json!({}));
@@ -231,7 +231,7 @@ fn an_undecodable_entry_is_reported_until_it_is_mended(store: Subject) {
         assert_eq!(mirror.difference(&mut client), None);
         quiet.await_equal(&mut client);
     };
-    step(words!("SETRANGE", binary, 0, "{"), "update binary");
+    step(words!("SETRANGE", binary, 100, &padded(0)[100..101]), "update binary");
     step(words!("APPEND", a, "}"), "update a error");
     step(words!("VSTATE.SET", a, padded(1)), "update a");
     step(words!("DEL", text), "delete text removed error");

@@ -1,5 +1,6 @@
 //! What a store's codec can't hold stays as it is stored.
 
+use super::with;
 use super::{Case, assert_ending};
 use crate::driver::{Store, ok};
 use crate::network::{KEEP_COPY, marker};
@@ -10,6 +11,7 @@ pub const CASES: &[Case] = &[
     an_update_keeps_what_its_type_does_not_know,
     an_update_that_loses_nothing_sends_no_base,
     numbers_are_read_and_written_exactly,
+    bytes_that_are_not_text_are_an_error,
 ];
 
 fn payload(store: Store, key: &str) -> String {
@@ -47,6 +49,16 @@ fn an_update_that_loses_nothing_sends_no_base(store: Store, key: &str) {
     must!(store.server(key), "VSTATE.SET", key, br#"{"n": 1, "old": true}"#);
     let entry = ok(store.begin("update", key, json!({})).changing(|_| json!({"n": 2})));
     assert_eq!((&entry["value"], &entry), (&json!({"n": 2}), &store.get(key)));
+}
+
+fn bytes_that_are_not_text_are_an_error(store: Store, key: &str) {
+    must!(store.server(key), "SET", key, b"{\"@v\":5,\"name\":\"caf\xe9\"}");
+    let read = store.begin("get", key, json!({})).receive();
+    assert!(read["error"].is_string(), "{read}");
+    // Go's function sees what its type makes of them, as with a number that it rounds. The others fail.
+    store.begin("update", key, json!({})).changing(|value| with(value.clone(), json!({"n": 1})));
+    let stored = run!(store.server(key), "GET", key);
+    assert!(stored.bytes().contains(&0xe9), "{stored}");
 }
 
 fn numbers_are_read_and_written_exactly(store: Store, key: &str) {
