@@ -13,8 +13,8 @@ use crate::server::journal::{Feed, Journal};
 const SCANNED_KEYS: usize = 8192;
 /// A patrol never ends, so it is slower.
 const PATROLLED_KEYS: usize = 128;
-/// So many entries take about a millisecond to look at.
-const SWEPT_KEYS: usize = 2048;
+/// So many entries take up to two milliseconds to look at.
+const SWEPT_KEYS: usize = 1024;
 /// A long string counts as several keys.
 const BYTES_PER_KEY: usize = 4096;
 /// A key that is looked at may expire, and its record has its payload. A turn ends when those have this size.
