@@ -91,7 +91,7 @@ fn a_command_is_granted_by_its_name_and_from_redis_7_2_by_its_category() {
         "+@all -@write +vstate.cas ~*"
     } else {
         assert_eq!(allowed(&server, "+@read +@write ~*"), [""; 0]);
-        "-@all +@read +vstate.get +vstate.mget +vstate.check +vstate.wait +vstate.mwait +vstate.cas ~*"
+        "-@all +@read +vstate.get +vstate.feed +vstate.mget +vstate.check +vstate.wait +vstate.mwait +vstate.cas ~*"
     };
     assert_eq!(allowed(&server, reader_with_cas), [&READS[..], &["CAS k ANY {}"]].concat());
 }
