@@ -188,9 +188,9 @@ impl<B: Buffer> Feed<B> {
 
     /// The key holds this string or none, and may have changed without an event.
     pub fn found(&mut self, entry: Recorded<'_>, stored: Option<&[u8]>) {
-        let version = as_entry(stored).map(|stored| Entry::parse(stored).version());
+        let now = as_entry(stored).map(|stored| (Entry::parse(stored).version(), stored.len()));
         match self.ledger.get(entry.key) {
-            known if known.map(|(known, _)| known) == version => {}
+            known if known.map(|known| (known.version, known.len)) == now => {}
             None if !self.ledger.is_complete() => {
                 self.is_in_step = false;
                 self.learn(entry.key, stored);
@@ -205,7 +205,9 @@ impl<B: Buffer> Feed<B> {
             Some(Entry::Legacy(text)) => text.len(),
             _ => 0,
         };
-        if digested > LONGEST_CHECKED && self.has(entry.key) {
+        if digested > LONGEST_CHECKED
+            && self.ledger.get(entry.key).is_some_and(|known| known.len == digested)
+        {
             return 0;
         }
         self.found(entry, stored);
@@ -282,7 +284,8 @@ impl<B: Buffer> Feed<B> {
 
     /// The state of a key that holds this entry or none. A change that led there is recorded first.
     fn before(&mut self, entry: Recorded<'_>, stored: Option<&[u8]>) -> State<'static> {
-        if self.open.contains_key(entry.key) {
+        let lens = stored.and_then(|stored| Some((stored.len(), self.ledger.get(entry.key)?.len)));
+        if self.open.contains_key(entry.key) || lens.is_some_and(|(now, known)| now != known) {
             self.written(entry, stored, false);
         }
         match (self.last_known(entry.key, false), stored) {
@@ -297,7 +300,9 @@ impl<B: Buffer> Feed<B> {
 
     fn last_known(&self, key: &[u8], is_new_if_unknown: bool) -> State<'static> {
         match self.ledger.get(key) {
-            Some((version, stored)) => State::Entry(version, stored.map(|s| s.to_vec().into())),
+            Some(known) => {
+                State::Entry(known.version, self.ledger.parts(known).1.map(|s| s.to_vec().into()))
+            }
             None if is_new_if_unknown || self.ledger.is_complete() => State::NoEntry,
             None => State::Unknown,
         }

@@ -1,4 +1,4 @@
-//! The entries, and the version that each had when it was last recorded.
+//! The entries, and the version and length that each had when it was last recorded.
 //!
 //! `APPEND`, `SETRANGE`, `INCR` and their like tell of a change only once the old string is gone. So its
 //! version has to be remembered, for the record's `previous`.
@@ -26,22 +26,12 @@ pub struct Traits {
     pub longest_unreadable: usize,
 }
 
-struct Known {
-    version: Version,
+pub struct Known {
+    pub version: Version,
+    /// Of the stored string. A `BITFIELD` that overflows lengthens it, keeps its frame, and raises no event.
+    pub len: usize,
     /// The key, and then the stored string if that is short.
     bytes: Box<[u8]>,
-    /// Where that string begins.
-    stored_at: Option<u32>,
-}
-
-impl Known {
-    fn key(&self) -> &[u8] {
-        self.stored_at.and_then(|at| self.bytes.get(..at as usize)).unwrap_or(&self.bytes)
-    }
-
-    fn stored(&self) -> Option<&[u8]> {
-        self.bytes.get(self.stored_at? as usize..)
-    }
 }
 
 pub struct Ledger {
@@ -75,27 +65,36 @@ impl Ledger {
         self.coverage == Coverage::Complete
     }
 
-    /// The version, and the stored string if that is short.
-    pub fn get(&self, key: &[u8]) -> Option<(Version, Option<&[u8]>)> {
-        self.entries.get(&self.hash(key)).map(|known| (known.version, known.stored()))
+    pub fn get(&self, key: &[u8]) -> Option<&Known> {
+        self.entries.get(&self.hash(key))
+    }
+
+    /// The key, and the stored string if that is short.
+    pub fn parts<'k>(&self, known: &'k Known) -> (&'k [u8], Option<&'k [u8]>) {
+        let is_short = known.len <= self.traits.longest_unreadable;
+        let stored_at = known.bytes.len().checked_sub(known.len).filter(|_| is_short);
+        match stored_at.and_then(|at| known.bytes.split_at_checked(at)) {
+            Some((key, stored)) => (key, Some(stored)),
+            None => (&known.bytes, None),
+        }
     }
 
     pub fn set(&mut self, key: &[u8], version: Version, stored: &[u8]) {
-        let is_short = stored.len() <= self.traits.longest_unreadable;
-        let stored_at = u32::try_from(key.len()).ok().filter(|_| is_short);
-        let hash = self.hash(key);
+        let (hash, len, longest) = (self.hash(key), stored.len(), self.traits.longest_unreadable);
         match self.entries.get_mut(&hash) {
-            Some(known) if stored_at.or(known.stored_at).is_none() => known.version = version,
+            Some(known) if known.len.min(len) > longest => {
+                (known.version, known.len) = (version, len)
+            }
             _ => {
-                let bytes = [key, stored_at.map_or(b"", |_| stored)].concat().into();
-                self.entries.insert(hash, Known { version, bytes, stored_at });
+                let bytes = [key, if len > longest { b"" } else { stored }].concat().into();
+                self.entries.insert(hash, Known { version, len, bytes });
             }
         }
     }
 
     /// The first key from this place in the ledger's own order, with its place.
     pub fn key_from(&self, place: u64) -> Option<(u64, &[u8])> {
-        self.entries.range(place..).next().map(|(place, known)| (*place, known.key()))
+        self.entries.range(place..).next().map(|(place, known)| (*place, self.parts(known).0))
     }
 
     pub fn remove(&mut self, key: &[u8]) {

@@ -283,6 +283,32 @@ fn a_change_that_raises_no_event_is_found_and_recorded() {
 }
 
 #[test]
+fn a_string_that_grows_without_an_event_is_recorded_though_its_version_stays() {
+    let Some((_server, mut c, mut tail)) = recording("", "changes") else { return };
+    let mut follower = Follower::default();
+    let framed = |len| format!(r#"{{"@v":5,"n":1,"text":"{}"}}"#, "x".repeat(len));
+    for stored in [framed(0), framed(100_000), "x".repeat(2 << 20)] {
+        must!(c, "SET k", stored.as_bytes());
+        must!(c, "BITFIELD k OVERFLOW FAIL INCRBY u2", (stored.len() * 8).to_string(), "9");
+        assert_eq!(run!(c, "GET k").bytes().len(), stored.len() + 1);
+        tail.catch_up(&mut c, &mut follower, "k");
+    }
+}
+
+#[test]
+fn changes_are_never_relative_to_a_string_that_grew_without_a_record() {
+    let Some((_server, mut c, mut tail)) = recording("", "changes") else { return };
+    let mut follower = Follower::default();
+    let payload = format!(r#"{{"text":"{}"}}"#, "x".repeat(100_000));
+    for next in [words!("VSTATE.SET k", payload.as_bytes()), words!("DEL k")] {
+        must!(c, "VSTATE.SET k", payload.as_bytes());
+        let grow = words!("BITFIELD k OVERFLOW FAIL INCRBY u2 801000 9");
+        c.must_pipeline(&[words!("MULTI"), grow, next, words!("EXEC")]);
+        tail.catch_up(&mut c, &mut follower, "k");
+    }
+}
+
+#[test]
 fn a_key_that_a_command_from_before_the_rule_brings_is_recorded() {
     let server = Server::start();
     let (mut c, mut early, mut tail) = (server.client(), server.client(), Tail::of("feed"));
