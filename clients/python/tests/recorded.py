@@ -124,10 +124,13 @@ def test_a_silent_server_is_noticed_without_a_timeout_of_the_clients(redis):
         eventually(lambda: jobs.caught_up)
 
 
-def test_pages_grow_only_while_they_come_quickly():
+@pytest.mark.parametrize(
+    ("size", "steps"), [(20_000, [(0, 32), (0.6, 32), (0, 100)]), (100, [(0.6, 32), (0.6, 100)])]
+)
+def test_only_small_pages_grow_though_they_come_slowly(size, steps):
     pace = Pace()
-    for delay, count in [(0, 32), (0.6, 32), (0, 100)]:
-        page = [100] * pace.ask()
+    for delay, count in steps:
+        page = [size] * pace.ask()
         time.sleep(delay)
         pace.saw(page)
         assert pace.ask() == count

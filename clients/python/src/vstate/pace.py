@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .replay import Net, Stored
 
 _FEW, _MOST, _PAGE_BYTES = 8, 100, 4 << 20
-_QUICK_S = 0.5
+_QUICK_S, _SMALL_PAGE_BYTES = 0.5, 128 << 10
 
 
 class Pace:
@@ -29,9 +29,14 @@ class Pace:
         return self._asked
 
     def saw(self, sizes: Sequence[int]) -> None:
-        """Pages grow only while they are full and come quickly, since asyncio's timeout is for the
-        whole of a reply.
+        """Pages grow while they are full. Large ones must also come quickly, since asyncio's
+        timeout is for the whole of a reply. A small one is late because of a busy event loop or a
+        long way, and then the mirror needs more records in each to keep up.
         """
-        grows = len(sizes) == self._asked and time.monotonic() - self._asked_at < _QUICK_S
-        fitting = _PAGE_BYTES // (max(sizes) + 1) if sizes else self._wanted
-        self._wanted = max(1, min(_MOST, max(_FEW, len(sizes) * (4 if grows else 1)), fitting))
+        count, largest = len(sizes), max(sizes, default=0) + 1
+        if count == self._asked:
+            is_quick = time.monotonic() - self._asked_at < _QUICK_S
+            safe = _MOST if is_quick else max(count, _SMALL_PAGE_BYTES // largest)
+            count = min(4 * count, safe)
+        fitting = _PAGE_BYTES // largest if sizes else self._wanted
+        self._wanted = max(1, min(_MOST, max(_FEW, count), fitting))
