@@ -108,6 +108,8 @@ impl Call {
     /// Has a thread read the lines from now on, so that the driver never waits to send one.
     pub fn lines(&self) -> Receiver<Value> {
         let (stream, (sender, receiver)) = (self.0.get_ref().try_clone().unwrap(), channel());
+        // A driver may rightly have nothing to say for long. Whoever waits for a line has a timeout.
+        stream.set_read_timeout(None).unwrap();
         thread::spawn(move || {
             let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
             lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
