@@ -150,7 +150,8 @@ fn after_records_could_not_be_added_which_fails_no_write() {
 #[test]
 fn after_a_script_whose_records_would_fill_the_memory() {
     let server = Launch::new("").within_megabytes(1000).start();
-    if !super::set_rules(&server, "k feed 1mb new") {
+    // The stream must hold a record of the long string, or a trim could take that before it is read.
+    if !super::set_rules(&server, "k feed 64mb new") {
         return;
     }
     let (mut c, mut tail) = (server.client(), Tail::of("feed"));
