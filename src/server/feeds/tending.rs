@@ -44,10 +44,17 @@ impl Ctx {
 
     pub(super) fn retire_streams(&mut self) {
         let retired = self.journal(|journal| std::mem::take(&mut journal.retired));
+        if !retired.is_empty() {
+            self.in_each_used_db(|ctx| retired.iter().for_each(|name| ctx.retire(name)));
+        }
+    }
+
+    /// Selects each database that has keys in turn.
+    fn in_each_used_db(&mut self, mut visit: impl FnMut(&mut Self)) {
         let mut db = 0;
-        while !retired.is_empty() && self.select(db) {
+        while self.select(db) {
             if self.has_keys() {
-                retired.iter().for_each(|name| self.retire(name));
+                visit(self);
             }
             db += 1;
         }
@@ -58,16 +65,13 @@ impl Ctx {
     pub(super) fn look_for_arrivals(&mut self) {
         let due = STATE.with(self, |state| std::mem::take(&mut state.arrivals.due));
         for key in due.unwrap_or_default() {
-            let mut db = 0;
-            while self.select(db) {
-                if self.has_keys()
-                    && self.record(&key, |feed, _| feed.has(&key)) == Some(false)
-                    && let Ok(stored) = self.read_string(&key)
+            self.in_each_used_db(|ctx| {
+                if ctx.record(&key, |feed, _| feed.has(&key)) == Some(false)
+                    && let Ok(stored) = ctx.read_string(&key)
                 {
-                    self.record(&key, |feed, entry| feed.found(entry, stored.as_deref()));
+                    ctx.record(&key, |feed, entry| feed.found(entry, stored.as_deref()));
                 }
-                db += 1;
-            }
+            });
         }
     }
 

@@ -1,6 +1,6 @@
 //! Adds the records of `LOG`, `EMIT` and `vstate.feeds`, and trims their streams.
 
-use crate::server::ffi::call::Mode;
+use crate::server::ffi::call::{CallReply, Mode};
 use crate::server::ffi::context::Ctx;
 use crate::server::ffi::key::Purpose;
 use crate::server::ffi::string::{OwnedString, ServerString};
@@ -33,14 +33,22 @@ impl Ctx {
     ) -> Result<usize> {
         Native::Xinfo.require()?;
         // Nothing else tells the last id of a stream whose last record is gone.
-        let about = OwnedString::new(b"STREAM");
-        let (last, len) = self.routed(
-            |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]),
-            |info| (info.field(b"last-generated-id").and_then(StreamId::parse), info.wire().len()),
-        );
+        let (last, len) = self.xinfo(b"STREAM", key, |info| {
+            (info.field(b"last-generated-id").and_then(StreamId::parse), info.wire().len())
+        });
         let last = last.ok_or(Error::Rejected(Native::Xinfo.label()))?;
         let copied = len.saturating_sub(ORDINARY_INFO);
         last.leaves_room_for(records).then_some(copied).ok_or(Error::StreamExhausted)
+    }
+
+    fn xinfo<R>(
+        &mut self,
+        about: &[u8],
+        key: &ServerString,
+        read: impl FnOnce(CallReply<'_>) -> R,
+    ) -> R {
+        let about = OwnedString::new(about);
+        self.routed(|ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*about, key]), read)
     }
 
     /// The id of the last record, or `None` if the server rejected one. `made` counts the writes. Only a
@@ -95,30 +103,22 @@ impl Ctx {
         Trimmer { budget, is_blind }: &mut Trimmer,
     ) -> Option<()> {
         let (records, oldest_size) = match is_blind {
-            true => self.routed(
-                |ctx| {
-                    ctx.call(
-                        Native::Xinfo.name(),
-                        Mode::Local,
-                        [&*OwnedString::new(b"STREAM"), key],
-                    )
-                },
-                |info| info.count(b"length").zip(info.size_of(b"first-entry")),
-            )?,
+            true => self.xinfo(b"STREAM", key, |info| {
+                info.count(b"length").zip(info.size_of(b"first-entry"))
+            })?,
             false => (self.open(key, Purpose::Write).1.len(), 0),
         };
         budget.begin(records, added).then_some(())?;
-        let [usage, samples, groups] = [&b"USAGE"[..], b"SAMPLES", b"GROUPS"].map(OwnedString::new);
+        let [usage, samples] = [&b"USAGE"[..], b"SAMPLES"].map(OwnedString::new);
         let args = [&*usage, key, &samples, &OwnedString::number(trimming::MEASURED_NODES as i64)];
         let bytes = self.routed(
             |ctx| ctx.call(Native::Memory.name(), Mode::Local, args),
             |reply| reply.integer(),
         );
         let bytes = bytes?.try_into().ok().filter(|&bytes| bytes > max_bytes)?;
-        let claims = self.routed(
-            |ctx| ctx.call(Native::Xinfo.name(), Mode::Local, [&*groups, key]),
-            |reply| reply.total_of(b"pending") + reply.total_of(b"consumers"),
-        );
+        let claims = self.xinfo(b"GROUPS", key, |reply| {
+            reply.total_of(b"pending") + reply.total_of(b"consumers")
+        });
         let samples = [false, true].map(|newest_first| {
             if *is_blind {
                 return Vec::new();
