@@ -6,9 +6,9 @@ use serde_json::Value;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::net::TcpStream;
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use tempfile::TempDir;
-use testkit::{Server, eventually, free_port, project_path};
+use testkit::{Running, Server, eventually, free_port, project_path};
 
 const ROUNDS: usize = 9;
 /// How many write at once in a sample, and for how many milliseconds.
@@ -83,16 +83,6 @@ fn etcd() -> Command {
     let mut command = Command::new(project_path("scripts/tool"));
     command.arg("etcd");
     command
-}
-
-/// A process that ends when it is dropped.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }
 
 struct Etcd {

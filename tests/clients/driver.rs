@@ -44,22 +44,22 @@ use crate::shell::Shell;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
-use testkit::{Client, PATIENCE, must};
+use testkit::{Client, PATIENCE, Running, must};
 
 pub struct Driver {
-    child: Child,
+    process: Running,
     port: u16,
 }
 
 impl Driver {
     pub fn start(shell: &Shell, line: &str) -> Self {
         let child = shell.command(&format!("exec {line}")).stdout(Stdio::piped()).spawn().unwrap();
-        let mut driver = Self { child, port: 0 };
+        let mut driver = Self { process: Running(child), port: 0 };
         let mut port = String::new();
-        BufReader::new(driver.child.stdout.as_mut().unwrap()).read_line(&mut port).unwrap();
+        BufReader::new(driver.process.0.stdout.as_mut().unwrap()).read_line(&mut port).unwrap();
         driver.port = port.trim().parse().expect("the driver prints its port");
         driver
     }
@@ -82,13 +82,6 @@ impl Driver {
 pub fn with(mut arguments: Value, more: Value) -> Value {
     arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     arguments
-}
-
-impl Drop for Driver {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }
 
 pub struct Call(BufReader<TcpStream>);

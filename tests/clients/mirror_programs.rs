@@ -3,15 +3,13 @@
 
 use crate::rig::package_shell;
 use crate::shell::{Shell, python};
-use crate::watcher::can_record;
 use std::fs;
-use std::process::Child;
 use tempfile::NamedTempFile;
-use testkit::{Server, eventually, must, project_path};
+use testkit::{Running, Server, eventually, must, project_path};
 
 /// A program that runs until it is ended.
 struct Program {
-    child: Child,
+    process: Running,
     output: NamedTempFile,
 }
 
@@ -19,24 +17,17 @@ impl Program {
     fn start(shell: &Shell, line: &str) -> Self {
         let output = NamedTempFile::new().unwrap();
         let mut command = shell.command(&format!("exec {line} 2>&1"));
-        Self { child: command.stdout(output.reopen().unwrap()).spawn().unwrap(), output }
+        Self { process: Running(command.stdout(output.reopen().unwrap()).spawn().unwrap()), output }
     }
 
     #[track_caller]
     fn await_text(&mut self, text: &str) {
         eventually(&format!("it prints {text:?}"), || {
-            let ended = self.child.try_wait().unwrap().is_some();
+            let ended = self.process.0.try_wait().unwrap().is_some();
             let printed = fs::read_to_string(self.output.path()).unwrap();
             assert!(printed.contains(text) || !ended, "{text:?} isn't in {printed}");
             printed.contains(text)
         });
-    }
-}
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
@@ -62,7 +53,7 @@ fn the_dashboard_shows_what_the_server_has() {
     let shell = shell_for("python", &server);
     let line = format!("{} ../../examples/python/dashboard.py {}", python(), server.port);
     Program::start(&shell, &line).await_text("vstate.feeds");
-    if !can_record(&server) {
+    if !server.can_record() {
         return;
     }
     follow_readme("examples/README.md", &server);
@@ -81,7 +72,7 @@ fn the_dashboard_shows_what_the_server_has() {
 /// The README's first example makes the store, and its mirror must then see a job come and expire.
 fn check_package(language: &str, fence: &str, interpreter: &str, own_tests: &str) {
     let server = Server::start();
-    if !can_record(&server) {
+    if !server.can_record() {
         return println!("{language}: this server can't record");
     }
     let readme = follow_readme(&format!("clients/{language}/README.md"), &server);

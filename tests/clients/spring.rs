@@ -17,7 +17,7 @@ const WAITERS: i64 = 10;
 
 /// The rule that records the entry, or none for a server that can't record.
 static RULE: LazyLock<&str> = LazyLock::new(|| {
-    let records = Server::start().redis_version() >= (7, 2);
+    let records = Server::start().can_record();
     if records { r#"vstate.feeds "{a}:job {a}:changes 1mb new""# } else { "" }
 });
 
@@ -114,12 +114,8 @@ fn with_a_static_primary_and_replica(store: Store) {
 fn under_sentinel(store: Store) {
     let mut primary = Server::with(&RULE);
     let replica = primary.replica(Launch::new(&RULE));
-    let config = format!("sentinel monitor m 127.0.0.1 {} 1", primary.port);
-    let sentinel = Launch { sentinel: true, ..Launch::new(&config).without_module() }.start();
+    let sentinel = primary.sentinel(1, "");
     let mut watcher = sentinel.client();
-    eventually("Sentinel knows the replica", || {
-        run!(watcher, "SENTINEL REPLICAS m").to_string().contains("master-link-status ok")
-    });
     let factory = json!({"port": sentinel.port, "spring": {"sentinel": "m"}});
     let mut counter = Counter::start(store, factory);
     counter.fail_over(&mut primary, true, &replica, || must!(watcher, "SENTINEL FAILOVER m"));

@@ -21,10 +21,6 @@ pub fn recording(write: &str) -> String {
     format!("vstate.write {write}\nvstate.feeds \"{PREFIX} {FEED} 64mb changes\"\n")
 }
 
-pub fn can_record(server: &Server) -> bool {
-    server.redis_version() >= (7, 2)
-}
-
 /// A connection to the database that the drivers use outside a cluster.
 pub fn database(server: &Server) -> Client {
     let mut client = server.client();

@@ -3,12 +3,14 @@
 use crate::shell::{Shell, python};
 use serde_json::{Value, json};
 use std::io::Read;
-use std::process::{Child, Stdio};
-use testkit::{Server, eventually, project_path, run};
+use std::process::Stdio;
+use testkit::{Running, Server, eventually, project_path, run};
 
 const LEASE_MS: i64 = 1500;
 
-struct Worker(Child);
+struct Worker {
+    process: Running,
+}
 
 impl Worker {
     fn start(shell: &Shell, server: &Server, task_ms: i32) -> Self {
@@ -16,27 +18,20 @@ impl Worker {
         let line = format!(
             "exec {python} examples/python/worker.py {port} --lease-ms {LEASE_MS} --task-ms {task_ms}"
         );
-        Self(shell.command(&line).stdout(Stdio::piped()).spawn().unwrap())
+        Self { process: Running(shell.command(&line).stdout(Stdio::piped()).spawn().unwrap()) }
     }
 
     fn signal(&self, shell: &Shell, name: &str) {
-        shell.run(&format!("kill -{name} {}", self.0.id()));
+        shell.run(&format!("kill -{name} {}", self.process.0.id()));
     }
 
     /// What it has printed when it ends by itself.
     fn report(mut self) -> String {
-        eventually("the worker ends", || self.0.try_wait().unwrap().is_some());
+        eventually("the worker ends", || self.process.0.try_wait().unwrap().is_some());
         let mut report = String::new();
-        self.0.stdout.take().unwrap().read_to_string(&mut report).unwrap();
+        self.process.0.stdout.take().unwrap().read_to_string(&mut report).unwrap();
         assert!(report.ends_with("every task is done\n"), "{report}");
         report
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }
 

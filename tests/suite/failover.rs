@@ -5,15 +5,9 @@ use testkit::{Follower, Launch, Server, eventually, must, now_ms, run, scale, ts
 fn fail_over(primary_ahead_ms: i64) {
     let mut primary = Server::start();
     let replica = primary.replica(Launch { clock_shift_s: -3600, ..Launch::new("") });
-    let config = format!(
-        "sentinel monitor m 127.0.0.1 {} 1\nsentinel down-after-milliseconds m 1000\nsentinel failover-timeout m 5000",
-        primary.port
-    );
-    let sentinel = Launch { sentinel: true, ..Launch::new(&config).without_module() }.start();
+    let config = "sentinel down-after-milliseconds m 1000\nsentinel failover-timeout m 5000";
+    let sentinel = primary.sentinel(1, config);
     let (mut old, mut new, mut watcher) = (primary.client(), replica.client(), sentinel.client());
-    eventually("Sentinel knows the replica", || {
-        run!(watcher, "SENTINEL REPLICAS m").to_string().contains("master-link-status ok")
-    });
 
     must!(old, "SET k", format!(r#"{{"@v":{}}}"#, tsid(now_ms() + primary_ahead_ms, 0)));
     let logged =

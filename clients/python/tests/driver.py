@@ -16,7 +16,7 @@ from inspect import isawaitable
 
 import redis
 import redis.asyncio
-from mirror_call import MirrorCall, MirrorFailedError
+from mirror_call import MirrorCall, MirrorFailedError, described
 
 import vstate
 from vstate import AsyncStore, Change, Edit, Entry, Log, Retry, Store
@@ -311,7 +311,7 @@ class Call(socketserver.StreamRequestHandler):
         except CancelledError:
             self.send(cancelled=True)
         except Exception as error:
-            self.send(error=f"{type(error).__name__}: {error} {getattr(error, '__notes__', '')}")
+            self.send(error=described(error))
 
 
 socketserver.ThreadingTCPServer.request_queue_size = 512

@@ -77,11 +77,6 @@ fn pages_are_bounded(store: Subject) {
     eventually("pages are short again", || asked.try_iter().last() == Some(8));
 }
 
-fn calls(server: &Server, command: &str) -> usize {
-    let stats = server.client().info("commandstats", &format!("cmdstat_{command}"));
-    stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
-}
-
 /// A busy machine may well cause a timeout, but not at every read.
 fn a_short_timeout_leaves_an_idle_mirror_alone(store: Subject) {
     let config = recording("native");
@@ -98,9 +93,9 @@ fn a_short_timeout_leaves_an_idle_mirror_alone(store: Subject) {
         (server, mirror)
     });
     for (server, _) in &idle {
-        let mut listed = (usize::MAX, 0);
+        let mut listed = (i64::MAX, 0);
         eventually("it reads on without a listing", || {
-            let now = (calls(server, "scan"), calls(server, "xrange"));
+            let now = (server.client().calls("scan"), server.client().calls("xrange"));
             if now.0 != listed.0 {
                 listed = now;
             }

@@ -120,12 +120,7 @@ impl Watched {
         let primary = Server::with(config);
         let replica = primary.replica(Launch::new(replica_config));
         // With a quorum that it can't reach, a busy machine starts no failover.
-        let config = format!("sentinel monitor m 127.0.0.1 {} 2", primary.port);
-        let sentinel = Launch { sentinel: true, ..Launch::new(&config).without_module() }.start();
-        eventually("Sentinel knows the replica", || {
-            let replicas = run!(sentinel.client(), "SENTINEL REPLICAS m");
-            replicas.to_string().contains("master-link-status ok")
-        });
+        let sentinel = primary.sentinel(2, "");
         seed(&mut database(&primary));
         Self { primary, replica, sentinel }
     }

@@ -21,7 +21,7 @@ mod values;
 use crate::driver::{Driver, Store, with};
 use crate::rig::Rig;
 use crate::shell::Shell;
-use crate::watcher::{Subject, can_record, recording};
+use crate::watcher::{Subject, recording};
 use serde_json::{Value, json};
 use std::thread;
 use testkit::Server;
@@ -122,7 +122,7 @@ pub fn check_mirrors(shell: &Shell, driver: &str, names: &[&str]) {
     let drivers = Vec::from_iter(names.iter().map(|name| (name, Driver::start(shell, driver))));
     let stores = &Vec::from_iter(drivers.iter().map(|(name, driver)| Subject { driver, name }));
     stores.iter().copied().for_each(mirrors::a_prefix_without_a_rule_is_refused);
-    if !can_record(&Server::start()) {
+    if !Server::start().can_record() {
         return println!("{}: this server can't record, and mirrors say so", names.join(" and "));
     }
     let groups = [mirrors::CASES, mirror_costs::CASES].concat();

@@ -41,8 +41,7 @@ fn splices(c: &mut Client) -> i64 {
 
 /// How often the server's own `SET` has run.
 fn native_sets(c: &mut Client) -> i64 {
-    let stats = c.info("commandstats", "cmdstat_set").unwrap_or("calls=0".to_owned());
-    stats.split(['=', ',']).nth(1).unwrap().parse().unwrap()
+    c.calls("set")
 }
 
 /// The digest of all data, and each key with its deadline.

@@ -117,6 +117,12 @@ impl Client {
         self.info(section, field).unwrap_or_else(|| panic!("INFO has no {field}")).parse().unwrap()
     }
 
+    /// How often the server has run a command.
+    pub fn calls(&mut self, command: &str) -> i64 {
+        let stats = self.info("commandstats", &format!("cmdstat_{command}"));
+        stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
+    }
+
     #[track_caller]
     pub fn await_waiters(&mut self, count: usize) {
         eventually(&format!("{count} clients wait"), || {

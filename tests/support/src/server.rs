@@ -170,6 +170,17 @@ impl Server {
         replica
     }
 
+    /// A Sentinel that monitors this primary as `m`, once it knows the replica.
+    pub fn sentinel(&self, quorum: usize, config: &str) -> Server {
+        let config = format!("sentinel monitor m 127.0.0.1 {} {quorum}\n{config}", self.port);
+        let sentinel = Launch { sentinel: true, ..Launch::new(&config).without_module() }.start();
+        let mut c = sentinel.client();
+        eventually("Sentinel knows the replica", || {
+            run!(c, "SENTINEL REPLICAS m").to_string().contains("master-link-status ok")
+        });
+        sentinel
+    }
+
     /// Waits until `replica` has everything that this server has written.
     pub fn sync(&self, replica: &Server) {
         let (mut primary, mut replica) = (self.client(), replica.client());
